@@ -1,0 +1,1 @@
+"""Devices, the memory budget, target tiles and the large matrix operations."""

@@ -1,0 +1,41 @@
+"""Choosing a device and moving arrays to it."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+
+from cortiflow.errors import InputError
+
+
+def choose_device(name: str | torch.device = "auto") -> torch.device:
+    """Resolve "auto", "cpu", "cuda" or "cuda:N"."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind = str(name).partition(":")[0]
+    if kind not in ("cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda, not {name!r}.")
+    if kind == "cuda" and not torch.cuda.is_available():
+        raise InputError("device is cuda, but torch finds no CUDA device. Use auto or cpu.")
+    return torch.device(name)
+
+
+def device_budget(device: torch.device, memory: int) -> int:
+    """The memory budget, cut down to what the device has."""
+    if device.type == "cuda":
+        return min(memory, int(0.8 * torch.cuda.get_device_properties(device).total_memory))
+    return memory
+
+
+def to_tensor(values: Any, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """A floating-point tensor on `device`. It may share memory with `values`: never write to it."""
+    if not isinstance(values, torch.Tensor):
+        array = np.asarray(values)
+        array = array.astype(np.result_type(array.dtype.newbyteorder("="), np.float32), copy=False)
+        if any(stride < 0 or stride % array.itemsize for stride in array.strides):
+            array = array.copy()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about read-only arrays
+            values = torch.from_numpy(array)
+    tensor: torch.Tensor = values.detach()
+    return tensor.to(device, dtype or torch.promote_types(tensor.dtype, torch.float32))

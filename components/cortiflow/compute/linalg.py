@@ -1,0 +1,53 @@
+"""The matrix product and the eigendecomposition, each by the fastest library for its operands."""
+
+import platform
+
+import scipy.linalg
+import torch
+from torch import Tensor
+
+from cortiflow.compute.tiles import tiles
+
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_ONEDNN_FROM_PRODUCTS = 1 << 22
+_SCIPY_FROM_ORDER = 1500
+_GRAM_BLOCK = 512
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for two matrices.
+
+    On x86, large float32 products go to torch's oneDNN kernel: MKL leaves AMD's AVX-512 units idle.
+    """
+    large = left.numel() * right.shape[1] >= _ONEDNN_FROM_PRODUCTS
+    if not (_HAS_ONEDNN and large and left.is_cpu and left.dtype == torch.float32):
+        return left @ right
+    # oneDNN reads its second operand in either order, but the first by rows only.
+    if left.stride(1) != 1 and left.numel() > 2 * right.numel():
+        return _onednn(right.T, left.T).T.contiguous()
+    return _onednn(left, right)
+
+
+def _onednn(left: Tensor, right: Tensor) -> Tensor:
+    if not right.T.is_contiguous():
+        right = right.contiguous()
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.T, None, "none", [], "")
+    return product
+
+
+def add_lower_gram(total: Tensor, rows: Tensor) -> Tensor:
+    """Add `rows @ rows.T` to the lower triangle of `total`, at about half the cost of the whole."""
+    for block in tiles(len(rows), _GRAM_BLOCK):
+        total[block, : block.stop].addmm_(rows[block], rows[: block.stop].T)
+    return total
+
+
+def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Ascending eigenvalues and column eigenvectors from the lower triangle. May overwrite `matrix`."""
+    if matrix.is_cpu and len(matrix) >= _SCIPY_FROM_ORDER:
+        values, vectors = scipy.linalg.eigh(
+            matrix.numpy().T, lower=False, driver="evd", overwrite_a=True, check_finite=False
+        )
+        return torch.from_numpy(values), torch.from_numpy(vectors)
+    values, vectors = torch.linalg.eigh(matrix)
+    return values, vectors

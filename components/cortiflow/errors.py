@@ -1,0 +1,55 @@
+"""Errors that are reported as a message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """The user's input is wrong. Each argument is one problem: what, where, and what to do."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
+
+class StoreError(RuntimeError):
+    """An artifact is missing or damaged."""
+
+
+class Problems:
+    """Collects problems so that all of them are reported at once."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def add(self, message: str) -> None:
+        if message not in self.messages:
+            self.messages.append(message)
+
+    @contextmanager
+    def collect(self, where: str = "") -> Iterator[None]:
+        """Record an `InputError` from the block and carry on after it."""
+        try:
+            yield
+        except InputError as error:
+            for message in error.args:
+                self.add(f"{where}: {message}" if where else message)
+
+    def raise_any(self) -> None:
+        if self.messages:
+            raise InputError(*self.messages)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message, cutting a long list short."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name or else lists them."""
+    by_folded = {option.casefold(): option for option in known}
+    if close := difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7):
+        return f" Did you mean '{by_folded[close[0]]}'?"
+    return f" Choose from: {listing(by_folded.values())}." if by_folded else ""

@@ -1,0 +1,131 @@
+"""A band's principal components. Ridge is unchanged by this rotation, so every solver works in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from cortiflow.compute.device import to_tensor
+from cortiflow.compute.linalg import add_lower_gram, eigh, matmul
+from cortiflow.compute.tiles import Matrix, tiles
+from cortiflow.errors import InputError
+from cortiflow.ridge.forms import uses_kernel
+
+_NEGLIGIBLE = 1e-14  # of the largest eigenvalue
+_COLUMNS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Components:
+    """The centred features X as `vectors @ diag(sqrt(spectrum)) @ axes.T`."""
+
+    vectors: Tensor
+    """(samples, components), orthonormal."""
+    spectrum: Tensor
+    """(components,) ascending eigenvalues of XᵀX."""
+    mean: Tensor
+    """(features,) what was subtracted; for a precomputed kernel, its column means."""
+    axes: Tensor | None
+    """(features, components). None for a wide band, whose `vectors` span all centred samples."""
+    centred: bool
+    precomputed: bool = False
+
+    @property
+    def variance(self) -> float:
+        """The features' summed variance."""
+        return float(self.spectrum.sum()) / len(self.vectors)
+
+    def scores(self, rows: slice | Tensor = slice(None)) -> Tensor:
+        """Training samples on the components: (rows, components)."""
+        return self.vectors[rows] * self.spectrum.sqrt().to(self.vectors.dtype)
+
+    def astype(self, dtype: torch.dtype) -> "Components":
+        return replace(self, vectors=self.vectors.to(dtype, memory_format=torch.contiguous_format))
+
+    def project(self, new: Matrix, train: Matrix) -> Tensor:
+        """New samples on the components. Only a wide band reads `train`, its training features."""
+        device = self.vectors.device
+        if self.axes is not None:
+            return ((_finite(new[:, :], device) - self.mean) @ self.axes).to(self.vectors.dtype)
+        if self.precomputed:
+            kernel = _finite(new[:, :], device) - self.mean
+        else:
+            kernel = self.mean.new_zeros(new.shape[0], len(self.vectors))
+            for columns, block in self._centred_blocks(train):
+                kernel.addmm_(_finite(new[:, columns], device) - self.mean[columns], block.T)
+        if self.centred:
+            kernel -= kernel.mean(1, keepdim=True)
+        parts = tiles(len(self.spectrum), _COLUMNS_AT_ONCE)
+        projected = torch.cat([kernel @ self.vectors[:, part].double() for part in parts], dim=1)
+        return (projected * self._inverse_lengths()).to(self.vectors.dtype)
+
+    def weights(self, coefs: Tensor, train: Matrix) -> Tensor:
+        """Weights on the components, (components, targets), as weights on the features."""
+        if self.axes is not None:
+            return matmul(self.axes.to(coefs.dtype), coefs)
+        dual = matmul(self.vectors, coefs * self._inverse_lengths().to(coefs.dtype)[:, None])
+        weights = dual.new_empty(len(self.mean), dual.shape[1])
+        for columns, block in self._centred_blocks(train):
+            weights[columns] = matmul(block.to(dual.dtype).T, dual)
+        return weights
+
+    def _inverse_lengths(self) -> Tensor:
+        return torch.where(self.spectrum > 0, self.spectrum.rsqrt(), 0)
+
+    def _centred_blocks(self, train: Matrix) -> Iterator[tuple[slice, Tensor]]:
+        for columns in tiles(len(self.mean), _COLUMNS_AT_ONCE):
+            yield columns, to_tensor(train[:, columns], self.mean.device, torch.float64) - self.mean[columns]
+
+
+def decompose(features: Matrix, centre: bool, device: torch.device) -> Components:
+    """Components of (samples, features), in float64, through the smaller of its two Gram matrices."""
+    n_samples, n_features = features.shape
+    if uses_kernel(n_samples, n_features):
+        kernel = torch.zeros(n_samples, n_samples, dtype=torch.float64, device=device)
+        means = []
+        for columns in tiles(n_features, _COLUMNS_AT_ONCE):
+            block, mean = _centred(_finite(features[:, columns], device), centre)
+            add_lower_gram(kernel, block)
+            means.append(mean)
+        return Components(*_kernel_eigenvectors(kernel, centre), torch.cat(means), None, centre)
+    block, mean = _centred(_finite(features[:, :], device), centre)
+    spectrum, axes = eigh(add_lower_gram(block.new_zeros(n_features, n_features), block.T))
+    kept = spectrum > _NEGLIGIBLE * spectrum[-1]
+    spectrum, axes = spectrum[kept], axes[:, kept]
+    return Components(block @ (axes * spectrum.rsqrt()), spectrum, mean, axes, centre)
+
+
+def decompose_kernel(kernel: Matrix, centre: bool, device: torch.device) -> Components:
+    """Components of the features whose (samples, samples) inner products are `kernel`."""
+    if kernel.shape[0] != kernel.shape[1]:
+        raise InputError(f"a precomputed kernel must be square, not {tuple(kernel.shape)}.")
+    block, mean = _centred(_finite(kernel[:, :], device), centre)
+    if centre:
+        block -= block.mean(1, keepdim=True)
+    return Components(*_kernel_eigenvectors(block, centre), mean, None, centre, precomputed=True)
+
+
+def _kernel_eigenvectors(kernel: Tensor, centre: bool) -> tuple[Tensor, Tensor]:
+    if centre:  # Lift the constant vector above all others, to tell it from the kernel's null space.
+        kernel += 2 * (float(kernel.trace()) or 1) / len(kernel)
+    spectrum, vectors = eigh(kernel)
+    spectrum = torch.where(spectrum > _NEGLIGIBLE * spectrum[-1], spectrum, 0)
+    kept = slice(len(spectrum) - centre)
+    return vectors[:, kept], spectrum[kept]
+
+
+def _finite(values: Matrix, device: torch.device) -> Tensor:
+    tensor = to_tensor(values, device, torch.float64)
+    if not tensor.sum().isfinite():
+        raise InputError("the features hold NaN or infinite values.")
+    return tensor
+
+
+def _centred(block: Tensor, centre: bool) -> tuple[Tensor, Tensor]:
+    """A copy of `block` less its column means, exactly zero in constant columns, and those means."""
+    if not centre:
+        return block.clone(), torch.zeros_like(block[0])
+    shifted = block - block[0]
+    mean = shifted.mean(0)
+    return shifted.sub_(mean), mean + block[0]

@@ -1,0 +1,319 @@
+"""Ridge and banded ridge as scikit-learn estimators."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rich.progress import track
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils.validation import check_array, check_is_fitted
+from torch import Tensor
+
+from cortiflow.compute.budget import memory_budget
+from cortiflow.compute.device import choose_device, to_tensor
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import tiles
+from cortiflow.errors import InputError
+from cortiflow.ridge.fitting import build_solver, factorize, fit_tile, refit_tile, targets_per_tile
+from cortiflow.ridge.folds import make_folds
+from cortiflow.stats.scores import split_r2
+
+Array = NDArray[Any]
+
+
+def _as_array(values: Any, name: str, **options: Any) -> Array:
+    if isinstance(values, Tensor):
+        values = to_tensor(values, torch.device("cpu")).numpy()
+    array: Array = check_array(values, input_name=name, ensure_all_finite=False, **options)
+    return array
+
+
+class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """What both estimators share: they differ in how X is split into bands."""
+
+    def _split(self, X: Any) -> list[Array]:
+        return [_as_array(X, "X")]
+
+    @property
+    def _precomputed(self) -> bool:
+        return False
+
+    def _by_band(self, values: Array) -> Array:
+        """A (bands, targets) result as this estimator shows it."""
+        return values[:, 0] if self._single_target else values
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose each target's penalties by cross-validation, then refit on all samples.
+
+        `y` is (samples, targets) or (samples,). `groups` is passed to the splitter.
+        """
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        features, responses = self._split(X), _as_array(y, "y", ensure_2d=False)
+        self._single_target = responses.ndim == 1
+        responses = responses.reshape(len(responses), -1)
+        if any(len(band) != len(responses) for band in features):
+            raise InputError(f"X has {[len(band) for band in features]} samples, but y has {len(responses)}.")
+        device, memory = choose_device(self.device), memory_budget(self.memory)
+        splits = check_cv(self.cv).split(features[0], responses, groups)
+        self._folds = make_folds(splits, len(responses), device)
+        solver, self._grids, cost = factorize(
+            features,
+            self._folds,
+            self.alphas,
+            fit_intercept=bool(self.fit_intercept),
+            device=device,
+            memory=memory,
+            form=self.form,
+            precomputed=self._precomputed,
+        )
+        self.form_ = cost.form
+        self.n_features_in_ = sum(band.shape[1] for band in features)
+        self.candidates_ = solver.candidates.cpu().numpy()
+        self._bands = solver.bands
+        # A wide band's weights are combinations of its training samples.
+        self._train = [
+            x.copy() if band.axes is None and not self._precomputed else x[:0].copy()
+            for band, x in zip(self._bands, features, strict=True)
+        ]
+        n_targets = responses.shape[1]
+        self._tiles = tiles(n_targets, self.n_targets_batch or targets_per_tile(cost, device, memory))
+        self._penalties, self._cv_r2 = np.empty((2, len(features), n_targets))
+        self._mean = torch.empty(n_targets, dtype=torch.float64, device="cpu")
+        self._coefs: list[list[Tensor]] = []
+        self._weights: Array | None = None
+        for part in track(self._tiles, "Fitting targets") if self.verbose else self._tiles:
+            fit = fit_tile(solver, responses[:, part], memory)
+            self._penalties[:, part], self._cv_r2[:, part] = fit.penalties.cpu(), fit.cv_r2.cpu()
+            self._mean[part] = fit.mean.cpu()
+            self._coefs.append([band.cpu() for band in fit.coefs])
+        self.best_alphas_ = self._by_band(self._penalties)
+        self.cv_r2_ = self._by_target(self._cv_r2.sum(0))
+        self._dtype = np.result_type(responses.dtype.newbyteorder("="), np.float32)
+        return self
+
+    @property
+    def coef_(self) -> Array:
+        """(targets, features), made on first use: wide models predict without them."""
+        check_is_fitted(self)
+        if self._weights is None:
+            self._weights = self._to_weights(iter(self._coefs))
+        return self._by_target(self._weights.T).T
+
+    @property
+    def intercept_(self) -> Array:
+        """(targets,)."""
+        means = torch.cat([band.mean for band in self._bands]).cpu().numpy()
+        offsets: Array = self._by_target(self._mean.numpy()) - np.einsum("...f,f", self.coef_, means)
+        return offsets
+
+    def predict(self, X: Any) -> Array:
+        """Predicted responses: (samples, targets)."""
+        projected = self._project(X)
+        predictions = np.empty((len(projected[0]), len(self._mean)), self._dtype)
+        for part, by_band in self._band_predictions(projected):
+            predictions[:, part] = sum(by_band).cpu() + self._mean[part]  # type: ignore[union-attr]
+        return self._by_target(predictions)
+
+    def score_targets(self, X: Any, y: Any) -> Array:
+        """R² of each target: (targets,)."""
+        return self._by_target(self._split_r2(X, y).sum(0))
+
+    def score(self, X: Any, y: Any) -> float:
+        """Mean R² over the targets that have data."""
+        return float(np.nanmean(self.score_targets(X, y)))
+
+    def jackknife(self, y: Any) -> Iterator[Array]:
+        """For each fold, `coef_` refitted without it at the chosen penalties. `y` is as given to `fit`."""
+        check_is_fitted(self)
+        responses = self._responses(y, len(self._bands[0].vectors))
+        for fold in self._folds:
+            solver = build_solver(self.form_, self._bands, [fold], self._grids, exact=True)
+            refits = (refit_tile(solver, responses[:, t], self._penalties[:, t], [0]) for t in self._tiles)
+            yield self._by_target(self._to_weights(map(next, refits)).T).T
+
+    def _by_target(self, values: Array) -> Array:
+        return values[..., 0] if self._single_target else values
+
+    def _responses(self, y: Any, n_samples: int) -> Array:
+        responses = _as_array(y, "y", ensure_2d=False)
+        responses = responses.reshape(len(responses), -1)
+        if responses.shape != (n_samples, len(self._mean)):
+            raise InputError(f"y has shape {responses.shape}, not {(n_samples, len(self._mean))}.")
+        return responses
+
+    def _project(self, X: Any) -> list[Tensor]:
+        check_is_fitted(self)
+        features = self._split(X)
+        widths, fitted = [x.shape[1] for x in features], [len(band.mean) for band in self._bands]
+        if widths != fitted:
+            given, expected = (" + ".join(map(str, sizes)) for sizes in (widths, fitted))
+            raise InputError(
+                f"X has {given} features, but {type(self).__name__} is expecting {expected} features as input."
+            )
+        return [band.project(*pair) for band, *pair in zip(self._bands, features, self._train, strict=True)]
+
+    def _band_predictions(self, projected: list[Tensor]) -> Iterator[tuple[slice, list[Tensor]]]:
+        for part, coefs in zip(self._tiles, self._coefs, strict=True):
+            yield part, [matmul(x, band.to(x.device)) for x, band in zip(projected, coefs, strict=True)]
+
+    def _split_r2(self, X: Any, y: Any) -> Array:
+        projected = self._project(X)
+        responses, device = self._responses(y, len(projected[0])), projected[0].device
+        scores = [
+            split_r2(to_tensor(responses[:, part], device), by_band, self._mean[part].to(device))
+            for part, by_band in self._band_predictions(projected)
+        ]
+        return torch.cat(scores, dim=1).cpu().numpy()
+
+    def _to_weights(self, tile_coefs: Iterator[list[Tensor]]) -> Array:
+        if self._precomputed:
+            raise AttributeError("a precomputed kernel has no features to give weights for.")
+        weights = np.empty((self.n_features_in_, len(self._mean)), self._dtype)
+        edges = list(accumulate((len(band.mean) for band in self._bands), initial=0))
+        for part, coefs in zip(self._tiles, tile_coefs, strict=True):
+            for band, x, coef, rows in zip(self._bands, self._train, coefs, pairwise(edges), strict=True):
+                weights[slice(*rows), part] = band.weights(coef.to(band.vectors), x).cpu()
+        return weights.T
+
+
+class RidgeCV(_TunedRidge):
+    """Ridge regression with a penalty per target, chosen by cross-validation.
+
+    Targets that are constant or not finite are NaN in every result.
+
+    Parameters
+    ----------
+    alphas : array of shape (n_alphas,), default=None
+        Penalties to try. By default 20 values that follow the scale of the features.
+    cv : int, splitter or iterable of (train, test), default=5
+        As in scikit-learn. The penalty with the least squared error, summed over folds, wins.
+    fit_intercept : bool, default=True
+        Fit an unpenalised intercept, anew in each fold.
+    kernel : {"linear", "precomputed"}, default="linear"
+        With "precomputed", X holds inner products with the training samples.
+    form : {"auto", "primal", "kernel"}, default="auto"
+        "auto" takes the quicker form that fits in `memory`.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+    memory : int or str, default=None
+        Budget for working arrays, such as "8GiB". By default 60% of the machine's memory.
+    n_targets_batch : int, default=None
+        Targets fitted at once. By default it follows `memory`.
+    verbose : bool, default=False
+        Show progress and time left.
+
+    Attributes
+    ----------
+    best_alphas_, cv_r2_, intercept_ : arrays of shape (n_targets,)
+        `cv_r2_` is the R² of the validation predictions at the chosen penalty.
+    coef_ : array of shape (n_targets, n_features)
+    candidates_ : array of shape (n_alphas, 1)
+    form_ : str
+    """
+
+    def __init__(
+        self,
+        alphas: Any = None,
+        *,
+        cv: Any = 5,
+        fit_intercept: bool = True,
+        kernel: str = "linear",
+        form: str = "auto",
+        device: str = "auto",
+        memory: int | str | None = None,
+        n_targets_batch: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+        self.kernel = kernel
+        self.form = form
+        self.device = device
+        self.memory = memory
+        self.n_targets_batch = n_targets_batch
+        self.verbose = verbose
+
+    @property
+    def _precomputed(self) -> bool:
+        if self.kernel not in ("linear", "precomputed"):
+            raise InputError(f"kernel must be 'linear' or 'precomputed', not {self.kernel!r}.")
+        return self.kernel == "precomputed"
+
+    def _by_band(self, values: Array) -> Array:
+        return self._by_target(values[0])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+
+class BandedRidgeCV(_TunedRidge):
+    """Ridge regression with a penalty per target and band of features (Nunez-Elizalde et al., 2019).
+
+    X is a list of (samples, features) arrays, or one array with `bands`. Parameters and attributes are
+    those of `RidgeCV`, except as below.
+
+    Parameters
+    ----------
+    alphas : array, or list with an array per band, default=None
+        Two bands try every pair of penalties. More bands, or two wide ones, try a fixed sample of
+        ratios between the bands, each at as many sizes as the longest grid has.
+    bands : list of int, default=None
+        The number of columns in each band, when X is one array.
+    form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
+
+    Attributes
+    ----------
+    best_alphas_, cv_split_r2_ : arrays of shape (n_bands, n_targets)
+        `cv_split_r2_` sums to `cv_r2_` over bands.
+    candidates_ : array of shape (n_candidates, n_bands)
+    """
+
+    def __init__(
+        self,
+        alphas: Any = None,
+        *,
+        bands: Sequence[int] | None = None,
+        cv: Any = 5,
+        fit_intercept: bool = True,
+        form: str = "auto",
+        device: str = "auto",
+        memory: int | str | None = None,
+        n_targets_batch: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.bands = bands
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+        self.form = form
+        self.device = device
+        self.memory = memory
+        self.n_targets_batch = n_targets_batch
+        self.verbose = verbose
+
+    @property
+    def cv_split_r2_(self) -> Array:
+        check_is_fitted(self)
+        return self._by_band(self._cv_r2)
+
+    def split_scores(self, X: Any, y: Any) -> Array:
+        """Each band's part of each target's R²: (bands, targets)."""
+        return self._by_band(self._split_r2(X, y))
+
+    def _split(self, X: Any) -> list[Array]:
+        if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
+            return [_as_array(band, "X") for band in X]
+        joined = _as_array(X, "X")
+        widths = self.bands
+        if widths is None:
+            raise InputError("pass X as a list with an array per band, or set bands=[columns of each band].")
+        if sum(widths) != joined.shape[1] or min(widths) < 1:
+            raise InputError(f"bands={list(widths)} does not divide the {joined.shape[1]} columns of X.")
+        return np.split(joined, np.cumsum(widths)[:-1], axis=1)

@@ -1,0 +1,180 @@
+"""Factorising a design once, then fitting any number of targets to it, a tile at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cortiflow.compute.device import device_budget, to_tensor
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
+from cortiflow.ridge.components import Components, decompose, decompose_kernel
+from cortiflow.ridge.folds import Fold, validation_counts
+from cortiflow.ridge.forms import Cost, Form, choose_form, costs
+from cortiflow.ridge.grid import Grid, penalty_grids
+from cortiflow.ridge.kernel import kernel_solver
+from cortiflow.ridge.primal import primal_solver
+from cortiflow.ridge.random_search import himalaya_solver
+from cortiflow.ridge.solver import Solver
+from cortiflow.stats.scores import explained_by_band
+
+# Wider tiles fall out of a CPU's cache. Himalaya repeats its factorisations for every tile.
+_WIDEST_CPU_TILE = {"primal": 1024, "kernel": 1024, "himalaya": 1 << 20}
+_WIDEST_CUDA_TILE = 1 << 16
+
+
+@dataclass(frozen=True)
+class TileFit:
+    """The fits of a tile's targets, which are the last axis throughout. NaN for targets without data."""
+
+    penalties: Tensor
+    """(bands, targets)."""
+    cv_r2: Tensor
+    """(bands, targets): the cross-validated R², split between the bands."""
+    coefs: list[Tensor]
+    """Per band, (components, targets)."""
+    mean: Tensor
+    """The prediction for average features."""
+
+
+def factorize(
+    features: Sequence[Matrix],
+    folds: list[Fold],
+    alphas: Any,
+    *,
+    fit_intercept: bool,
+    device: torch.device,
+    memory: int,
+    form: str = "auto",
+    precomputed: bool = False,
+    progress: Progress = no_progress,
+) -> tuple[Solver[Any], list[Grid], Cost]:
+    """The solver for bands of (samples, features), with the grids it searches and its form's cost."""
+    widths = [band.shape[1] for band in features]
+    held = [len(fold.held) for fold in folds]
+    options = costs(features[0].shape[0], widths, held, penalty_grids(alphas, widths, [1.0] * len(widths)))
+    cost = choose_form(options, device_budget(device, memory), form)
+    bands = [(decompose_kernel if precomputed else decompose)(x, fit_intercept, device) for x in features]
+    progress(0.5)
+    grids = penalty_grids(alphas, widths, [band.variance for band in bands])
+    return build_solver(cost.form, bands, folds, grids, lambda done: progress(0.5 + done / 2)), grids, cost
+
+
+def build_solver(
+    form: Form,
+    bands: Sequence[Components],
+    folds: list[Fold],
+    grids: Sequence[Grid],
+    progress: Progress = no_progress,
+    exact: bool = False,
+) -> Solver[Any]:
+    """A solver on components that are already known. Use `exact` for refits without a fold."""
+    if form == "primal":
+        return primal_solver(bands, folds, grids, progress)
+    if form == "kernel":
+        return kernel_solver(bands, folds, grids, progress, exact)
+    return himalaya_solver(bands, folds, grids)
+
+
+def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
+    """How many targets to fit at once with the memory that the factors leave."""
+    spare = device_budget(device, memory) - cost.factor_bytes
+    if cost.form == "himalaya":
+        spare -= cost.scratch_bytes
+    widest = _WIDEST_CPU_TILE[cost.form]
+    return tile_width(spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE))
+
+
+class _Standardised:
+    """A tile's targets that have data, scaled to unit range so that float32 serves any units."""
+
+    def __init__(self, responses: Any, like: Components) -> None:
+        y = to_tensor(responses, like.vectors.device)
+        low, high = y.amin(0), y.amax(0)
+        self.valid = (high > low) & (high - low).isfinite()
+        if not self.valid.all():
+            y, low, high = y[:, self.valid], low[self.valid], high[self.valid]
+        self.scale = (high - low).double()
+        origin = (low + high) / 2 if like.centred else torch.zeros_like(low)
+        self.y = (y - origin).div_(high - low).to(like.vectors.dtype).contiguous()
+        self.mean = origin.double()
+        if like.centred:
+            rest = self.y.mean(0)
+            self.y -= rest
+            self.mean += rest * self.scale
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Values of the valid targets, with NaN put in for the others."""
+        if len(self.scale) == len(self.valid):
+            return values
+        spread = values.new_full((*values.shape[:-1], len(self.valid)), torch.nan)
+        spread[..., self.valid] = values
+        return spread
+
+    def unscaled(self, coefs: list[Tensor]) -> list[Tensor]:
+        return [self.spread(band.mul_(self.scale.to(band.dtype))) for band in coefs]
+
+
+def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
+    """Choose penalties for (samples, targets) responses and refit on all samples."""
+    data = _Standardised(responses, solver.bands[0])
+    y, n_bands = data.y, len(solver.bands)
+    coefs = _empty_coefs(solver, y)
+    explained = solver.candidates.new_zeros(n_bands, y.shape[1])
+    if not y.shape[1]:
+        nothing = data.spread(explained)
+        return TileFit(nothing, nothing, data.unscaled(coefs), nothing[0])
+
+    tile = solver.prepare(y)
+    loss, choice = solver.search(tile, memory)
+    centre = torch.zeros_like(y[0]) if solver.bands[0].centred else y.mean(0)
+    counts = validation_counts(solver.folds, len(y)).to(y.dtype)
+    total = (counts @ (y.square() if solver.bands[0].centred else (y - centre).square_())).double()
+    if n_bands == 1:
+        explained += total - loss
+    for number, targets, pieces in solver.refit(tile, choice, [None, *range(len(solver.folds) * (n_bands > 1))]):
+        if number is None:
+            for band, piece in zip(coefs, pieces, strict=True):
+                band[:, targets] = piece
+        else:
+            held = y[solver.folds[number].rows][:, targets]
+            explained[:, targets] += _explained_in_fold(solver, number, held, centre[targets], pieces)
+    return TileFit(
+        data.spread(solver.candidates[choice].T),
+        data.spread(torch.where(total > 0, explained / total, torch.nan)),
+        data.unscaled(coefs),
+        data.spread(data.mean),
+    )
+
+
+def _explained_in_fold(
+    solver: Solver[Any], number: int, held: Tensor, centre: Tensor, coefs: list[Tensor]
+) -> Tensor:
+    fold = solver.folds[number]
+    parts = [matmul(band.scores(fold.rows), coef) for band, coef in zip(solver.bands, coefs, strict=True)]
+    offset = -centre
+    if solver.bands[0].centred:  # Training residuals sum to zero, and so do y and each part overall.
+        offset = (held - sum(parts)).sum(0) / (len(held) - len(solver.bands[0].vectors))
+    return explained_by_band(held[: fold.n_test] - centre, [part[: fold.n_test] for part in parts], offset)
+
+
+def refit_tile(
+    solver: Solver[Any], responses: Any, penalties: Any, folds: Sequence[int | None]
+) -> Iterator[list[Tensor]]:
+    """For each of `folds`, every band's (components, targets) weights at (bands, targets) `penalties`."""
+    data = _Standardised(responses, solver.bands[0])
+    chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
+    choice = torch.cdist(chosen.T.log(), solver.candidates.log()).argmin(1)
+    tile = solver.prepare(data.y)
+    for number in folds:
+        coefs = _empty_coefs(solver, data.y)
+        for _, targets, pieces in solver.refit(tile, choice, [number]) if len(choice) else ():
+            for band, piece in zip(coefs, pieces, strict=True):
+                band[:, targets] = piece
+        yield data.unscaled(coefs)
+
+
+def _empty_coefs(solver: Solver[Any], y: Tensor) -> list[Tensor]:
+    return [y.new_empty(len(band.spectrum), y.shape[1]) for band in solver.bands]

@@ -1,0 +1,49 @@
+"""Cross-validation folds, described by the rows that they leave out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fold:
+    held: Tensor
+    """Rows that are not trained on: the validation rows, then any unused ones."""
+    n_test: int
+    start: int | None
+    """The first row, if `held` is one ascending stretch."""
+
+    @property
+    def rows(self) -> slice | Tensor:
+        """An index for `held` that avoids a copy where it can."""
+        return self.held if self.start is None else slice(self.start, self.start + len(self.held))
+
+
+def make_folds(splits: Iterable[tuple[Any, Any]], n_samples: int, device: torch.device) -> list[Fold]:
+    """Folds from (training, validation) indices or masks, as a scikit-learn splitter yields them."""
+    folds = []
+    everything = np.arange(n_samples)
+    for number, split in enumerate(splits):
+        if not all(len(rows) for rows in split):
+            raise InputError(f"cv: fold {number} has no training or no validation samples.")
+        train, test = (everything[np.asarray(rows)] for rows in split)
+        uses = np.bincount(np.concatenate([train, test]), minlength=n_samples)
+        if uses.max() > 1:
+            raise InputError(f"cv: fold {number} uses sample {uses.argmax()} more than once.")
+        held = np.concatenate([np.sort(test), np.flatnonzero(uses == 0)])
+        start = int(held[0]) if (np.diff(held) == 1).all() else None
+        folds.append(Fold(torch.as_tensor(held, device=device), len(test), start))
+    if not folds:
+        raise InputError("cv gives no folds.")
+    return folds
+
+
+def validation_counts(folds: list[Fold], n_samples: int) -> Tensor:
+    """How many folds validate on each sample."""
+    return torch.cat([fold.held[: fold.n_test] for fold in folds]).bincount(minlength=n_samples)

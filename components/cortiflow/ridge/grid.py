@@ -1,0 +1,82 @@
+"""Which penalties are tried."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cortiflow.errors import InputError
+
+Grid = NDArray[np.float64]
+
+# Powers of ten of a band's total variance. A penalty of k times that variance suits a target whose
+# noise is k times its signal. All lie on one lattice, so that few ratios cover two bands' grid.
+_ONE_BAND = np.arange(-3, 7, 0.5)
+_WIDER_OF_TWO = np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 7])
+_NARROWER_OF_TWO = np.arange(-3, 7.5, 0.5)
+_FEWEST_SAMPLED_RAYS = 20
+_SWITCHED_OFF = 1e-6
+
+
+class Ray(NamedTuple):
+    """Candidates with one ratio between bands: band j's penalty is `multiplier * direction[j]`."""
+
+    direction: Grid
+    multipliers: Grid
+
+
+def penalty_grids(alphas: Any, widths: Sequence[int], variances: Sequence[float]) -> list[Grid]:
+    """An ascending grid per band from `alphas`: None, one grid for all bands, or a grid for each."""
+    if alphas is None:
+        exponents = [_ONE_BAND] * len(widths)
+        if len(widths) == 2:
+            exponents = [_NARROWER_OF_TWO] * 2
+            exponents[int(np.argmax(widths))] = _WIDER_OF_TWO
+        return [(scale or 1.0) * 10.0**powers for scale, powers in zip(variances, exponents, strict=True)]
+    per_band = np.iterable(alphas) and any(np.ndim(grid) for grid in alphas)
+    grids = [np.unique(np.array(np.asarray(grid), float)) for grid in (alphas if per_band else [alphas])]
+    if per_band and len(grids) != len(widths):
+        raise InputError(f"alphas has {len(grids)} grids for {len(widths)} bands.")
+    if not all(len(grid) and grid[0] > 0 and np.isfinite(grid[-1]) for grid in grids):
+        raise InputError(f"alphas must be finite numbers above zero, not {alphas!r}.")
+    return grids if per_band else grids * len(widths)
+
+
+def all_combinations(grids: Sequence[Grid]) -> Grid:
+    """Every choice of one penalty per band, the last band varying fastest: (candidates, bands)."""
+    return np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1).reshape(-1, len(grids))
+
+
+def rays(grids: Sequence[Grid]) -> list[Ray]:
+    """The whole grid of one or two bands, grouped by ratio; for more bands, `sampled_rays`."""
+    if len(grids) > 2:
+        return sampled_rays(grids)
+    candidates = all_combinations(grids)
+    ratios = np.log(candidates[:, -1] / candidates[:, 0])
+    order = np.argsort(ratios, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(ratios[order]) > 1e-9) + 1)
+    members = [candidates[np.sort(group)] for group in groups]
+    return [Ray(group[0], group[:, 0] / group[0, 0]) for group in members]
+
+
+def sampled_rays(grids: Sequence[Grid]) -> list[Ray]:
+    """A fixed sample of ratios: all bands equal, each alone, each left out, and Dirichlet draws."""
+    n_bands = len(grids)
+    if n_bands == 2:
+        ratios = 10.0 ** np.linspace(-4.5, 4.5, _FEWEST_SAMPLED_RAYS - 1)
+        weights = np.stack([ratios, np.ones_like(ratios)], axis=1)
+    else:
+        alone = np.eye(n_bands)
+        n_draws = max(_FEWEST_SAMPLED_RAYS - 1 - 2 * n_bands, 2 * n_bands)
+        draws = np.random.default_rng(0).dirichlet(np.full(n_bands, 0.5), n_draws)
+        weights = np.vstack([np.ones(n_bands), alone, 1 - alone, draws])
+    weights = np.maximum(weights / weights.max(axis=1, keepdims=True), _SWITCHED_OFF)
+    smallest = np.array([grid[0] for grid in grids])
+    longest = max(grids, key=len)
+    return [Ray(smallest / weight, longest / longest[0]) for weight in weights]
+
+
+def candidates_along(some_rays: Sequence[Ray]) -> Grid:
+    """The penalties of each ray in turn: (candidates, bands)."""
+    return np.vstack([np.outer(ray.multipliers, ray.direction) for ray in some_rays])

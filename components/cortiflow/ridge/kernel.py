@@ -1,0 +1,248 @@
+"""The kernel form, for one wide band with or without a narrow one: one large eigenproblem in all.
+
+With R = α (K + αI)⁻¹ on all samples, the residual on a held-out block h is (R_hh)⁻¹ (Ry)_h. An intercept
+is a direction that R removes entirely. A narrow band Z is then a small ridge problem in the metric R:
+its training products are ZᵀRy − Z̃ᵀ(Ry)_h, where Z̃ is Z's own held-out residual.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import Progress
+from cortiflow.ridge.components import Components
+from cortiflow.ridge.filters import FilterBank, Scratch, filter_bank
+from cortiflow.ridge.folds import Fold
+from cortiflow.ridge.grid import Grid, all_combinations
+from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
+from cortiflow.ridge.solver import Refit, Solver, groups_of
+
+# How far (R_hh)⁻¹ may amplify rounding errors, per square root of the samples that a loss averages
+# them over, before float64 takes over.
+_MOST_FLOAT32_GAIN = 15
+_SMALLEST_PENALTY = 1e-12  # of the largest eigenvalue; below it, R_hh cannot be inverted even in float64
+
+
+@dataclass(frozen=True)
+class NarrowBand:
+    inside: Tensor
+    """(narrow features, wide components): ZᵀQ."""
+    outside: Tensor | None
+    """(narrow features, samples): the part of Zᵀ that a thin Q misses."""
+    whole: list[RidgePath]
+    """One per wide penalty."""
+
+
+@dataclass(frozen=True)
+class KernelFold:
+    """Each list has an item per wide penalty; the last two are empty without a narrow band."""
+
+    inverses: list[Tensor]
+    narrow_residuals: list[Tensor]
+    """Z̃ᵀ: (narrow features, held rows)."""
+    paths: list[ValidatedPath]
+
+
+class KernelTile(NamedTuple):
+    y: Tensor
+    coordinates: Tensor
+    """Qᵀy."""
+    narrow_outside: Tensor | float
+
+
+@dataclass(frozen=True)
+class KernelSolver(Solver[KernelTile]):
+    wide_index: int
+    wide_penalties: Tensor
+    bank: FilterBank
+    fold_factors: list[KernelFold]
+    narrow: NarrowBand | None
+
+    @property
+    def wide(self) -> Components:
+        return self.bands[self.wide_index]
+
+    def prepare(self, y: Tensor) -> KernelTile:
+        outside = 0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
+        return KernelTile(y, matmul(self.wide.vectors.T, y), outside)
+
+    def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
+        losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        by_wide_penalty = losses.unflatten(0, (len(self.wide_penalties), -1))
+        shaped, scratch = self.bank.shaped(tile.coordinates), Scratch()
+        products = []
+        if self.narrow:
+            inside = self.narrow.inside
+            products = [matmul(inside * f, tile.coordinates) + tile.narrow_outside for f in self.bank.table()]
+        for fold, factors in zip(self.folds, self.fold_factors, strict=True):
+            filtered = self.bank.apply(self.wide.vectors[fold.rows], shaped, tile.y[fold.rows], scratch)
+            for index, inverse in enumerate(factors.inverses):
+                residual = matmul(inverse[: fold.n_test], filtered[index])
+                if not self.narrow:
+                    by_wide_penalty[index] += residual.square_().sum(0)
+                    continue
+                z = factors.narrow_residuals[index]
+                by_wide_penalty[index] += factors.paths[index].losses(
+                    products[index] - matmul(z, filtered[index]),
+                    matmul(z[:, : fold.n_test], residual),
+                    residual.square().sum(0),
+                    partial(_validation_set, z, residual),
+                )
+        return losses.min(0)
+
+    def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
+        n_narrow_penalties = len(self.candidates) // len(self.wide_penalties)
+        wide_choice, narrow_choice = choice // n_narrow_penalties, choice % n_narrow_penalties
+        groups = [(index, targets, narrow_choice[targets]) for index, targets in groups_of(wide_choice)]
+        spectrum, dtype = self.wide.spectrum[:, None], tile.y.dtype
+        shrinkage = (spectrum.sqrt() / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
+
+        def as_refit(number: int | None, coordinates: Tensor, narrow_coefs: Tensor | None) -> Refit:
+            if self.narrow is None or narrow_coefs is None:
+                return Refit(number, slice(None), [coordinates * shrinkage])
+            coefs = [narrow_coefs]
+            coefs.insert(self.wide_index, (coordinates - matmul(self.narrow.inside.T, narrow_coefs)) * shrinkage)
+            return Refit(number, slice(None), coefs)
+
+        if None in folds:
+            narrow_coefs = None
+            if self.narrow:
+                filters = (self.wide_penalties / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
+                products = matmul(self.narrow.inside, filters * tile.coordinates) + tile.narrow_outside
+                narrow_coefs = torch.empty_like(products)
+                for index, targets, along in groups:
+                    narrow_coefs[:, targets] = self.narrow.whole[index].weights(products[:, targets], along)
+            yield as_refit(None, tile.coordinates, narrow_coefs)
+        if numbers := [number for number in folds if number is not None]:
+            filtered = self.bank.table().T[:, wide_choice] * tile.coordinates
+            products = filtered[:0]
+            if self.narrow:
+                products = matmul(self.narrow.inside, filtered) + tile.narrow_outside
+            if self.bank.thin:
+                filtered -= tile.coordinates
+            for number in numbers:
+                yield as_refit(number, *self._without(number, tile, filtered, products, groups))
+
+    def _without(
+        self,
+        number: int,
+        tile: KernelTile,
+        filtered: Tensor,
+        products: Tensor,
+        groups: list[tuple[int, Tensor, Tensor]],
+    ) -> tuple[Tensor, Tensor]:
+        """Qᵀy with a fold's responses replaced by their predictions, and the narrow band's weights.
+
+        A fit to those responses on all samples equals the fit without the fold.
+        """
+        rows, factors = self.folds[number].rows, self.fold_factors[number]
+        vectors = self.wide.vectors[rows]
+        held = matmul(vectors, filtered)
+        if self.bank.thin:
+            held += tile.y[rows]
+        narrow_coefs = torch.empty_like(products)
+        for index, targets, along in groups:
+            part = held[:, targets]
+            residual = matmul(factors.inverses[index], part)
+            if self.narrow:
+                z = factors.narrow_residuals[index]
+                weights = factors.paths[index].weights(products[:, targets] - matmul(z, part), along)
+                narrow_coefs[:, targets] = weights
+                residual -= matmul(z.T, weights)
+            held[:, targets] = residual
+        return matmul(vectors.T, held.neg_()).add_(tile.coordinates), narrow_coefs
+
+
+def _validation_set(z: Tensor, residual: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    return z.T[: len(residual)], residual[:, targets]
+
+
+class _Float32TooCoarse(Exception):
+    pass
+
+
+def kernel_solver(
+    bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress, exact: bool
+) -> KernelSolver:
+    """With `exact`, refits without a fold are as accurate as those on all samples, but a search is slow."""
+    try:
+        return _build(bands, folds, grids, progress, exact, torch.float32)
+    except _Float32TooCoarse:
+        return _build(bands, folds, grids, progress, exact, torch.float64)
+
+
+def _build(
+    bands: Sequence[Components],
+    folds: list[Fold],
+    grids: Sequence[Grid],
+    progress: Progress,
+    exact: bool,
+    dtype: torch.dtype,
+) -> KernelSolver:
+    widths = [len(band.mean) for band in bands]
+    wide_index = widths.index(max(widths))
+    wide = bands[wide_index]
+    vectors, spectrum = wide.vectors.double(), wide.spectrum
+    penalties = spectrum.new_tensor(grids[wide_index])
+    solvable = penalties.clamp(min=_SMALLEST_PENALTY * float(spectrum[-1:].sum()))
+    bank = filter_bank(spectrum, solvable, thin=wide.axes is not None, exact=exact)
+    rounding = 1.0 if bank.thin else float(bank.table()[0].square().mean().sqrt())
+    candidates = all_combinations([grids[wide_index], *grids[:wide_index], *grids[wide_index + 1 :]])
+
+    narrow = None
+    if len(bands) == 2:
+        z = bands[1 - wide_index].scores().double()
+        inside = vectors.T @ z
+        outside = z - vectors @ inside if bank.thin else torch.zeros_like(z)
+        outside_gram = outside.T @ outside
+        narrow_penalties = z.new_tensor(grids[1 - wide_index])
+
+        def problem(gram: Tensor) -> PathProblem:
+            return PathProblem(z.new_ones(len(gram)), narrow_penalties, gram.diagonal(), dtype)
+
+        def grams(filters: Tensor) -> list[Tensor]:
+            return [(inside.T * f) @ inside + outside_gram for f in filters]
+
+        exact_grams = grams(penalties[:, None] / (spectrum + penalties[:, None]))
+        narrow = NarrowBand(
+            inside.T.to(dtype).contiguous(),
+            outside.T.to(dtype).contiguous() if bank.thin else None,
+            [problem(gram).path(gram) for gram in exact_grams],
+        )
+        applied_grams, shaped, scratch = grams(bank.table()), bank.shaped(inside), Scratch()
+
+    fold_factors = []
+    for fold in folds:
+        held_vectors = vectors[fold.rows].contiguous()
+        factors = KernelFold([], [], [])
+        if narrow:
+            filtered = bank.apply(held_vectors, shaped, z[fold.rows], scratch)
+        for index, block in enumerate(bank.blocks(held_vectors, wide.centred / len(vectors))):
+            inverse = torch.linalg.inv(block).T
+            gain = rounding * inverse.norm() / len(block) ** 0.5
+            if dtype == torch.float32 and gain > _MOST_FLOAT32_GAIN * len(vectors) ** 0.5:
+                raise _Float32TooCoarse
+            factors.inverses.append(inverse.to(dtype).contiguous())
+            if narrow:
+                residual = inverse @ filtered[index]
+                gram, test = applied_grams[index], residual[: fold.n_test]
+                path = problem(gram).validated_path(gram - filtered[index].T @ residual, test.T @ test)
+                factors.paths.append(path)
+                factors.narrow_residuals.append(residual.T.to(dtype).contiguous())
+        fold_factors.append(factors)
+        progress(len(fold_factors) / len(folds))
+    return KernelSolver(
+        [band.astype(dtype) for band in bands],
+        folds,
+        spectrum.new_tensor(candidates).roll(wide_index, dims=1),
+        wide_index,
+        penalties,
+        bank.astype(dtype),
+        fold_factors,
+        narrow,
+    )

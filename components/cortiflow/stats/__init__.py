@@ -1,0 +1,1 @@
+"""Scores, noise ceilings and significance."""

@@ -1,0 +1,44 @@
+"""Accuracy of predictions, per target. Samples that are NaN in `observed` are left out."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+
+def centred(values: Tensor, present: Tensor) -> Tensor:
+    """Float64 columns less their mean over the `present` samples, and zero at the others."""
+    first = values.gather(0, present.to(torch.uint8).argmax(0, keepdim=True))
+    shifted = torch.where(present, values.double() - first, 0)  # makes a constant column exactly zero
+    return torch.where(present, shifted - shifted.sum(0) / present.sum(0), 0)
+
+
+def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
+    """Pearson r between (samples, targets) arrays: (targets,), NaN where either is constant."""
+    present = observed.isfinite()
+    y, y_hat = centred(observed, present), centred(predicted, present)
+    return ((y * y_hat).sum(0) / (y.square().sum(0) * y_hat.square().sum(0)).sqrt()).clamp(-1, 1)
+
+
+def explained_by_band(y: Tensor, parts: Sequence[Tensor], offset: Tensor) -> Tensor:
+    """The numerators Σ ŷ_j (2y − ŷ) of the split R²: (bands, targets).
+
+    `y` is centred, (samples, targets). The prediction ŷ is the sum of `parts`, one per band, and of
+    `offset`, which the bands share equally so that their scores add up to the joint one.
+    """
+    shares = [part + offset / len(parts) for part in parts]
+    weight = 2 * y - sum(shares)
+    return torch.stack([(share * weight).sum(0) for share in shares])
+
+
+def split_r2(observed: Tensor, parts: Sequence[Tensor], intercept: Tensor) -> Tensor:
+    """Each band's part of R² (Dupré la Tour et al., 2022): (bands, targets), summing to R².
+
+    `observed` and each of `parts` are (samples, targets); `intercept` is (targets,).
+    """
+    present = observed.isfinite()
+    y = centred(observed, present)
+    offset = intercept - torch.where(present, observed.double(), 0).sum(0) / present.sum(0)
+    explained = explained_by_band(y, [part * present for part in parts], offset * present)
+    total = y.square().sum(0)
+    return torch.where(total > 0, explained / total, torch.nan)

@@ -1,0 +1,1 @@
+"""Decides which tasks a study needs, and where they run."""
