@@ -133,8 +133,8 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         responses = self._responses(y, len(self._bands[0].vectors))
         for fold in self._folds:
             solver = build_solver(self.form_, self._bands, [fold], self._grids, exact=True)
-            refits = (refit_tile(solver, responses[:, t], self._penalties[:, t], [0]) for t in self._tiles)
-            yield self._by_target(self._to_weights(map(next, refits)).T).T
+            refits = (refit_tile(solver, responses[:, t], self._penalties[:, t], 0) for t in self._tiles)
+            yield self._by_target(self._to_weights(refits).T).T
 
     def _by_target(self, values: Array) -> Array:
         return values[..., 0] if self._single_target else values

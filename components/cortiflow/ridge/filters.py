@@ -13,7 +13,7 @@ from cortiflow.compute.linalg import matmul
 
 # Allowed relative error of a filter, per square root of the segment's length: the errors have zero mean
 # within a segment, so their effect on a loss falls with that root.
-_TOLERANCE = 2e-5
+_TOLERANCE = 5e-5
 _SHAPE_OVERHEAD = 128  # mixing one more shape in takes as long as this many eigenvectors
 
 

@@ -1,6 +1,6 @@
 """Factorising a design once, then fitting any number of targets to it, a tile at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +8,15 @@ import torch
 from torch import Tensor
 
 from cortiflow.compute.device import device_budget, to_tensor
-from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
 from cortiflow.ridge.components import Components, decompose, decompose_kernel
-from cortiflow.ridge.folds import Fold, validation_counts
+from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Cost, Form, choose_form, costs
 from cortiflow.ridge.grid import Grid, penalty_grids
 from cortiflow.ridge.kernel import kernel_solver
 from cortiflow.ridge.primal import primal_solver
 from cortiflow.ridge.random_search import himalaya_solver
-from cortiflow.ridge.solver import Solver
+from cortiflow.ridge.solver import Refit, Solver
 from cortiflow.stats.scores import explained_by_band
 
 # Wider tiles fall out of a CPU's cache. Himalaya repeats its factorisations for every tile.
@@ -84,7 +83,9 @@ def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
     if cost.form == "himalaya":
         spare -= cost.scratch_bytes
     widest = _WIDEST_CPU_TILE[cost.form]
-    return tile_width(spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE))
+    return tile_width(
+        spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE)
+    )
 
 
 class _Standardised:
@@ -113,68 +114,54 @@ class _Standardised:
         spread[..., self.valid] = values
         return spread
 
-    def unscaled(self, coefs: list[Tensor]) -> list[Tensor]:
-        return [self.spread(band.mul_(self.scale.to(band.dtype))) for band in coefs]
+    def unscaled(self, solver: Solver[Any], pieces: Iterable[Refit]) -> list[Tensor]:
+        """The pieces of one refit, joined, in the responses' units."""
+        coefs = [self.y.new_empty(len(band.spectrum), len(self.scale)) for band in solver.bands]
+        scale = self.scale.to(self.y.dtype)
+        for _, targets, piece in pieces:
+            for band, values in zip(coefs, piece, strict=True):
+                band[:, targets] = values.mul_(scale[targets])
+        return [self.spread(band) for band in coefs]
 
 
 def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
     """Choose penalties for (samples, targets) responses and refit on all samples."""
     data = _Standardised(responses, solver.bands[0])
-    y, n_bands = data.y, len(solver.bands)
-    coefs = _empty_coefs(solver, y)
-    explained = solver.candidates.new_zeros(n_bands, y.shape[1])
+    y, centred = data.y, solver.bands[0].centred
+    explained = solver.candidates.new_zeros(len(solver.bands), y.shape[1])
     if not y.shape[1]:
         nothing = data.spread(explained)
-        return TileFit(nothing, nothing, data.unscaled(coefs), nothing[0])
+        return TileFit(nothing, nothing, data.unscaled(solver, []), nothing[0])
 
     tile = solver.prepare(y)
     loss, choice = solver.search(tile, memory)
-    centre = torch.zeros_like(y[0]) if solver.bands[0].centred else y.mean(0)
-    counts = validation_counts(solver.folds, len(y)).to(y.dtype)
-    total = (counts @ (y.square() if solver.bands[0].centred else (y - centre).square_())).double()
-    if n_bands == 1:
+    centre = torch.zeros_like(y[0]) if centred else y.mean(0)
+    total = torch.zeros_like(loss)
+    for fold in solver.folds:
+        total += (y[fold.rows][: fold.n_test] - centre).square_().sum(0)
+    if len(solver.bands) == 1:
         explained += total - loss
-    for number, targets, pieces in solver.refit(tile, choice, [None, *range(len(solver.folds) * (n_bands > 1))]):
-        if number is None:
-            for band, piece in zip(coefs, pieces, strict=True):
-                band[:, targets] = piece
-        else:
-            held = y[solver.folds[number].rows][:, targets]
-            explained[:, targets] += _explained_in_fold(solver, number, held, centre[targets], pieces)
+    else:
+        for fold, targets, parts in solver.predict_held(tile, choice):
+            held, test = y[fold.rows][:, targets], slice(fold.n_test)
+            # A fold's intercept follows from its training residuals, y and each part all summing to zero.
+            offset = (held - sum(parts)).sum(0) / (len(held) - len(y)) if centred else -centre[targets]
+            explained[:, targets] += explained_by_band(
+                held[test] - centre[targets], [part[test] for part in parts], offset
+            )
     return TileFit(
         data.spread(solver.candidates[choice].T),
         data.spread(torch.where(total > 0, explained / total, torch.nan)),
-        data.unscaled(coefs),
+        data.unscaled(solver, solver.refit(tile, choice, [None])),
         data.spread(data.mean),
     )
 
 
-def _explained_in_fold(
-    solver: Solver[Any], number: int, held: Tensor, centre: Tensor, coefs: list[Tensor]
-) -> Tensor:
-    fold = solver.folds[number]
-    parts = [matmul(band.scores(fold.rows), coef) for band, coef in zip(solver.bands, coefs, strict=True)]
-    offset = -centre
-    if solver.bands[0].centred:  # Training residuals sum to zero, and so do y and each part overall.
-        offset = (held - sum(parts)).sum(0) / (len(held) - len(solver.bands[0].vectors))
-    return explained_by_band(held[: fold.n_test] - centre, [part[: fold.n_test] for part in parts], offset)
-
-
-def refit_tile(
-    solver: Solver[Any], responses: Any, penalties: Any, folds: Sequence[int | None]
-) -> Iterator[list[Tensor]]:
-    """For each of `folds`, every band's (components, targets) weights at (bands, targets) `penalties`."""
+def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> list[Tensor]:
+    """Each band's (components, targets) weights at (bands, targets) `penalties`, without a fold or on all."""
     data = _Standardised(responses, solver.bands[0])
+    if not data.y.shape[1]:
+        return data.unscaled(solver, [])
     chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
     choice = torch.cdist(chosen.T.log(), solver.candidates.log()).argmin(1)
-    tile = solver.prepare(data.y)
-    for number in folds:
-        coefs = _empty_coefs(solver, data.y)
-        for _, targets, pieces in solver.refit(tile, choice, [number]) if len(choice) else ():
-            for band, piece in zip(coefs, pieces, strict=True):
-                band[:, targets] = piece
-        yield data.unscaled(coefs)
-
-
-def _empty_coefs(solver: Solver[Any], y: Tensor) -> list[Tensor]:
-    return [y.new_empty(len(band.spectrum), y.shape[1]) for band in solver.bands]
+    return data.unscaled(solver, solver.refit(solver.prepare(data.y), choice, [fold]))

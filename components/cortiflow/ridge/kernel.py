@@ -20,7 +20,7 @@ from cortiflow.ridge.filters import FilterBank, Scratch, filter_bank
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.grid import Grid, all_combinations
 from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
-from cortiflow.ridge.solver import Refit, Solver, groups_of
+from cortiflow.ridge.solver import Refit, Solver, along_rays
 
 # How far (R_hh)⁻¹ may amplify rounding errors, per square root of the samples that a loss averages
 # them over, before float64 takes over.
@@ -68,7 +68,9 @@ class KernelSolver(Solver[KernelTile]):
         return self.bands[self.wide_index]
 
     def prepare(self, y: Tensor) -> KernelTile:
-        outside = 0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
+        outside = (
+            0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
+        )
         return KernelTile(y, matmul(self.wide.vectors.T, y), outside)
 
     def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
@@ -96,21 +98,18 @@ class KernelSolver(Solver[KernelTile]):
         return losses.min(0)
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
-        n_narrow_penalties = len(self.candidates) // len(self.wide_penalties)
-        wide_choice, narrow_choice = choice // n_narrow_penalties, choice % n_narrow_penalties
-        groups = [(index, targets, narrow_choice[targets]) for index, targets in groups_of(wide_choice)]
+        wide_choice, groups = self._grouped(choice)
         spectrum, dtype = self.wide.spectrum[:, None], tile.y.dtype
         shrinkage = (spectrum.sqrt() / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
 
-        def as_refit(number: int | None, coordinates: Tensor, narrow_coefs: Tensor | None) -> Refit:
-            if self.narrow is None or narrow_coefs is None:
+        def as_refit(number: int | None, coordinates: Tensor, narrow_coefs: Tensor) -> Refit:
+            if self.narrow is None:
                 return Refit(number, slice(None), [coordinates * shrinkage])
-            coefs = [narrow_coefs]
-            coefs.insert(self.wide_index, (coordinates - matmul(self.narrow.inside.T, narrow_coefs)) * shrinkage)
-            return Refit(number, slice(None), coefs)
+            wide_coefs = (coordinates - matmul(self.narrow.inside.T, narrow_coefs)).mul_(shrinkage)
+            return Refit(number, slice(None), self._in_band_order(wide_coefs, narrow_coefs))
 
         if None in folds:
-            narrow_coefs = None
+            narrow_coefs = tile.y[:0]
             if self.narrow:
                 filters = (self.wide_penalties / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
                 products = matmul(self.narrow.inside, filters * tile.coordinates) + tile.narrow_outside
@@ -119,43 +118,56 @@ class KernelSolver(Solver[KernelTile]):
                     narrow_coefs[:, targets] = self.narrow.whole[index].weights(products[:, targets], along)
             yield as_refit(None, tile.coordinates, narrow_coefs)
         if numbers := [number for number in folds if number is not None]:
-            filtered = self.bank.table().T[:, wide_choice] * tile.coordinates
-            products = filtered[:0]
+            # With a fold's responses replaced by their predictions, a fit to all samples is the fit without it.
+            for number, residual, narrow_coefs in self._held_residuals(tile, choice, numbers):
+                vectors = self.wide.vectors[self.folds[number].rows]
+                yield as_refit(number, tile.coordinates - matmul(vectors.T, residual), narrow_coefs)
+
+    def predict_held(
+        self, tile: KernelTile, choice: Tensor
+    ) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+        for number, residual, narrow_coefs in self._held_residuals(tile, choice, range(len(self.folds))):
+            fold = self.folds[number]
+            intercept = residual.sum(0) * (-self.wide.centred / len(tile.y))
+            parts = [tile.y[fold.rows] - residual - intercept]
             if self.narrow:
-                products = matmul(self.narrow.inside, filtered) + tile.narrow_outside
-            if self.bank.thin:
-                filtered -= tile.coordinates
-            for number in numbers:
-                yield as_refit(number, *self._without(number, tile, filtered, products, groups))
+                narrow_part = matmul(self.bands[1 - self.wide_index].scores(fold.rows), narrow_coefs)
+                parts = self._in_band_order(parts[0] - narrow_part, narrow_part)
+            yield fold, slice(None), parts
 
-    def _without(
-        self,
-        number: int,
-        tile: KernelTile,
-        filtered: Tensor,
-        products: Tensor,
-        groups: list[tuple[int, Tensor, Tensor]],
-    ) -> tuple[Tensor, Tensor]:
-        """Qᵀy with a fold's responses replaced by their predictions, and the narrow band's weights.
-
-        A fit to those responses on all samples equals the fit without the fold.
-        """
-        rows, factors = self.folds[number].rows, self.fold_factors[number]
-        vectors = self.wide.vectors[rows]
-        held = matmul(vectors, filtered)
+    def _held_residuals(
+        self, tile: KernelTile, choice: Tensor, numbers: Sequence[int]
+    ) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """For each fold, the residuals on its held rows and the narrow band's weights."""
+        wide_choice, groups = self._grouped(choice)
+        filtered = self.bank.table().T[:, wide_choice].mul_(tile.coordinates)
+        products = matmul(self.narrow.inside, filtered) + tile.narrow_outside if self.narrow else filtered[:0]
         if self.bank.thin:
-            held += tile.y[rows]
-        narrow_coefs = torch.empty_like(products)
-        for index, targets, along in groups:
-            part = held[:, targets]
-            residual = matmul(factors.inverses[index], part)
-            if self.narrow:
-                z = factors.narrow_residuals[index]
-                weights = factors.paths[index].weights(products[:, targets] - matmul(z, part), along)
-                narrow_coefs[:, targets] = weights
-                residual -= matmul(z.T, weights)
-            held[:, targets] = residual
-        return matmul(vectors.T, held.neg_()).add_(tile.coordinates), narrow_coefs
+            filtered -= tile.coordinates
+        for number in numbers:
+            rows, factors = self.folds[number].rows, self.fold_factors[number]
+            held = matmul(self.wide.vectors[rows], filtered)
+            if self.bank.thin:
+                held += tile.y[rows]
+            narrow_coefs = torch.empty_like(products)
+            for index, targets, along in groups:
+                part = held[:, targets]
+                residual = matmul(factors.inverses[index], part)
+                if self.narrow:
+                    z = factors.narrow_residuals[index]
+                    weights = factors.paths[index].weights(products[:, targets] - matmul(z, part), along)
+                    narrow_coefs[:, targets] = weights
+                    residual -= matmul(z.T, weights)
+                held[:, targets] = residual
+            yield number, held, narrow_coefs
+
+    def _grouped(self, choice: Tensor) -> tuple[Tensor, list[tuple[int, Tensor, Tensor]]]:
+        """Each target's wide penalty; and for each such penalty, its targets and their narrow penalties."""
+        n_narrow = len(self.candidates) // len(self.wide_penalties)
+        return choice // n_narrow, list(along_rays(choice, [n_narrow] * len(self.wide_penalties)))
+
+    def _in_band_order(self, wide: Tensor, narrow: Tensor) -> list[Tensor]:
+        return [narrow, wide] if self.wide_index else [wide, narrow]
 
 
 def _validation_set(z: Tensor, residual: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

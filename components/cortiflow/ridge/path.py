@@ -41,6 +41,14 @@ class RidgePath:
 
 
 @dataclass(frozen=True)
+class OrthogonalPath(RidgePath):
+    """For orthogonal features, whose `basis` is a diagonal, kept as a vector."""
+
+    def weights(self, products: Tensor, index: Tensor) -> Tensor:
+        return (self.gains * self.basis.square()).T[:, index].mul_(products)
+
+
+@dataclass(frozen=True)
 class ValidatedPath(RidgePath):
     """Also scores each penalty on a validation set."""
 
@@ -93,6 +101,11 @@ class PathProblem:
         basis, gains, _ = self._diagonalise(train_gram)
         return RidgePath(self._stored(basis), self._stored_gains(gains))
 
+    def orthogonal_path(self) -> RidgePath:
+        t = self.energies + self.multipliers.min() * self.direction
+        gains = t / (self.energies + self.multipliers[:, None] * self.direction)
+        return OrthogonalPath(self._stored(t.rsqrt()), self._stored_gains(gains))
+
     def validated_path(self, train_gram: Tensor, test_gram: Tensor) -> ValidatedPath:
         basis, gains, t = self._diagonalise(train_gram)
         moments = basis @ test_gram @ basis.T
@@ -114,7 +127,7 @@ class PathProblem:
 
     def _diagonalise(self, gram: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         scale = self.direction.rsqrt()
-        spectrum, vectors = eigh(gram * scale * scale[:, None])
+        spectrum, vectors = eigh((gram * scale).mul_(scale[:, None]))
         basis = vectors.T * scale
         # Directions that no training sample has get no weight, however small the penalty.
         kept = spectrum > _NOT_IN_TRAINING * (basis.square() @ self.energies)

@@ -97,9 +97,9 @@ def primal_solver(
     bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress
 ) -> PrimalSolver:
     dtype = torch.float32
-    x = torch.cat([band.scores().double() for band in bands], dim=1)
+    x = torch.cat([band.scores() for band in bands], dim=1).double()
     n_samples = len(x)
-    gram = x.T @ x
+    gram = x.T @ x if len(bands) > 1 else bands[0].spectrum.diag()
     ranks = torch.tensor([len(band.spectrum) for band in bands], device=x.device)
     searched = rays(grids)
     problems = [
@@ -128,6 +128,6 @@ def primal_solver(
         folds,
         x.new_tensor(candidates_along(searched)),
         fold_factors,
-        [problem.path(gram) for problem in problems],
+        [problem.path(gram) if len(bands) > 1 else problem.orthogonal_path() for problem in problems],
         nothing_unused and bool((validation_counts(folds, n_samples) == 1).all()),
     )

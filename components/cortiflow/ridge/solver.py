@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from torch import Tensor
 
+from cortiflow.compute.linalg import matmul
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.folds import Fold
 
@@ -43,16 +44,20 @@ class Solver(ABC, Generic[Tile]):
     def refit(self, tile: Tile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         """Weights at the chosen candidates, for each of `folds`, in pieces of any order."""
 
-
-def groups_of(labels: Tensor) -> list[tuple[int, Tensor]]:
-    """Each label that occurs, with its positions."""
-    values, counts = labels.unique(return_counts=True)
-    return list(zip(values.tolist(), labels.argsort(stable=True).split(counts.tolist()), strict=True))
+    def predict_held(self, tile: Tile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+        """For a fold and some targets, each band's prediction of the held rows, without the intercept."""
+        for number, targets, coefs in self.refit(tile, choice, range(len(self.folds))):
+            assert number is not None
+            fold = self.folds[number]
+            pairs = zip(self.bands, coefs, strict=True)
+            yield fold, targets, [matmul(band.scores(fold.rows), coef) for band, coef in pairs]
 
 
 def along_rays(choice: Tensor, lengths: Sequence[int]) -> Iterator[tuple[int, Tensor, Tensor]]:
     """Group targets by the ray of their candidate: the ray, its targets, and their places along it."""
     sizes = choice.new_tensor(lengths)
     starts = sizes.cumsum(0) - sizes
-    for ray, targets in groups_of((choice[:, None] >= starts).sum(1) - 1):
+    labels = (choice[:, None] >= starts).sum(1) - 1
+    used, counts = labels.unique(return_counts=True)
+    for ray, targets in zip(used.tolist(), labels.argsort(stable=True).split(counts.tolist()), strict=True):
         yield ray, targets, choice[targets] - starts[ray]

@@ -1,0 +1,203 @@
+"""Cortiflow beside himalaya: the same data, folds, penalties and threads, in one process.
+
+    python benchmarks/ridge.py tall wide banded [--targets N] [--shrink K] [--device cuda]
+
+Each side is timed from arrays in memory to predictions for held-out samples, so the search and the
+refit both count. Himalaya gets the quickest of its backends and batch sizes, found on a smaller problem.
+"""
+
+import argparse
+import platform
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import himalaya
+import numpy as np
+import scipy.linalg
+import torch
+from himalaya.backend import set_backend
+from himalaya.kernel_ridge import KernelRidgeCV, MultipleKernelRidgeCV
+from himalaya.ridge import RidgeCV as HimalayaRidgeCV
+from numpy.typing import NDArray
+from sklearn.model_selection import KFold
+
+from cortiflow.ridge import BandedRidgeCV, RidgeCV
+
+Array = NDArray[Any]
+SHAPES = {"tall": (9000, [768]), "wide": (9000, [100_000]), "banded": (3737, [4925, 205])}
+GOALS = {"cpu": {"tall": 40, "wide": 5, "banded": 25}, "cuda": {"tall": 10, "wide": 3, "banded": 10}}
+CHECKED_TARGETS = 256
+PEER_BANDED_TARGETS = 1000
+
+
+@dataclass(frozen=True)
+class Problem:
+    job: str
+    train: list[Array]
+    """Per band, features; for the wide job, the kernel."""
+    test: list[Array]
+    y_train: Array
+    y_test: Array
+    alphas: Array
+
+    def first(self, n_targets: int) -> "Problem":
+        return replace(self, y_train=self.y_train[:, :n_targets], y_test=self.y_test[:, :n_targets])
+
+
+def simulate(job: str, n_targets: int, shrink: int) -> Problem:
+    """Features whose variances fall as 1/rank, as a network's do; each band explains 0.1% to 40%."""
+    rng = np.random.default_rng(0)
+    n, widths = SHAPES[job][0] // shrink, [width // shrink for width in SHAPES[job][1]]
+    n_all = n + n // 10
+    y = rng.standard_normal((n_all, n_targets), dtype=np.float32)
+    bands = []
+    for width in widths:
+        x = rng.standard_normal((n_all, width), dtype=np.float32)
+        variances = 1 / np.arange(1, width + 1)
+        x *= np.sqrt(variances / variances.sum(), dtype=np.float32)
+        leading = x[:, :5000]
+        weights = rng.standard_normal((leading.shape[1], n_targets), dtype=np.float32)
+        y += leading @ (weights * 10 ** rng.uniform(-1.5, -0.1, n_targets).astype(np.float32))
+        bands.append((x @ x.T)[:, :n].copy() if job == "wide" else x)
+    alphas = np.logspace(-3, 6.5, 20, dtype=np.float32)
+    return Problem(job, [x[:n] for x in bands], [x[n:] for x in bands], y[:n], y[n:], alphas)
+
+
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    time.sleep(0.5)  # Let the other library's threads stop spinning.
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def ours(problem: Problem, device: str) -> tuple[Any, Array]:
+    if problem.job == "banded":
+        banded = BandedRidgeCV(cv=10, device=device).fit(problem.train, problem.y_train)
+        return banded, banded.predict(problem.test)
+    kernel = "precomputed" if problem.job == "wide" else "linear"
+    model = RidgeCV(problem.alphas, cv=10, kernel=kernel, device=device).fit(
+        problem.train[0], problem.y_train
+    )
+    if problem.job == "tall":
+        assert model.coef_.shape == (problem.y_train.shape[1], problem.train[0].shape[1])
+    return model, model.predict(problem.test[0])
+
+
+def peer(problem: Problem, setting: tuple[str, int], n_candidates: int = 20) -> Array:
+    backend, batch = set_backend(setting[0]), setting[1]
+    batches = {"n_targets_batch": batch, "n_targets_batch_refit": batch}
+    shared = {"cv": 10, "fit_intercept": True}
+    train, test = problem.train[0], problem.test[0]
+    if problem.job == "tall":
+        model = HimalayaRidgeCV(problem.alphas, solver_params=batches, **shared)
+    elif problem.job == "wide":
+        model = KernelRidgeCV(problem.alphas, kernel="precomputed", solver_params=batches, **shared)
+    else:
+        search = {"n_iter": n_candidates, "alphas": problem.alphas, "progress_bar": False, **batches}
+        model = MultipleKernelRidgeCV("precomputed", solver_params=search, random_state=0, **shared)
+        train = np.stack([x @ x.T for x in problem.train])
+        test = np.stack([new @ x.T for new, x in zip(problem.test, problem.train, strict=True)])
+    predictions: Array = backend.to_numpy(model.fit(train, problem.y_train).predict(test))
+    return predictions
+
+
+def best_peer_setting(job: str, n_targets: int, shrink: int, device: str) -> tuple[str, int]:
+    smaller = {"tall": 3, "wide": 4, "banded": 2}[job]
+    pilot = simulate(job, n_targets // smaller, shrink * smaller)
+    backends = ["torch_cuda"] if device == "cuda" else ["numpy", "torch"]
+    settings = [(backend, batch) for backend in backends for batch in (1000, 5000)]
+    seconds = {setting: timed(peer, pilot, setting, 1)[0] for setting in settings}
+    print("  pilot, seconds:", {setting: round(value, 1) for setting, value in seconds.items()})
+    return min(seconds, key=seconds.__getitem__)
+
+
+def exact_errors(problem: Problem, chosen: Array, predictions: Array) -> tuple[float, float]:
+    """The worst relative excess of validation loss, and of prediction error, against float64."""
+    x, new, y = (a.astype(float) for a in (problem.train[0], problem.test[0], problem.y_train))
+    n, alphas = len(y), problem.alphas.astype(float)
+    y_mean, x_mean = y.mean(0), x.mean(0)
+    x, new, y = x - x_mean, new - x_mean, y - y_mean
+    losses = np.zeros((len(alphas), y.shape[1]))
+    if problem.job == "tall":
+        for train, test in KFold(10).split(x):
+            x_fold, y_fold = x - x[train].mean(0), y - y[train].mean(0)
+            gram, products = x_fold[train].T @ x_fold[train], x_fold[train].T @ y_fold[train]
+            for loss, alpha in zip(losses, alphas, strict=True):
+                weights = np.linalg.solve(gram + alpha * np.eye(len(gram)), products)
+                loss += ((y_fold[test] - x_fold[test] @ weights) ** 2).sum(0)
+        s, v = np.linalg.eigh(x.T @ x)
+        expected = new @ v @ (v.T @ (x.T @ y) / (s[:, None] + chosen))
+    else:  # Ten direct solves per penalty would take hours, so this uses the block identity, uncompressed.
+        s, v = scipy.linalg.eigh(x - x.mean(1, keepdims=True), driver="evd")
+        coordinates = v.T @ y
+        for _, test in KFold(10).split(x):
+            for loss, alpha in zip(losses, alphas, strict=True):
+                rows = v[test] * (alpha / (s + alpha))
+                loss += (np.linalg.solve(rows @ v[test].T - 1 / n, rows @ coordinates) ** 2).sum(0)
+        expected = (new - new.mean(1, keepdims=True)) @ v @ (coordinates / (s[:, None] + chosen))
+    reached = losses[np.searchsorted(alphas, chosen * 0.999), np.arange(y.shape[1])]
+    errors = np.linalg.norm(predictions - y_mean - expected, axis=0) / np.linalg.norm(
+        expected + y_mean, axis=0
+    )
+    return float((reached / losses.min(0)).max() - 1), float(errors.max())
+
+
+def mean_r2(observed: Array, predicted: Array) -> float:
+    return float(np.mean(1 - ((observed - predicted) ** 2).mean(0) / observed.var(0)))
+
+
+def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
+    print(f"{job}: {n_targets:,} targets")
+    setting = best_peer_setting(job, n_targets, shrink, device)
+    problem = simulate(job, n_targets, shrink)
+    runs = [timed(ours, problem, device) for _ in range(1 if job == "wide" else 3)]
+    our_seconds, (model, predictions) = sorted(runs, key=lambda run: run[0])[len(runs) // 2]
+    print(f"  cortiflow, {model.form_} form, median of {[round(run[0], 1) for run in runs]} s")
+    if job == "banded":
+        few = problem.first(PEER_BANDED_TARGETS)
+        peer_seconds, peer_predictions = timed(peer, few, setting)
+        small, large = (timed(peer, part, setting, 2)[0] for part in (few, problem))
+        print(f"  himalaya, 20 candidates on {few.y_train.shape[1]:,} targets: {peer_seconds:.0f} s")
+        print(f"  himalaya, 2 candidates: {small:.0f} s on those and {large:.0f} s on all; extrapolated:")
+        peer_seconds += 10 * (large - small)
+    else:
+        few = problem
+        peer_seconds, peer_predictions = timed(peer, problem, setting)
+    scores = [mean_r2(few.y_test, p[:, : few.y_test.shape[1]]) for p in (predictions, peer_predictions)]
+    ratio, goal = peer_seconds / our_seconds, GOALS[device][job]
+    print(
+        f"  himalaya {setting}: {peer_seconds:.1f} s; cortiflow: {our_seconds:.1f} s; {ratio:.1f}x, goal {goal}x"
+    )
+    print(f"  mean held-out R²: cortiflow {scores[0]:.5f}, himalaya {scores[1]:.5f}")
+    accurate = scores[0] >= scores[1] - 5e-4
+    if job != "banded":
+        checked = slice(CHECKED_TARGETS)
+        errors = exact_errors(
+            problem.first(CHECKED_TARGETS), model.best_alphas_[checked], predictions[:, checked]
+        )
+        print(f"  against float64: loss above the grid's best {errors[0]:.1e}, predictions {errors[1]:.1e}")
+        accurate &= max(errors) <= 1e-4
+    return accurate and ratio >= goal
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("jobs", nargs="+", choices=list(SHAPES))
+    parser.add_argument("--targets", type=int, default=20_000)
+    parser.add_argument("--shrink", type=int, default=1, help="divide samples and features by this")
+    parser.add_argument("--device", choices=list(GOALS), default="cpu")
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", module="himalaya")
+    print(
+        f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}, "
+        f"numpy {np.__version__}, himalaya {himalaya.__version__}"
+    )
+    met = [race(job, options.targets, options.shrink, options.device) for job in options.jobs]
+    raise SystemExit(0 if all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()
