@@ -3,7 +3,7 @@
     python benchmarks/ridge.py tall wide banded [--targets N] [--shrink K] [--device cuda]
 
 Each side is timed from arrays in memory to predictions for held-out samples, so the search and the
-refit both count. Himalaya gets the quickest of its backends and batch sizes, found on a smaller problem.
+refit both count. Himalaya gets the quickest of its backends and batch sizes, found on two folds and fewer targets.
 """
 
 import argparse
@@ -78,18 +78,16 @@ def ours(problem: Problem, device: str) -> tuple[Any, Array]:
         banded = BandedRidgeCV(cv=10, device=device).fit(problem.train, problem.y_train)
         return banded, banded.predict(problem.test)
     kernel = "precomputed" if problem.job == "wide" else "linear"
-    model = RidgeCV(problem.alphas, cv=10, kernel=kernel, device=device).fit(
-        problem.train[0], problem.y_train
-    )
+    model = RidgeCV(problem.alphas, cv=10, kernel=kernel, device=device).fit(problem.train[0], problem.y_train)
     if problem.job == "tall":
         assert model.coef_.shape == (problem.y_train.shape[1], problem.train[0].shape[1])
     return model, model.predict(problem.test[0])
 
 
-def peer(problem: Problem, setting: tuple[str, int], n_candidates: int = 20) -> Array:
+def peer(problem: Problem, setting: tuple[str, int], n_candidates: int = 20, n_folds: int = 10) -> Array:
     backend, batch = set_backend(setting[0]), setting[1]
     batches = {"n_targets_batch": batch, "n_targets_batch_refit": batch}
-    shared = {"cv": 10, "fit_intercept": True}
+    shared = {"cv": list(KFold(10).split(problem.y_train))[:n_folds], "fit_intercept": True}
     train, test = problem.train[0], problem.test[0]
     if problem.job == "tall":
         model = HimalayaRidgeCV(problem.alphas, solver_params=batches, **shared)
@@ -105,11 +103,10 @@ def peer(problem: Problem, setting: tuple[str, int], n_candidates: int = 20) -> 
 
 
 def best_peer_setting(job: str, n_targets: int, shrink: int, device: str) -> tuple[str, int]:
-    smaller = {"tall": 3, "wide": 4, "banded": 2}[job]
-    pilot = simulate(job, n_targets // smaller, shrink * smaller)
+    pilot = simulate(job, n_targets // 4, shrink * (2 if job == "wide" else 1))
     backends = ["torch_cuda"] if device == "cuda" else ["numpy", "torch"]
     settings = [(backend, batch) for backend in backends for batch in (1000, 5000)]
-    seconds = {setting: timed(peer, pilot, setting, 1)[0] for setting in settings}
+    seconds = {setting: timed(peer, pilot, setting, 1, 2)[0] for setting in settings}
     print("  pilot, seconds:", {setting: round(value, 1) for setting, value in seconds.items()})
     return min(seconds, key=seconds.__getitem__)
 
@@ -139,9 +136,7 @@ def exact_errors(problem: Problem, chosen: Array, predictions: Array) -> tuple[f
                 loss += (np.linalg.solve(rows @ v[test].T - 1 / n, rows @ coordinates) ** 2).sum(0)
         expected = (new - new.mean(1, keepdims=True)) @ v @ (coordinates / (s[:, None] + chosen))
     reached = losses[np.searchsorted(alphas, chosen * 0.999), np.arange(y.shape[1])]
-    errors = np.linalg.norm(predictions - y_mean - expected, axis=0) / np.linalg.norm(
-        expected + y_mean, axis=0
-    )
+    errors = np.linalg.norm(predictions - y_mean - expected, axis=0) / np.linalg.norm(expected + y_mean, axis=0)
     return float((reached / losses.min(0)).max() - 1), float(errors.max())
 
 
@@ -168,16 +163,12 @@ def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
         peer_seconds, peer_predictions = timed(peer, problem, setting)
     scores = [mean_r2(few.y_test, p[:, : few.y_test.shape[1]]) for p in (predictions, peer_predictions)]
     ratio, goal = peer_seconds / our_seconds, GOALS[device][job]
-    print(
-        f"  himalaya {setting}: {peer_seconds:.1f} s; cortiflow: {our_seconds:.1f} s; {ratio:.1f}x, goal {goal}x"
-    )
+    print(f"  himalaya {setting}: {peer_seconds:.1f} s; cortiflow: {our_seconds:.1f} s; {ratio:.1f}x, goal {goal}x")
     print(f"  mean held-out R²: cortiflow {scores[0]:.5f}, himalaya {scores[1]:.5f}")
     accurate = scores[0] >= scores[1] - 5e-4
     if job != "banded":
         checked = slice(CHECKED_TARGETS)
-        errors = exact_errors(
-            problem.first(CHECKED_TARGETS), model.best_alphas_[checked], predictions[:, checked]
-        )
+        errors = exact_errors(problem.first(CHECKED_TARGETS), model.best_alphas_[checked], predictions[:, checked])
         print(f"  against float64: loss above the grid's best {errors[0]:.1e}, predictions {errors[1]:.1e}")
         accurate &= max(errors) <= 1e-4
     return accurate and ratio >= goal

@@ -18,7 +18,7 @@ def solve_each(bands, y, penalties, intercept=True):
     """As `solve`, with (bands, targets) penalties."""
     weights, offsets = np.empty((sum(band.shape[1] for band in bands), y.shape[1])), np.empty(y.shape[1])
     for candidate in np.unique(penalties.T, axis=0):
-        chosen = (penalties.T == candidate).all(1)
+        chosen = (candidate == penalties.T).all(1)
         weights[:, chosen], offsets[chosen] = solve(bands, y[:, chosen], candidate, intercept)
     return weights, offsets
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,28 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    from cortiflow.simulate.scenes import simulate_scenes
+    from cortiflow.simulate.stories import simulate_stories
+
+    folder = tmp_path_factory.mktemp("simulated")
+    simulate_stories(folder / "stories", n_subjects=2, n_voxels=90, n_volumes=150)
+    simulate_scenes(folder / "scenes", n_subjects=2, n_targets=90, n_stimuli=400)
+    return folder
+
+
+@pytest.fixture
+def stories(simulated, tmp_path):
+    """A folder with its own copy of a simulated story dataset in `data`."""
+    shutil.copytree(simulated / "stories", tmp_path / "data")
+    return tmp_path
+
+
+@pytest.fixture
+def scenes(simulated, tmp_path):
+    """Likewise for trials."""
+    shutil.copytree(simulated / "scenes", tmp_path / "data")
+    return tmp_path

@@ -35,9 +35,7 @@ DESIGNS = {
     "one-hot": lambda rng, n, p: np.eye(p)[np.arange(n) % p],
     "rare one-hot": lambda rng, n, p: np.eye(p)[np.sort(rng.integers(p, size=n))],
     "duplicated": lambda rng, n, p: np.repeat(rng.normal(size=(n, p)), 2, axis=1)[:, :p],
-    "constant": lambda rng, n, p: (
-        rng.normal(size=(n, p)) * (np.arange(p) % 3 == 0) + 0.1 * (np.arange(p) % 2)
-    ),
+    "constant": lambda rng, n, p: rng.normal(size=(n, p)) * (np.arange(p) % 3 == 0) + 0.1 * (np.arange(p) % 2),
     "whitened": whitened,
     "nearly equal": nearly_equal_eigenvalues,
     "offset": lambda rng, n, p: rng.normal(size=(n, p)) + 1e6,
@@ -199,9 +197,7 @@ def test_weights_jackknife_and_split_scores(widths, form):
     model = BandedRidgeCV(np.logspace(0, 4, 5), form=form, cv=splits, n_targets_batch=3).fit(bands, y)
 
     def assert_close(found, expected):
-        assert (
-            np.linalg.norm(found.T - expected, axis=0) < TOLERANCE * np.linalg.norm(expected, axis=0)
-        ).all()
+        assert (np.linalg.norm(found.T - expected, axis=0) < TOLERANCE * np.linalg.norm(expected, axis=0)).all()
 
     weights, offsets = brute_force.solve_each(bands, y, model.best_alphas_)
     assert_close(model.coef_, weights)

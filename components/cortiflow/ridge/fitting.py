@@ -9,6 +9,7 @@ from torch import Tensor
 
 from cortiflow.compute.device import device_budget, to_tensor
 from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
+from cortiflow.errors import InputError
 from cortiflow.ridge.components import Components, decompose, decompose_kernel
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Cost, Form, choose_form, costs
@@ -83,9 +84,7 @@ def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
     if cost.form == "himalaya":
         spare -= cost.scratch_bytes
     widest = _WIDEST_CPU_TILE[cost.form]
-    return tile_width(
-        spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE)
-    )
+    return tile_width(spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE))
 
 
 class _Standardised:
@@ -163,5 +162,7 @@ def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | 
     if not data.y.shape[1]:
         return data.unscaled(solver, [])
     chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
-    choice = torch.cdist(chosen.T.log(), solver.candidates.log()).argmin(1)
+    distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
+    if not (distance < 1e-3).all():
+        raise InputError("these responses or penalties are not those that the model was fitted with.")
     return data.unscaled(solver, solver.refit(solver.prepare(data.y), choice, [fold]))

@@ -27,6 +27,7 @@ class Cost:
     factor_bytes: float
     scratch_bytes: float
     target_bytes: float
+    last_resort: bool = False
 
     @property
     def least_memory(self) -> int:
@@ -59,6 +60,7 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
                     kept + 4.0 * n_held * p + 9 * paths * p**2,
                     scratch + 64 * p**2,
                     4.0 * (6 * n + (n_folds + 8) * p) + 16 * len(grids[0]) * len(rays(grids)),
+                    last_resort=len(widths) <= 2 and max(widths) >= n,
                 )
             )
     if len(widths) == 1 or (len(widths) == 2 and found):
@@ -87,13 +89,14 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
                 kept,
                 scratch + 4.0 * (len(widths) + 8) * n * m + 8 * n_alphas * sum(size**2 for size in held),
                 4.0 * (8 * n + 8 * p + n_alphas * n_folds),
+                last_resort=True,
             )
         )
     return found
 
 
 def choose_form(options: Sequence[Cost], memory: int, form: str = "auto") -> Cost:
-    """The named form, or the quickest that fits in `memory`; himalaya only when no other will do."""
+    """The named form, or the quickest that fits in `memory`."""
     allowed = [cost for cost in options if form in ("auto", cost.form)]
     if not allowed:
         names = ", ".join(cost.form for cost in options)
@@ -105,7 +108,4 @@ def choose_form(options: Sequence[Cost], memory: int, form: str = "auto") -> Cos
             f"the fit needs about {format_size(least)} of memory, but the budget is {format_size(memory)}. "
             "Raise the memory setting, or use fewer features or penalties."
         )
-    return min(
-        fitting,
-        key=lambda cost: (cost.form == "himalaya", cost.setup_work + _TYPICAL_TARGETS * cost.target_work),
-    )
+    return min(fitting, key=lambda cost: (cost.last_resort, cost.setup_work + _TYPICAL_TARGETS * cost.target_work))

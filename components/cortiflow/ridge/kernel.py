@@ -68,9 +68,7 @@ class KernelSolver(Solver[KernelTile]):
         return self.bands[self.wide_index]
 
     def prepare(self, y: Tensor) -> KernelTile:
-        outside = (
-            0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
-        )
+        outside = 0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
         return KernelTile(y, matmul(self.wide.vectors.T, y), outside)
 
     def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
@@ -123,9 +121,7 @@ class KernelSolver(Solver[KernelTile]):
                 vectors = self.wide.vectors[self.folds[number].rows]
                 yield as_refit(number, tile.coordinates - matmul(vectors.T, residual), narrow_coefs)
 
-    def predict_held(
-        self, tile: KernelTile, choice: Tensor
-    ) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+    def predict_held(self, tile: KernelTile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
         for number, residual, narrow_coefs in self._held_residuals(tile, choice, range(len(self.folds))):
             fold = self.folds[number]
             intercept = residual.sum(0) * (-self.wide.centred / len(tile.y))

@@ -104,10 +104,7 @@ def primal_solver(
     searched = rays(grids)
     problems = [
         PathProblem(
-            x.new_tensor(ray.direction).repeat_interleave(ranks),
-            x.new_tensor(ray.multipliers),
-            gram.diagonal(),
-            dtype,
+            x.new_tensor(ray.direction).repeat_interleave(ranks), x.new_tensor(ray.multipliers), gram.diagonal(), dtype
         )
         for ray in searched
     ]
@@ -122,7 +119,7 @@ def primal_solver(
         paths = [problem.validated_path(train_gram, test_gram) for problem in problems]
         fold_factors.append(PrimalFold(held.to(dtype).T.contiguous(), train_mean.to(dtype), paths))
         progress(len(fold_factors) / len(folds))
-    nothing_unused = all(fold.n_test == len(fold.held) for fold in folds)
+    nothing_unused = bool(folds) and all(fold.n_test == len(fold.held) for fold in folds)
     return PrimalSolver(
         [band.astype(dtype) for band in bands],
         folds,

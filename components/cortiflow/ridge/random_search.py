@@ -53,9 +53,7 @@ class HimalayaSolver(Solver[Tensor]):
                 kernels = torch.stack([matmul(band, band.T) for band in bands])
                 # It fits an intercept only when asked for the dual weights.
                 weights = "dual" if options["fit_intercept"] else None
-                found = solve_multiple_kernel_ridge_random_search(
-                    kernels, tile, return_weights=weights, **options
-                )
+                found = solve_multiple_kernel_ridge_random_search(kernels, tile, return_weights=weights, **options)
         log_penalties = unit.log() - found[0].to(unit).T
         choice = torch.cdist(log_penalties, self.candidates.log()).argmin(1)
         return -len(self.folds) * found[2].to(unit).amax(0), choice

@@ -7,16 +7,16 @@ from torch import Tensor
 
 
 def centred(values: Tensor, present: Tensor) -> Tensor:
-    """Float64 columns less their mean over the `present` samples, and zero at the others."""
+    """Columns less their mean over the `present` samples, and zero at the others."""
     first = values.gather(0, present.to(torch.uint8).argmax(0, keepdim=True))
-    shifted = torch.where(present, values.double() - first, 0)  # makes a constant column exactly zero
-    return torch.where(present, shifted - shifted.sum(0) / present.sum(0), 0)
+    shifted = torch.where(present, values - first, 0)  # makes a constant column exactly zero
+    return shifted.sub_(shifted.sum(0) / present.sum(0)).masked_fill_(~present, 0)
 
 
 def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
     """Pearson r between (samples, targets) arrays: (targets,), NaN where either is constant."""
     present = observed.isfinite()
-    y, y_hat = centred(observed, present), centred(predicted, present)
+    y, y_hat = centred(observed.double(), present), centred(predicted.double(), present)
     return ((y * y_hat).sum(0) / (y.square().sum(0) * y_hat.square().sum(0)).sqrt()).clamp(-1, 1)
 
 
@@ -37,7 +37,7 @@ def split_r2(observed: Tensor, parts: Sequence[Tensor], intercept: Tensor) -> Te
     `observed` and each of `parts` are (samples, targets); `intercept` is (targets,).
     """
     present = observed.isfinite()
-    y = centred(observed, present)
+    y = centred(observed.double(), present)
     offset = intercept - torch.where(present, observed.double(), 0).sum(0) / present.sum(0)
     explained = explained_by_band(y, [part * present for part in parts], offset * present)
     total = y.square().sum(0)

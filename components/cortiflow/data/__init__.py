@@ -1,0 +1,1 @@
+"""The common data model, and readers for the files that users bring."""

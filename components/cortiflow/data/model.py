@@ -1,0 +1,86 @@
+"""The tables that every dataset kind is turned into."""
+
+import hashlib
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Texts = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+
+def texts(values: Any) -> Texts:
+    return np.array(list(values), dtype=object)
+
+
+def arrow_table(**columns: Any) -> pa.Table:
+    """A table in which NaN is null."""
+    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+
+
+def column(table: pa.Table, name: str) -> NDArray[Any]:
+    """A column in which null is NaN."""
+    values: NDArray[Any] = table[name].to_numpy(zero_copy_only=False)
+    return values
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table whose columns are this dataclass's array fields."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def to_table(self) -> pa.Table:
+        return arrow_table(**vars(self))
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> Self:
+        return cls(*(column(table, field.name) for field in fields(cls)))
+
+    @classmethod
+    def concatenate(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def select(self, rows: Any) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    def digest(self) -> str:
+        content = [(name, values.tolist()) for name, values in vars(self).items()]
+        return hashlib.sha256(ascii(content).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Samples(Columns):
+    """A row per recorded response of one subject: a trial, or a volume of a continuous run."""
+
+    stimulus: Texts
+    test: Flags
+    session: Texts
+    run: Texts
+    time: Floats
+    """Seconds on the stimulus's clock; NaN for trials."""
+
+
+@dataclass(frozen=True)
+class Events(Columns):
+    """What each row of features describes: a whole stimulus (time NaN) or a moment of it."""
+
+    stimulus: Texts
+    time: Floats
+
+
+@dataclass(frozen=True)
+class Tokens(Events):
+    """Words or phones, or the texts that words come from."""
+
+    text: Texts
+
+    @property
+    def events(self) -> Events:
+        return Events(self.stimulus, self.time)

@@ -1,0 +1,33 @@
+"""Matching names as people type them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from cortiflow.errors import InputError, suggestion
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Names:
+    """Finds a name as written, or else the only one that differs in letter case or accent encoding."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = dict.fromkeys(known)
+        self._alike: dict[str, list[str]] = defaultdict(list)
+        for name in self._known:
+            self._alike[_folded(name)].append(name)
+
+    def get(self, name: str) -> str | None:
+        if name in self._known:
+            return name
+        alike = self._alike.get(_folded(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str, what: str, where: str = "") -> str:
+        if (found := self.get(name)) is None:
+            place = f" in {where}" if where else ""
+            raise InputError(f"there is no {what} '{name}'{place}.{suggestion(name, self._known)}")
+        return found

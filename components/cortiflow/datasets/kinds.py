@@ -1,0 +1,7 @@
+"""The list of dataset kinds."""
+
+from cortiflow.data.dataset import DatasetKind
+from cortiflow.datasets.arrays import Arrays
+from cortiflow.datasets.lebel import Lebel
+
+DATASET_KINDS: tuple[type[DatasetKind], ...] = (Lebel, Arrays)

@@ -1,0 +1,164 @@
+"""Story listening: OpenNeuro ds003020 (LeBel et al., 2023), as downloaded."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cortiflow.data.arrays import hdf5_datasets, open_volume
+from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, StimulusSet, Subject
+from cortiflow.data.model import Samples, Tokens, texts
+from cortiflow.data.names import Names
+from cortiflow.data.settings import AnyCase, Several, StudyPath
+from cortiflow.data.text import read_text
+from cortiflow.errors import InputError, Problems, listing
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+
+TR = 2.0
+TRIMMED = 10
+"""Volumes that the dataset's authors removed from each end of a story."""
+FIRST_TIME = 11.0
+"""The middle of the first remaining volume, in seconds of the audio."""
+_FIRST_TWO_SESSIONS = [
+    *("alternateithicatom", "avatar", "howtodraw", "legacy", "life", "myfirstdaywiththeyankees"),
+    *("naked", "odetostepfather", "souls", "undertheinfluence"),
+]
+
+
+@dataclass(frozen=True)
+class _Story:
+    name: str
+    test: bool
+    rows: Tokens
+
+
+class Lebel(DatasetKind):
+    kind: Literal["lebel"] = "lebel"
+    root: StudyPath
+    """The folder that holds `derivative` or `derivatives`."""
+    subjects: Several[str] | None = None
+    """By default, all who have every story."""
+    train: Several[str] = _FIRST_TWO_SESSIONS
+    """By default, the ten stories of the first two scan sessions."""
+    test: Several[str] = ["wheretheressmoke"]  # noqa: RUF012
+    missing_stories: AnyCase[Literal["error", "skip"]] = "error"
+    """With `skip`, a subject is trained on those of the training stories that they have."""
+
+    def describe(self, problems: Problems) -> Dataset:
+        root = locate(self.root)
+        folders = [root / name for name in ("derivatives", "derivative")]
+        folder = next((f for f in folders if (f / "preprocessed_data").names()), None)
+        if folder is None:
+            raise InputError(
+                f"{root} has no derivative/preprocessed_data or derivatives/preprocessed_data. "
+                "Set 'root' to the top folder of ds003020."
+            )
+        trimming = {"volumes_at_each_end": TRIMMED, "first_sample_seconds": FIRST_TIME}
+        dataset = Dataset(TR, resources={"english1000": folder / "english1000sm.hf5"})
+        dataset.details.update(trimming=trimming, stories={})
+        stories = self._stories(folder, dataset, problems)
+        responses = folder / "preprocessed_data"
+        available = [name for name in responses.names() if (responses / name).names()]
+        incomplete = []
+        for given in self.subjects or available:
+            with problems.collect():
+                name = Names(available).find(given, "subject", str(responses))
+                present = [story for story in stories if (responses / name / f"{story.name}.hf5").is_file()]
+                if reason := self._lacking(responses / name, stories, present, dataset):
+                    if self.subjects:
+                        raise InputError(reason)
+                    incomplete.append(reason)
+                elif present and (subject := _subject(folder, name, present, dataset, problems)):
+                    dataset.subjects.append(subject)
+        if incomplete and len(incomplete) == len(available):
+            raise InputError("no subject has all the stories.", *incomplete)
+        dataset.notes += [f"Left out: {reason}" for reason in incomplete]
+        return dataset
+
+    def _stories(self, folder: Location, dataset: Dataset, problems: Problems) -> list[_Story]:
+        with (folder / "respdict.json").reading("a table of story lengths"):
+            text = read_text(folder / "respdict.json", 1 << 20)
+            lengths = {story: int(length) for story, length in json.loads(text).items()}
+        stories: dict[str, _Story] = {}
+        for given, test in [(name, False) for name in self.train] + [(name, True) for name in self.test]:
+            with problems.collect():
+                name = Names(lengths).find(given, "story", str(folder / "respdict.json"))
+                if name in stories and stories[name].test != test:
+                    raise InputError(f"the story '{name}' is in both train and test.")
+                if not 2 * TRIMMED < lengths[name] < 100_000:
+                    raise InputError(f"respdict.json gives '{name}' an impossible {lengths[name]} volumes.")
+                count = lengths[name] - 2 * TRIMMED
+                rows = Tokens(texts([name] * count), FIRST_TIME + TR * np.arange(count), texts([""] * count))
+                stories[name] = _Story(name, test, rows)
+        for name, story in sorted(stories.items()):
+            transcript = folder / "TextGrids" / f"{name}.TextGrid"
+            dataset.stimulus_sets.append(StimulusSet(name, story.rows, f"the story '{name}'", {name: transcript}))
+        return [story for _, story in sorted(stories.items())]
+
+    def _lacking(self, folder: Location, stories: list[_Story], present: list[_Story], dataset: Dataset) -> str:
+        """Why a subject cannot be used, if that is so."""
+        lacking = [story for story in stories if story.name not in {other.name for other in present}]
+        if not lacking:
+            return ""
+        names = listing(story.name for story in lacking)
+        only_training = not any(story.test for story in lacking)
+        if only_training and self.missing_stories == "skip":
+            dataset.notes.append(f"{folder.name} is trained without {names}.")
+            return ""
+        advice = " To train on the other stories, set 'missing_stories: skip'." if only_training else ""
+        return f"{folder.name} lacks {names}: {(folder / f'{lacking[0].name}.hf5').why_missing()}{advice}"
+
+
+def _subject(
+    folder: Location, name: str, stories: list[_Story], dataset: Dataset, problems: Problems
+) -> Subject | None:
+    files, samples, widths = [], [], {}
+    for story in stories:
+        with problems.collect():
+            file, widths[story.name] = _response_file(folder / "preprocessed_data" / name / f"{story.name}.hf5", story)
+            files.append(file)
+            rows, count = story.rows, len(story.rows)
+            for repeat in range(file.repeats or 1):
+                run = texts([f"{story.name} {repeat}"] * count)
+                samples.append(Samples(rows.stimulus, np.full(count, story.test), rows.text, run, rows.time))
+    if len(set(widths.values())) > 1:
+        counts = listing((f"{story} {width}" for story, width in widths.items()), most=100)
+        raise InputError(f"{name}'s stories have different numbers of voxels: {counts}.")
+    if len(files) < len(stories):
+        return None
+    dataset.details["stories"][name] = {
+        "train": [story.name for story in stories if not story.test],
+        "test": [story.name for story in stories if story.test],
+    }
+    n_targets = widths[stories[0].name]
+    return Subject(name, Samples.concatenate(samples), files, n_targets, _mask(folder, name, n_targets, dataset))
+
+
+def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int]:
+    with ExitStack() as stack:
+        shapes = {name: item.shape for name, item in hdf5_datasets(location, stack).items()}
+    has_repeats = "individual_repeats" in shapes
+    variable = Names(shapes).find("individual_repeats" if has_repeats else "data", "array", str(location))
+    shape = shapes[variable]
+    if len(shape) != 2 + has_repeats or shape[-2] != len(story.rows) or 0 in shape:
+        raise InputError(
+            f"{location}: '{variable}' has shape {shape}, but respdict.json gives the story "
+            f"{len(story.rows)} rows ({len(story.rows) + 2 * TRIMMED} less {TRIMMED} at each end)."
+        )
+    return ResponseFile(location, variable, repeats=shape[0] if has_repeats else None), shape[-1]
+
+
+def _mask(folder: Location, subject: str, n_targets: int, dataset: Dataset) -> Location | None:
+    """The mask that places the subject's columns in the brain, if it was downloaded."""
+    mask = folder / "pycortex-db" / subject / "transforms" / f"{subject}_auto" / "mask_thick.nii.gz"
+    if not mask.is_file():
+        return None
+    with mask.reading("NIfTI"), ExitStack() as stack:
+        count = np.count_nonzero(open_volume(mask, stack).dataobj)
+    if count != n_targets:
+        dataset.notes.append(f"{mask} is not used: it has {count:,} voxels, and the responses {n_targets:,}.")
+        return None
+    return mask

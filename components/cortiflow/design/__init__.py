@@ -1,0 +1,1 @@
+"""Responses and regressors, aligned row by row."""

@@ -1,0 +1,144 @@
+"""Which rows a subject's samples become once repeats are averaged, and how they fall into folds."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortiflow.data.model import Columns, Events, Flags, Integers, Samples, texts
+from cortiflow.errors import InputError, Problems, listing
+
+_FEWEST_SAMPLES = 3
+_TRIAL_FOLDS = 10
+_OFF_GRID = 0.1  # of a TR
+_MOST_SLOTS_PER_SAMPLE = 10
+
+
+@dataclass(frozen=True)
+class Rows(Events):
+    """The rows of responses and regressors alike: first training, then test. No subject is named."""
+
+    test: Flags
+    run: Integers
+    """Which stretch of continuous recording a row is in; 0 for trials."""
+
+    @property
+    def n_train(self) -> int:
+        return int((~self.test).sum())
+
+    def runs(self) -> list[slice]:
+        edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self)]
+        return list(map(slice, edges[:-1], edges[1:]))
+
+
+@dataclass(frozen=True)
+class Averaging(Columns):
+    """For each sample, the group that it is z-scored in and the row that it is averaged into."""
+
+    group: Integers
+    row: Integers
+
+
+@dataclass(frozen=True)
+class Folds(Columns):
+    fold: Integers
+    """For each training row, the fold that validates on it."""
+
+
+def lay_out(samples: Samples, tr: float | None) -> tuple[Rows, Averaging]:
+    """Rows in an order that does not depend on the order of the samples."""
+    problems = Problems()
+    if both := sorted(set(samples.stimulus[samples.test]) & set(samples.stimulus[~samples.test])):
+        problems.add(f"these stimuli are in both train and test: {listing(map(repr, both))}.")
+    with problems.collect():
+        rows, averaging = _trials(samples) if tr is None else _continuous(samples, tr)
+        for split, count in (("train", rows.n_train), ("test", len(rows) - rows.n_train)):
+            if count < _FEWEST_SAMPLES:
+                unit = "different stimuli" if tr is None else "samples"
+                problems.add(f"the {split} split has {count} {unit}; it needs at least {_FEWEST_SAMPLES}.")
+    problems.raise_any()
+    return rows, averaging
+
+
+def _trials(samples: Samples) -> tuple[Rows, Averaging]:
+    sessions, group, sizes = np.unique(samples.session, return_inverse=True, return_counts=True)
+    if sizes.min() < _FEWEST_SAMPLES:
+        raise InputError(f"the session '{sessions[sizes.argmin()]}' has too few trials to z-score: {sizes.min()}.")
+    keys = list(zip(samples.test.tolist(), samples.stimulus, strict=True))
+    row_of = {key: row for row, key in enumerate(sorted(set(keys)))}
+    test, stimulus = zip(*row_of, strict=True)
+    rows = Rows(texts(stimulus), np.full(len(test), np.nan), np.array(test), np.zeros(len(test), int))
+    return rows, Averaging(group, np.array([row_of[key] for key in keys]))
+
+
+def _continuous(samples: Samples, tr: float) -> tuple[Rows, Averaging]:
+    repeats: dict[tuple[bool, tuple[str, ...], tuple[float, ...]], list[Integers]] = defaultdict(list)
+    averaging = Averaging(*np.zeros((2, len(samples)), int))
+    for group, members in enumerate(_stretches(samples)):
+        times = samples.time[members]
+        slots = (times - times[0]) / tr
+        name = f"the run '{samples.run[members[0]]}'" if samples.run[members[0]] else "the run"
+        name += f" that starts with '{samples.stimulus[members[0]]}' at {times[0]:g} s"
+        if len(members) < _FEWEST_SAMPLES:
+            raise InputError(f"{name} has only {len(members)} samples. Check the columns 'run' and 'time'.")
+        steps = np.diff(slots.round())
+        sparse = np.median(steps) > 1 or slots[-1] > _MOST_SLOTS_PER_SAMPLE * len(slots)
+        if sparse or steps.min() < 1 or np.abs(slots - slots.round()).max() > _OFF_GRID:
+            raise InputError(
+                f"the times of {name} do not advance in steps of tr = {tr:g} s; "
+                f"its steps are {listing(f'{step:g}' for step in np.unique(np.diff(times).round(4)))}."
+            )
+        averaging.group[members] = group
+        key = bool(samples.test[members[0]]), tuple(samples.stimulus[members]), tuple(times.round(3).tolist())
+        repeats[key].append(members)
+    parts, start = [], 0
+    for run, ((test, stimuli, rounded), showings) in enumerate(sorted(repeats.items(), key=lambda item: item[0])):
+        count = len(rounded)
+        parts.append(Rows(texts(stimuli), np.array(rounded), np.full(count, test), np.full(count, run)))
+        averaging.row[np.stack(showings)] = np.arange(start, start + count)
+        start += count
+    return Rows.concatenate(parts), averaging
+
+
+def _stretches(samples: Samples) -> list[Integers]:
+    """Each run's samples in time order. Where its times repeat, a new stretch starts as the clock goes back."""
+    runs = defaultdict(list)
+    for index, key in enumerate(zip(samples.session, samples.run, samples.test, strict=True)):
+        runs[key].append(index)
+    stretches = []
+    for (_, run, _), indices in runs.items():
+        members, times = np.array(indices), samples.time[indices]
+        if run and len(np.unique(times)) == len(times):
+            stretches.append(members[times.argsort()])
+        else:
+            stretches += np.split(members, np.flatnonzero(np.diff(times) <= 0) + 1)
+    return stretches
+
+
+def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -> Folds:
+    """Ten seeded folds of stimuli, or a fold per run, unless `n_folds` says otherwise."""
+    train = rows.select(~rows.test)
+    if continuous:
+        units = _linked_runs(train)
+    else:
+        draws = [hashlib.sha256(f"{seed} folds {stimulus}".encode()).digest() for stimulus in train.stimulus]
+        units = np.argsort(sorted(range(len(draws)), key=draws.__getitem__))
+    n_units = int(units.max()) + 1
+    n_folds = n_folds or (n_units if continuous else min(_TRIAL_FOLDS, n_units))
+    if not 2 <= n_folds <= n_units:
+        unit = "separate runs" if continuous else "stimuli"
+        raise InputError(f"cross-validation needs {max(2, n_folds)} {unit} for training, but there are {n_units}.")
+    return Folds(units * n_folds // n_units)
+
+
+def _linked_runs(train: Rows) -> Integers:
+    """Number the runs, as one where they share moments of a single stimulus, such as a story cut twice."""
+    units = np.zeros(len(train), int)
+    count, previous, end = -1, None, -np.inf
+    spans = [(sorted(set(train.stimulus[run])), train.time[run.start], run.start, run) for run in train.runs()]
+    for stimuli, start, _, run in sorted(spans):
+        if len(stimuli) > 1 or stimuli != previous or start > end:
+            count, end = count + 1, -np.inf
+        units[run], previous, end = count, stimuli, max(end, train.time[run.stop - 1])
+    return units

@@ -1,0 +1,38 @@
+"""Low-level speech: how often each of 39 phonemes occurs, the phoneme rate and the word rate."""
+
+from contextlib import ExitStack
+from typing import Literal
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset, StimulusSet
+from cortiflow.data.model import Events, Tokens
+from cortiflow.data.transcript import PHONEMES
+from cortiflow.errors import InputError
+from cortiflow.features.base import Extracted, FeatureKind, Needs, count_tokens
+from cortiflow.task import Job
+
+_PHONEME_RATE, _WORD_RATE, _WIDTH = range(len(PHONEMES), len(PHONEMES) + 3)
+
+
+class Speech(FeatureKind):
+    kind: Literal["speech"] = "speech"
+
+    def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        if dataset.tr is None or not stimuli.transcripts:
+            raise InputError(
+                "speech features need a continuous recording (dataset.tr) and TextGrids, "
+                f"named in a column 'transcript' of {stimuli.described_in}."
+            )
+        return Needs(self, _WIDTH, count_tokens(stimuli), transcripts=True)
+
+    def extract(self, job: Job, stack: ExitStack) -> Extracted:
+        words, phones = (Tokens.from_table(job.inputs["stimuli"].table(name)) for name in ("words", "phones"))
+        words = words.select(np.isfinite(words.time))
+        if lacking := set(words.stimulus) - set(phones.stimulus):
+            raise InputError(f"'{min(lacking)}' has words, but no tier 'phone' with ARPAbet phonemes.")
+        values = np.zeros((len(phones) + len(words), _WIDTH), np.float32)
+        values[np.arange(len(phones)), [PHONEMES.index(phone) for phone in phones.text]] = 1
+        values[: len(phones), _PHONEME_RATE] = 1
+        values[len(phones) :, _WORD_RATE] = 1
+        return Extracted(Events.concatenate([phones.events, words.events]), _WIDTH, values.__getitem__)

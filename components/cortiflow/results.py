@@ -1,0 +1,162 @@
+"""Opening a finished run."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cortiflow.compute.tiles import tiles
+from cortiflow.data.model import Floats, column
+from cortiflow.data.names import Names
+from cortiflow.data.targets import Targets
+from cortiflow.errors import InputError
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+from cortiflow.store.store import Store, read_json
+from cortiflow.task import TARGET_CHUNK
+
+
+def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
+    """The latest run of a study that succeeded, or the one with the id `run`. Data are read on demand."""
+    opened = Store(locate(store))
+    study = Names(opened.studies()).find(study, "study", str(opened.root))
+    ids = opened.runs(study)
+    for run_id in [Names(ids).find(run, "run", f"the study '{study}'")] if run else reversed(ids):
+        location = opened.run_folder(study, run_id) / "run.json"
+        if location.is_file() and (record := read_json(location))["state"] == "succeeded":
+            return Run(opened, record)
+    raise InputError(f"{f'the run {run}' if run else 'no run'} of '{study}' has {'not ' * bool(run)}succeeded.")
+
+
+class Run:
+    """A run's results. Tables are `pyarrow.Table`s; `to_pandas()` turns one into a data frame."""
+
+    def __init__(self, store: Store, record: dict[str, Any]) -> None:
+        self._store = store
+        self.record = record
+        """The content of `run.json`."""
+        self._results: list[dict[str, Any]] = record["results"]
+        self.subjects = list(dict.fromkeys(result["subject"] for result in self._results))
+        self.models = list(dict.fromkeys(result["model"] for result in self._results))
+
+    def __repr__(self) -> str:
+        return f"<Run {self.record['id']} of {self.record['study']['name']}: {self.subjects} × {self.models}>"
+
+    @cached_property
+    def scores(self) -> pa.Table:
+        """A row per subject, model and target."""
+        return pa.concat_tables(self.table_parts("scores"))
+
+    @cached_property
+    def band_scores(self) -> pa.Table:
+        """A row per subject, model, feature space and target, with split scores and the penalty."""
+        return pa.concat_tables(self.table_parts("band_scores"))
+
+    @cached_property
+    def targets(self) -> pa.Table:
+        """A row per subject and target: where it is, and whether it has data."""
+        return pa.concat_tables(self.table_parts("targets"))
+
+    def table_parts(self, name: str) -> Iterator[pa.Table]:
+        """One of the three tables, a subject and model at a time."""
+        for result in self._results:
+            labels = {"subject": result["subject"], "model": result["model"]}
+            if name == "scores":
+                yield _labelled(self._table(result, "stats", "scores"), labels)
+            elif name == "band_scores":
+                table = self._table(result, "stats", "bands")
+                features = pa.array(result["features"]).take(table["band"])
+                yield _labelled(table.set_column(0, "feature", features), labels)
+            elif result["model"] == self.models[0]:
+                table, state = (self._table(result, "ingest", "targets"), self._table(result, "responses", "targets"))
+                for extra in ("valid", "missing_rows"):
+                    table = table.append_column(extra, state[extra])
+                yield _labelled(table, {"subject": result["subject"]})
+
+    def map(self, subject: str, model: str, measure: str = "r") -> Floats:
+        """A column of `scores`, or `r_normalised` (r over its ceiling), as (targets,); NaN where undefined."""
+        table = self._table(self._result(subject, model), "stats", "scores")
+        measure = Names([*table.column_names[1:], "r_normalised"]).find(measure, "measure")
+        if measure != "r_normalised":
+            return column(table, measure)
+        import torch
+
+        from cortiflow.stats.ceiling import normalised_correlation
+
+        return normalised_correlation(*(torch.tensor(column(table, n)) for n in ("r", "noise_ceiling"))).numpy()
+
+    def image(self, subject: str, model: str, measure: str = "r") -> Any:
+        """`map` as a NIfTI image, for responses whose voxel positions are known."""
+        import nibabel
+
+        targets = Targets.load(self._store.artifact(self._result(subject, model)["ingest"]))
+        return nibabel.Nifti1Image(targets.to_volume(self.map(subject, model, measure)), targets.affine)
+
+    def weights(
+        self, subject: str, model: str, targets: Sequence[int] | slice = slice(None), device: str = "auto"
+    ) -> dict[str, Floats]:
+        """For each feature space, (targets, delays, features) weights; one delay for trials.
+
+        Weights are not stored: they are refitted here at the chosen penalties, so ask for many at once.
+        """
+        from cortiflow.compute.device import choose_device
+        from cortiflow.ridge.components import decompose
+        from cortiflow.ridge.fitting import build_solver, refit_tile
+
+        result = self._result(subject, model)
+        responses = self._store.artifact(result["responses"]).array("train")
+        chosen = np.arange(responses.shape[1])[targets]
+        penalties = column(self._table(result, "stats", "bands"), "alpha").reshape(len(result["features"]), -1)
+        designs = [self._store.artifact(key).array("train") for key in result["designs"]]
+        factors = self._store.artifact(result["factorize"]).attributes
+        bands = [decompose(design, True, choose_device(device)) for design in designs]
+        solver = build_solver(factors["form"], bands, [], [np.array(grid) for grid in factors["grids"]])
+        weights = [np.empty((len(chosen), design.shape[1]), np.float32) for design in designs]
+        for part in tiles(len(chosen), 4 * TARGET_CHUNK):
+            coefs = refit_tile(solver, responses.oindex[:, chosen[part]], penalties[:, chosen[part]])
+            for values, band, coef, design in zip(weights, solver.bands, coefs, designs, strict=True):
+                values[part] = band.weights(coef, design).T.cpu()
+        n_delays = len(result["delays"])
+        shaped = [values.reshape(len(chosen), n_delays, values.shape[1] // n_delays) for values in weights]
+        return dict(zip(result["features"], shaped, strict=True))
+
+    def summary(self) -> list[dict[str, Any]]:
+        """Headline figures per subject and model, with the counts of targets that they cover."""
+        threshold = self.record["study"]["statistics"]["fdr"]
+        summaries = []
+        for result in self._results:
+            table = self._table(result, "stats", "scores")
+            ceilings = table["noise_ceiling"].drop_null().to_numpy()
+            summaries.append(
+                {
+                    "subject": result["subject"],
+                    "model": result["model"],
+                    "form": self._store.artifact(result["factorize"]).attributes["form"],
+                    "targets": len(table),
+                    "scored_targets": pc.count(table["r"]).as_py(),
+                    "mean_r": pc.mean(table["r"]).as_py(),
+                    "max_r": pc.max(table["r"]).as_py(),
+                    "mean_r2": pc.mean(table["r2"]).as_py(),
+                    "significant_targets": int((column(table, "q") < threshold).sum()),
+                    "median_noise_ceiling": float(np.median(ceilings)) if len(ceilings) else None,
+                    "targets_with_ceiling": len(ceilings),
+                }
+            )
+        return summaries
+
+    def _result(self, subject: str, model: str) -> dict[str, Any]:
+        wanted = Names(self.subjects).find(subject, "subject"), Names(self.models).find(model, "model")
+        return next(result for result in self._results if (result["subject"], result["model"]) == wanted)
+
+    def _table(self, result: dict[str, Any], stage: str, name: str) -> pa.Table:
+        return self._store.artifact(result[stage]).table(name)
+
+
+def _labelled(table: pa.Table, labels: dict[str, str]) -> pa.Table:
+    for position, (name, value) in enumerate(labels.items()):
+        table = table.add_column(position, name, pa.repeat(value, len(table)))
+    return table

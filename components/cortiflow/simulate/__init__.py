@@ -1,0 +1,1 @@
+"""Datasets with planted truth, written in the real layouts."""

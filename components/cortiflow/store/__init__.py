@@ -1,0 +1,1 @@
+"""Content-keyed artifacts and run records."""

@@ -1,0 +1,138 @@
+"""What one task stores: Zarr arrays, Parquet tables and a few attributes, each file with a checksum."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+import zarr
+from numpy.typing import DTypeLike, NDArray
+from zarr.abc.store import ByteRequest
+from zarr.abc.store import Store as ZarrStore
+from zarr.core.buffer import Buffer, BufferPrototype
+
+from cortiflow.errors import StoreError
+from cortiflow.store.location import Location
+
+ZarrArray = zarr.Array[Any]
+
+
+class Artifact:
+    """Reads the files that `checksums` lists, and refuses any that has changed."""
+
+    def __init__(self, folder: Location, checksums: dict[str, str], attributes: dict[str, Any]) -> None:
+        self.folder = folder
+        self.checksums = checksums
+        self.attributes = attributes
+
+    def read(self, name: str) -> bytes:
+        try:
+            data = (self.folder / name).read()
+        except FileNotFoundError:
+            data = None
+        if data is None or xxhash.xxh3_128_hexdigest(data) != self.checksums[name]:
+            raise StoreError(
+                f"{self.folder / name} is {'missing' if data is None else 'damaged'}. "
+                f"Remove {self.folder.parent} and run again to recompute it."
+            )
+        return data
+
+    def table(self, name: str) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self.read(f"{name}.parquet"))).read()
+
+    def array(self, name: str) -> ZarrArray:
+        """A lazy array: slicing it reads the chunks that the slice touches."""
+        return zarr.open_array(_CheckedStore(self, read_only=True), path=f"{name}.zarr", mode="r", zarr_format=3)
+
+
+class ArtifactWriter(Artifact):
+    """An artifact that is still being written. What is put in `attributes` goes into its manifest."""
+
+    def __init__(self, folder: Location) -> None:
+        super().__init__(folder, {}, {})
+
+    def write(self, name: str, data: bytes | memoryview) -> None:
+        (self.folder / name).write(data)
+        self.checksums[name] = xxhash.xxh3_128_hexdigest(data)
+
+    def write_table(self, name: str, table: pa.Table) -> None:
+        self.write(f"{name}.parquet", parquet_bytes(table))
+
+    def create_array(
+        self, name: str, sizes: Mapping[str, int], chunks: Mapping[str, int], dtype: DTypeLike = np.float32
+    ) -> ZarrArray:
+        """An array with named dimensions of `sizes`, whole along those that `chunks` does not name."""
+        return zarr.create_array(
+            _CheckedStore(self, read_only=False),
+            name=f"{name}.zarr",
+            shape=tuple(sizes.values()),
+            chunks=tuple(max(1, min(size, chunks.get(axis, size))) for axis, size in sizes.items()),
+            dimension_names=tuple(sizes),
+            dtype=np.dtype(dtype),
+            compressors=None,  # Measurements hardly compress, and the attempt is slower than the disk.
+            config={"write_empty_chunks": True},
+        )
+
+    def write_array(self, name: str, values: NDArray[Any], axes: Iterable[str], chunks: Mapping[str, int]) -> ZarrArray:
+        array = self.create_array(name, dict(zip(axes, values.shape, strict=True)), chunks, values.dtype)
+        array[...] = values
+        return array
+
+
+def parquet_bytes(table: pa.Table) -> memoryview:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink)
+    return memoryview(sink.getvalue())
+
+
+class _CheckedStore(ZarrStore):
+    """Zarr's view of an artifact. Zarr alone would read a lost chunk as zeros."""
+
+    supports_writes = True
+    supports_deletes = False
+    supports_listing = True
+
+    def __init__(self, artifact: Artifact, read_only: bool) -> None:
+        super().__init__(read_only=read_only)
+        self.artifact = artifact
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _CheckedStore) and other.artifact is self.artifact
+
+    async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
+        assert byte_range is None, "only sharded arrays read ranges"
+        if key not in self.artifact.checksums:
+            return None
+        return prototype.buffer.from_bytes(await asyncio.to_thread(self.artifact.read, key))
+
+    async def get_partial_values(
+        self, prototype: BufferPrototype, key_ranges: Iterable[tuple[str, ByteRequest | None]]
+    ) -> list[Buffer | None]:
+        return [await self.get(key, prototype, byte_range) for key, byte_range in key_ranges]
+
+    async def exists(self, key: str) -> bool:
+        return key in self.artifact.checksums
+
+    async def set(self, key: str, value: Buffer) -> None:
+        self._check_writable()
+        assert isinstance(self.artifact, ArtifactWriter)
+        await asyncio.to_thread(self.artifact.write, key, value.as_numpy_array().data)
+
+    async def delete(self, key: str) -> None:
+        raise StoreError("the files of an artifact cannot be deleted.")
+
+    def list(self) -> AsyncIterator[str]:
+        return self.list_prefix("")
+
+    async def list_prefix(self, prefix: str) -> AsyncIterator[str]:
+        for key in tuple(self.artifact.checksums):
+            if key.startswith(prefix):
+                yield key
+
+    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+        prefix = f"{prefix.rstrip('/')}/".lstrip("/")
+        for name in {key[len(prefix) :].partition("/")[0] async for key in self.list_prefix(prefix)}:
+            yield name

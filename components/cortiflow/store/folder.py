@@ -1,0 +1,122 @@
+"""Locations on a file system."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Self
+
+import platformdirs
+import xxhash
+
+from cortiflow.store.location import Location
+
+if TYPE_CHECKING:
+    from zarr.abc.store import Store as ZarrStore
+
+_REMEMBER_FROM_BYTES = 1 << 20
+_SETTLED_AFTER_SECONDS = 2  # a newer file could change again within its time stamp's resolution
+
+
+@dataclass(frozen=True)
+class LocalLocation(Location):
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __truediv__(self, relative: str) -> Self:
+        return type(self)(self.path / relative)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def parent(self) -> Self:
+        return type(self)(self.path.parent)
+
+    def names(self) -> list[str]:
+        return sorted(child.name for child in self.path.iterdir()) if self.path.is_dir() else []
+
+    def is_file(self) -> bool:
+        return self.path.is_file()
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def fingerprint(self) -> str:
+        if not self.path.is_dir():
+            return _remembered_checksum(self.path)
+        listed = [(name, (self / name).fingerprint()) for name in self.names()]
+        return xxhash.xxh3_128_hexdigest(repr(listed).encode())
+
+    def open(self) -> BinaryIO:
+        return self.path.open("rb")
+
+    def read(self) -> bytes:
+        return self.path.read_bytes()
+
+    def write(self, data: bytes | memoryview) -> None:
+        with self._draft(data) as draft:
+            draft.replace(self.path)
+
+    def create(self, data: bytes) -> bool:
+        with self._draft(data) as draft, suppress(FileExistsError):
+            self.path.hardlink_to(draft)
+            return True
+        return False
+
+    def remove_folder(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def zarr_store(self) -> "ZarrStore":
+        from zarr.storage import LocalStore
+
+        return LocalStore(self.path, read_only=True)
+
+    def why_missing(self) -> str:
+        if self.path.is_symlink() and not self.path.exists():
+            return f"{self} is a link to nothing. In a DataLad dataset, download it with 'datalad get'."
+        return f"{self} is a folder, not a file." if self.path.is_dir() else super().why_missing()
+
+    @contextmanager
+    def _draft(self, data: bytes | memoryview) -> Iterator[Path]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            draft.write_bytes(data)
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _remembered_checksum(path: Path) -> str:
+    """A large file is read again only when its size, times or inode have changed."""
+    status = path.stat()
+    if status.st_size < _REMEMBER_FROM_BYTES:
+        return _checksum(path)
+    state = (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    cache = Path(os.environ.get("CORTIFLOW_CACHE") or platformdirs.user_cache_dir("cortiflow"))
+    note = LocalLocation(cache / "checksums" / xxhash.xxh3_128_hexdigest(repr(state).encode()))
+    with suppress(OSError):
+        if remembered := note.read().decode():
+            return remembered
+    settled = time.time() - status.st_ctime > _SETTLED_AFTER_SECONDS
+    checksum = _checksum(path)
+    if settled:
+        with suppress(OSError):  # The cache folder may be read-only.
+            note.write(checksum.encode())
+    return checksum
+
+
+def _checksum(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

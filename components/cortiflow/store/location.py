@@ -1,0 +1,81 @@
+"""A file or folder, wherever it is kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, Self
+
+from cortiflow.errors import InputError
+
+if TYPE_CHECKING:
+    from zarr.abc.store import Store as ZarrStore
+
+
+class Location(ABC):
+    """`str()` gives the absolute path or URI. Reading what is not there raises `FileNotFoundError`."""
+
+    @abstractmethod
+    def __truediv__(self, relative: str) -> Self: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def parent(self) -> Self: ...
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The sorted names in this folder; none if it is no folder."""
+
+    @abstractmethod
+    def is_file(self) -> bool: ...
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Text that changes when the content of this file, or of any file in this folder, does."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """A seekable stream that reads only what is asked of it."""
+
+    @abstractmethod
+    def read(self) -> bytes: ...
+
+    @abstractmethod
+    def write(self, data: bytes | memoryview) -> None:
+        """Replace the file at once: no reader sees a part."""
+
+    @abstractmethod
+    def create(self, data: bytes) -> bool:
+        """Write at once unless the file exists. Of several callers, exactly one gets True."""
+
+    @abstractmethod
+    def remove_folder(self) -> None: ...
+
+    @abstractmethod
+    def zarr_store(self) -> "ZarrStore": ...
+
+    def why_missing(self) -> str:
+        return f"{self} does not exist."
+
+    def require_file(self) -> Self:
+        if not self.is_file():
+            raise InputError(self.why_missing())
+        return self
+
+    @contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """Name this file in whatever a format's library raises about its content."""
+        try:
+            yield
+        except (InputError, MemoryError, ConnectionError):
+            raise
+        except FileNotFoundError as error:
+            raise InputError(self.why_missing()) from error
+        except Exception as error:
+            raise InputError(f"{self} cannot be read as {what}: {error}") from error

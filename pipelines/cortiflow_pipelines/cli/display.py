@@ -1,0 +1,140 @@
+"""What commands print. Users' names are shown as plain text, never as markup."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Column, Table
+
+from cortiflow.compute import tiles
+from cortiflow.compute.budget import format_size
+from cortiflow_pipelines.local import TaskProgress
+from cortiflow_pipelines.plan import Plan, Task
+from cortiflow_pipelines.stages import STAGES
+
+_SECONDS_BETWEEN_LOG_LINES = 5
+_PRIOR_SECONDS = 10  # the estimates count as much as this many seconds of observed speed
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(text: str) -> None:
+    console().print(text)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def progress_bar(expected_seconds: float | None) -> Iterator[Any]:
+    """Yields `update(share done, description)`: a bar on a terminal, and a line now and then in a log."""
+    output = console(stderr=True)
+    label = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.fields[left]}"), label
+    start = last_line = time.monotonic()
+    with Progress(*columns, console=output, transient=True, expand=True, disable=not output.is_terminal) as bar:
+        item = bar.add_task("", total=1, left="")
+
+        def update(done: float, description: str) -> None:
+            nonlocal last_line
+            now = time.monotonic()
+            prior = _PRIOR_SECONDS if expected_seconds else 0
+            total = (now - start + prior) / max(1e-9, done + prior / (expected_seconds or 1))
+            left = f"about {duration(total * (1 - done))} left"
+            bar.update(item, completed=done, description=description, left=left)
+            if not output.is_terminal and now - last_line > max(_SECONDS_BETWEEN_LOG_LINES, (now - start) / 50):
+                output.print(f"{done:4.0%}, {left}: {description}")
+                last_line = now
+
+        yield update
+
+
+@contextmanager
+def checksum_progress() -> Iterator[tiles.Progress]:
+    with progress_bar(None) as update:
+        yield lambda done: update(done, "checksums of raw files")
+
+
+@contextmanager
+def task_progress(tasks: list[Task]) -> Iterator[TaskProgress]:
+    total = sum(task.estimate.seconds for task in tasks) or 1.0
+    shares: dict[str, float] = {}
+    finished = 0.0
+    with progress_bar(total) as update:
+
+        def report(task: Task, done: float) -> None:
+            nonlocal finished
+            finished += (done - shares.get(task.key, 0)) * task.estimate.seconds
+            shares[task.key] = done
+            update(min(1, finished / total), str(task))
+
+        yield report
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_names: int) -> None:
+    table = Table(box=None, pad_edge=False)
+    for number, title in enumerate(header):
+        table.add_column(title, justify="left" if number < n_names else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    output = console()
+    output.width = output.width if output.is_terminal else 200
+    output.print(table)
+
+
+def show_study(plan: Plan) -> None:
+    design = f"continuous, TR {plan.dataset['tr']:g} s" if plan.dataset["tr"] else "trials"
+    counts = plan.dataset["counts"]
+    say(f"Study {plan.study['name']} ({design}): {len(counts)} subject(s), {len(plan.study['models'])} model(s).")
+    for note in plan.notes:
+        say(f"Note: {note}")
+
+
+def show_plan(plan: Plan, missing: list[Task]) -> None:
+    counts = plan.dataset["counts"]
+    rows = [[name, *(f"{value:,}" for value in values.values())] for name, values in counts.items()]
+    show_table(["subject", "samples", "training rows", "test rows", "targets"], rows, 1)
+    say("")
+
+    def line(name: str, count: int, tasks: list[Task]) -> list[str]:
+        memory = max((task.estimate.memory for task in tasks), default=0)
+        storage = sum(task.estimate.storage for task in tasks)
+        return [name, f"{count:,}", f"{len(tasks):,}", format_size(memory), format_size(storage)]
+
+    totals = {name: sum(task.stage == name for task in plan.tasks) for name in STAGES}
+    lines = [line(name, n, [task for task in missing if task.stage == name]) for name, n in totals.items() if n]
+    header = ["stage", "tasks", "to run", "peak memory", "new storage"]
+    show_table(header, [*lines, line("all", len(plan.tasks), missing)], 1)
+    if missing:
+        seconds = sum(task.estimate.seconds for task in missing)
+        say(f"These are estimates. On two CPU cores the run would take roughly {duration(seconds)}.")
+
+
+def show_summary(record: dict[str, Any]) -> None:
+    def figure(value: float | None) -> str:
+        return "-" if value is None else f"{value:.4f}"
+
+    rows = [
+        [
+            row["subject"],
+            row["model"],
+            f"{row['scored_targets']:,}/{row['targets']:,}",
+            figure(row["mean_r"]),
+            figure(row["max_r"]),
+            f"{row['significant_targets']:,}",
+            f"{row['median_noise_ceiling']:.2f} ({row['targets_with_ceiling']:,})"
+            if row["targets_with_ceiling"]
+            else "none",
+        ]
+        for row in record["summary"]
+    ]
+    significant = f"q < {record['study']['statistics']['fdr']:g}"
+    show_table(["subject", "model", "targets", "mean r", "max r", significant, "median ceiling (targets)"], rows, 2)

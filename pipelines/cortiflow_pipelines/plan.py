@@ -1,0 +1,125 @@
+"""A plan: the tasks of a run, each under a key that covers all that its result depends on."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from cortiflow.data.model import Columns
+from cortiflow.data.settings import Settings
+from cortiflow.store.location import Location
+from cortiflow.store.store import Store, json_bytes
+from cortiflow_pipelines.code_digest import code_digest
+from cortiflow_pipelines.stages import STAGES
+
+
+class Estimate(Settings):
+    memory: int
+    """Bytes of arrays at the peak."""
+    storage: int
+    seconds: float
+    """On two CPU cores."""
+
+
+class Source(Settings):
+    location: str
+    fingerprint: str
+
+
+class Task(BaseModel):
+    stage: str
+    key: str
+    labels: dict[str, str]
+    """Names for people, such as the subject. They are not part of the key."""
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    sources: dict[str, Source]
+    code: str
+    estimate: Estimate
+
+    def __str__(self) -> str:
+        return f"{self.stage} ({', '.join(f'{name} {value}' for name, value in self.labels.items())})"
+
+
+class Plan(BaseModel):
+    id: str
+    study: dict[str, Any]
+    dataset: dict[str, Any]
+    """How the data were taken: counts, stories, trimming."""
+    notes: list[str]
+    tasks: list[Task]
+    """In the order of the phases."""
+    results: list[dict[str, Any]]
+    """Per subject and model, the keys that `cortiflow.results.Run` reads."""
+
+    def folder(self, store: Store) -> Location:
+        return store.run_folder(self.study["name"], self.id)
+
+
+def new_run_id() -> str:
+    """Ids sort by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}"
+
+
+def stage_code(stage: str) -> str:
+    return code_digest(STAGES[stage].function.__module__)
+
+
+class TaskGraph:
+    """Collects tasks, and the small tables that planning makes for them. Equal tasks are one task."""
+
+    def __init__(self, fingerprints: dict[str, str]) -> None:
+        self._fingerprints = fingerprints
+        self._tasks: dict[str, Task] = {}
+        self.tables: dict[str, Columns] = {}
+
+    def table(self, columns: Columns) -> str:
+        """The key of an artifact that holds `columns` as its table `table`."""
+        key = columns.digest()
+        self.tables.setdefault(key, columns)
+        return key
+
+    def add(
+        self,
+        stage: str,
+        settings: Settings,
+        labels: dict[str, str],
+        estimate: Estimate,
+        inputs: dict[str, str] | None = None,
+        sources: dict[str, Location] | None = None,
+    ) -> str:
+        """Add a task and return its key."""
+        found = {
+            name: Source(location=str(location), fingerprint=self._fingerprints[str(location)])
+            for name, location in (sources or {}).items()
+        }
+        identity = {"stage": stage, "settings": settings.model_dump(mode="json"), "inputs": inputs or {}}
+        identity["code"] = stage_code(stage)
+        contents = {name: source.fingerprint for name, source in found.items()}
+        key = hashlib.sha256(json.dumps([identity, contents], sort_keys=True).encode()).hexdigest()[:32]
+        if key not in self._tasks:
+            details = {"key": key, "labels": labels, "sources": found, "estimate": estimate}
+            self._tasks[key] = Task.model_validate(identity | details)
+        return key
+
+    def tasks(self) -> list[Task]:
+        order = list(STAGES)
+        return sorted(self._tasks.values(), key=lambda task: order.index(task.stage))
+
+
+def series(name: str, values: Iterable[Any]) -> dict[str, Any]:
+    """Name values as `Job.series` reads them."""
+    return {f"{name} {number}": value for number, value in enumerate(values)}
+
+
+def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> None:
+    """Put a plan and its tables in the store, where workers and later audits find them."""
+    store.initialise()
+    for key in store.missing(tables):
+        with store.writing(key, {"stage": "plan"}) as artifact:
+            artifact.write_table("table", tables[key].to_table())
+    (plan.folder(store) / "plan.json").write(json_bytes(plan.model_dump(mode="json")))

@@ -1,0 +1,43 @@
+"""The one list of stages. Engines read it; none of them knows a stage by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter
+
+from cortiflow.datasets.stage import ingest
+from cortiflow.design.regressors_stage import design
+from cortiflow.design.responses_stage import responses
+from cortiflow.features.lexicon import lexicon
+from cortiflow.features.stage import features
+from cortiflow.ridge.stage import factorize, fit
+from cortiflow.stats.stage import stats
+from cortiflow.task import Job
+
+
+@dataclass(frozen=True)
+class Stage:
+    function: Callable[[Any, Job], None]
+    uses_gpu: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def parse_settings(self, values: dict[str, Any]) -> Any:
+        annotation = get_type_hints(self.function, include_extras=True)["settings"]
+        return TypeAdapter(annotation).validate_python(values)
+
+
+PHASES = (
+    (Stage(ingest), Stage(lexicon)),
+    (Stage(features),),
+    (Stage(responses), Stage(design)),
+    (Stage(factorize, uses_gpu=True),),
+    (Stage(fit, uses_gpu=True),),
+    (Stage(stats),),
+)
+"""A task's inputs all come from earlier phases."""
+
+STAGES = {stage.name: stage for phase in PHASES for stage in phase}

@@ -1,0 +1,105 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from studies import cortiflow, run, save, scene_study, story_study
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def test_run_writes_the_contracted_files_and_leaves_others(scenes):
+    (scenes / "out").mkdir()
+    (scenes / "out/notes.txt").write_text("mine")
+    study = scene_study()
+    study["models"] = {"[bold]:smile:": study["models"]["joint"]}
+    done = cortiflow("run", save(scenes, study), "--out", "out", cwd=scenes)
+    assert done.returncode == 0, done.stderr
+    assert "[bold]:smile:" in done.stdout
+    assert (scenes / "out/notes.txt").read_text() == "mine"
+    scores = pq.read_table(scenes / "out/scores.parquet")
+    assert scores.column_names == ["subject", "model", "target", "r", "r2", "cv_r2", "p", "q", "noise_ceiling"]
+    assert scores["target"].to_pylist() == list(range(90)) * 2
+    assert scores["r"].null_count == 4
+    assert len(pq.read_table(scenes / "out/band_scores.parquet")) == 2 * len(scores)
+    assert len(pq.read_table(scenes / "out/targets.parquet")) == len(scores)
+    record = json.loads((scenes / "out/run.json").read_text())
+    assert {task["status"] for task in record["tasks"]} == {"computed"}
+    assert record["study"]["dataset"]["root"] == str(scenes / "data")
+
+
+def test_check_and_a_cached_run_import_no_heavy_library(stories):
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    study = save(stories, story_study())
+    checked = cortiflow("check", study, "--store", "store", cwd=stories, env=environment)
+    assert "No problems found" in checked.stdout
+    assert sorted(path.name for path in stories.iterdir()) == ["data", "study.yaml"]
+    run(stories, story_study())
+    cached = cortiflow("run", study, "--store", "store", cwd=stories, env=environment)
+    assert "0 tasks computed" in cached.stdout
+    for done in (checked, cached, cortiflow("--help", env=environment)):
+        imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+        assert "typer" in imported
+        assert not imported & {"torch", "transformers", "sklearn"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "absent.yaml"], "absent.yaml does not exist"),
+        (["run", "study.yaml", "--memory", "lots"], "such as 8GiB"),
+        (["run", "study.yaml", "--out", "study.yaml"], "--out must be a folder"),
+        (["run", "study.yaml", "--store", "study.yaml"], "cannot be written"),
+        (["run", "study.yaml", "--workers", "0"], "--workers"),
+        (["check", "data"], "is a folder"),
+    ],
+)
+def test_wrong_input_exits_with_2_and_no_traceback(scenes, arguments, message):
+    save(scenes, scene_study())
+    done = cortiflow(*arguments, cwd=scenes)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert message in done.stderr
+
+
+def test_a_damaged_store_exits_with_1_and_names_the_file(scenes):
+    finished = run(scenes, scene_study())
+    (chunk,) = (scenes / "store/artifacts" / finished.record["results"][0]["responses"]).glob("*/train.zarr/c/0/0")
+    chunk.write_bytes(chunk.read_bytes()[::-1])
+    done = cortiflow("run", save(scenes, {**scene_study(), "seed": 1}), "--store", "store", cwd=scenes)
+    assert done.returncode == 1
+    assert f"fit (subject sim01, model joint, targets 0-89): {chunk} is damaged" in done.stderr
+
+
+def test_a_killed_run_is_finished_by_the_next(stories):
+    command = [sys.executable, "-m", "cortiflow_pipelines", "run", save(stories, story_study()), "--store", "store"]
+    with subprocess.Popen(command, cwd=stories, stdout=subprocess.DEVNULL) as process:
+        while len(list(stories.glob("store/artifacts/*/manifest.json"))) < 25 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    resumed = run(stories, story_study())
+    assert {task["status"] for task in resumed.record["tasks"]} == {"cached", "computed"}
+    assert resumed.scores == run(stories, story_study(), store="fresh").scores
+
+
+@pytest.mark.parametrize("which", ["stories", "scenes"])
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, which):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
+    install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site"]
+    subprocess.run([*install, *tmp_path.glob("*.whl")], cwd=tmp_path, check=True, capture_output=True)
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTHONVERBOSE": "1"}
+    done = subprocess.run(
+        ["site/bin/cortiflow", "demo", which], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert str(REPOSITORY / "components/cortiflow") not in done.stderr
+    assert "data are simulated" in done.stdout
+    summary = json.loads((tmp_path / "cortiflow-demo/run.json").read_text())["summary"]
+    assert all(780 < row["significant_targets"] < 830 for row in summary)  # 800 were planted

@@ -1,0 +1,84 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import zarr
+
+from cortiflow.errors import InputError, StoreError
+from cortiflow.store import folder
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
+
+VALUES = np.arange(60, dtype=np.float32).reshape(6, 10)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(locate(tmp_path))
+
+
+def write(store, key="key", values=VALUES):
+    with store.writing(key, {"stage": "test"}) as artifact:
+        artifact.write_array("a", values, ["sample", "target"], {"target": 4})
+        artifact.write_table("t", pa.table({"first": [float(values[0, 0])]}))
+
+
+def test_artifacts_are_plain_zarr_with_named_dimensions(store):
+    write(store)
+    array = zarr.open_array((store.artifact("key").folder / "a.zarr").zarr_store(), mode="r")
+    assert (array.metadata.zarr_format, array.metadata.dimension_names) == (3, ("sample", "target"))
+    np.testing.assert_array_equal(array[:], VALUES)
+    np.testing.assert_array_equal(store.artifact("key").array("a")[:, 3:9], VALUES[:, 3:9])
+
+
+def test_an_interrupted_write_leaves_no_artifact(store):
+    def interrupted():
+        with store.writing("key", {}) as artifact:
+            artifact.write("file", b"half")
+            assert store.missing(["key"]) == {"key"}
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert (store.root / "artifacts" / "key").names() == []
+
+
+def test_of_racing_writers_one_wins_whole(store):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda offset: write(store, values=VALUES + offset), range(8)))
+    artifact = store.artifact("key")
+    np.testing.assert_array_equal(artifact.array("a")[:], VALUES + artifact.table("t")["first"][0].as_py())
+    assert len((store.root / "artifacts" / "key").names()) == 2
+
+
+def test_a_damaged_or_lost_chunk_is_never_read_as_data(store):
+    write(store)
+    chunks = store.artifact("key").folder / "a.zarr/c/0"
+    (chunks / "1").write(b"\1" + (chunks / "1").read()[1:])
+    with pytest.raises(StoreError, match="is damaged"):
+        store.artifact("key").array("a")[:, 4:8]
+    chunks.remove_folder()
+    with pytest.raises(StoreError, match="is missing"):
+        store.artifact("key").array("a")[:, :4]
+
+
+def test_a_store_of_another_format_is_refused(store):
+    (store.root / "cortiflow-store.json").write(b'{"format": 99}')
+    with pytest.raises(InputError, match="format 99"):
+        Store(store.root)
+
+
+def test_checksums_are_remembered_until_the_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "_SETTLED_AFTER_SECONDS", -1)
+    reads, checksum = [], folder._checksum
+    monkeypatch.setattr(folder, "_checksum", lambda path: reads.append(path) or checksum(path))
+    path = tmp_path / "large"
+    path.write_bytes(bytes(2 << 20))
+    first, before = locate(path).fingerprint(), path.stat()
+    assert (locate(path).fingerprint(), len(reads)) == (first, 1)
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(b"\1" * (2 << 20))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert locate(path).fingerprint() != first
