@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test lint benchmark pipelines install
 
 demo: install
 	$(BIN)/cortiflow demo stories
@@ -19,9 +19,13 @@ lint: install
 benchmark: install
 	$(BIN)/python benchmarks/ridge.py tall wide banded
 
+pipelines: install
+	$(BIN)/cortiflow compile pipelines/cortiflow.yaml $(OPTIONS)
+	$(BIN)/cortiflow compile k8s/components/native-pipeline/pipeline.yaml --kubernetes $(OPTIONS)
+
 install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,kubeflow]'
 	touch $@

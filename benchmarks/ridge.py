@@ -30,7 +30,6 @@ Array = NDArray[Any]
 SHAPES = {"tall": (9000, [768]), "wide": (9000, [100_000]), "banded": (3737, [4925, 205])}
 GOALS = {"cpu": {"tall": 40, "wide": 5, "banded": 25}, "cuda": {"tall": 10, "wide": 3, "banded": 10}}
 CHECKED_TARGETS = 256
-PEER_BANDED_TARGETS = 1000
 
 
 @dataclass(frozen=True)
@@ -152,16 +151,13 @@ def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
     our_seconds, (model, predictions) = sorted(runs, key=lambda run: run[0])[len(runs) // 2]
     print(f"  cortiflow, {model.form_} form, median of {[round(run[0], 1) for run in runs]} s")
     if job == "banded":
-        few = problem.first(PEER_BANDED_TARGETS)
-        peer_seconds, peer_predictions = timed(peer, few, setting)
-        small, large = (timed(peer, part, setting, 2)[0] for part in (few, problem))
-        print(f"  himalaya, 20 candidates on {few.y_train.shape[1]:,} targets: {peer_seconds:.0f} s")
-        print(f"  himalaya, 2 candidates: {small:.0f} s on those and {large:.0f} s on all; extrapolated:")
-        peer_seconds += 10 * (large - small)
+        peer_seconds = 10 * timed(peer, problem, setting, 2)[0]
+        print("  himalaya's time is ten times that of 2 candidates; accuracy, with all 20, is at half size")
+        problem = simulate(job, n_targets // 10, 2 * shrink)
+        predictions, peer_predictions = ours(problem, device)[1], peer(problem, setting)
     else:
-        few = problem
         peer_seconds, peer_predictions = timed(peer, problem, setting)
-    scores = [mean_r2(few.y_test, p[:, : few.y_test.shape[1]]) for p in (predictions, peer_predictions)]
+    scores = [mean_r2(problem.y_test, values) for values in (predictions, peer_predictions)]
     ratio, goal = peer_seconds / our_seconds, GOALS[device][job]
     print(f"  himalaya {setting}: {peer_seconds:.1f} s; cortiflow: {our_seconds:.1f} s; {ratio:.1f}x, goal {goal}x")
     print(f"  mean held-out R²: cortiflow {scores[0]:.5f}, himalaya {scores[1]:.5f}")

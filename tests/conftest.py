@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["services"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -12,7 +14,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
-def private_cache(tmp_path_factory):
+def private_environment(tmp_path_factory):
+    """No test uses the developer's cache, cloud account or gateway."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or name == "CORTIFLOW_PUSHGATEWAY"]:
+        del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["CORTIFLOW_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 

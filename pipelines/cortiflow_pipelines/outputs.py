@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cortiflow.report.page import render_page
 from cortiflow.results import Run
 from cortiflow.store.location import Location
 from cortiflow.store.store import FORMAT, Store, json_bytes
@@ -48,7 +49,7 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
 
 
 def write_outputs(run: Run, folder: Location) -> None:
-    """Replace the run's tables and `run.json` in `folder`, and touch nothing else there."""
+    """Replace the run's tables, report and `run.json` in `folder`, and touch nothing else there."""
     for name in ("scores", "band_scores", "targets"):
         parts = run.table_parts(name)
         first, sink = next(parts), pa.BufferOutputStream()
@@ -57,4 +58,5 @@ def write_outputs(run: Run, folder: Location) -> None:
             for part in parts:
                 writer.write_table(part)
         (folder / f"{name}.parquet").write(memoryview(sink.getvalue()))
+    (folder / "report.html").write(render_page(run.record).encode())
     (folder / "run.json").write(json_bytes(run.record))

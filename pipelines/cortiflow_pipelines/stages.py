@@ -19,7 +19,11 @@ from cortiflow.task import Job
 @dataclass(frozen=True)
 class Stage:
     function: Callable[[Any, Job], None]
+    cpus: int = 2
+    memory_gib: int = 4
+    """With `cpus`, what the stage's pods ask of a cluster."""
     uses_gpu: bool = False
+    downloads_models: bool = False
 
     @property
     def name(self) -> str:
@@ -31,11 +35,11 @@ class Stage:
 
 
 PHASES = (
-    (Stage(ingest), Stage(lexicon)),
-    (Stage(features),),
-    (Stage(responses), Stage(design)),
-    (Stage(factorize, uses_gpu=True),),
-    (Stage(fit, uses_gpu=True),),
+    (Stage(ingest, cpus=1), Stage(lexicon, cpus=1, memory_gib=8, downloads_models=True)),
+    (Stage(features, cpus=1),),
+    (Stage(responses), Stage(design, cpus=1)),
+    (Stage(factorize, cpus=4, memory_gib=16, uses_gpu=True),),
+    (Stage(fit, cpus=4, memory_gib=16, uses_gpu=True),),
     (Stage(stats),),
 )
 """A task's inputs all come from earlier phases."""

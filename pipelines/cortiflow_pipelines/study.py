@@ -15,6 +15,7 @@ from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
+from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 S = TypeVar("S", bound=Settings)
@@ -134,6 +135,14 @@ def load_study(location: Location, problems: Problems) -> Study:
         models,
         parser.settings(Statistics, sections["statistics"] or {}, "statistics") or Statistics(),
     )
+
+
+def study_name(where: str) -> str:
+    """The name of a study that may be wrong in any way."""
+    try:
+        return load_study(locate(where), Problems()).heading.name
+    except (InputError, OSError):
+        return "unreadable"
 
 
 @dataclass(frozen=True)

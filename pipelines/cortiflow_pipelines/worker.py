@@ -81,6 +81,9 @@ def _compute(task: Task, store: Store, resources: Resources, progress: Progress)
     with store.writing(task.key, provenance) as output, _measured(provenance):
         job = Job(inputs, sources, output, device, resources.memory, progress)
         stage.function(stage.parse_settings(task.settings), job)
+        raw = sum(source.size() for source in sources.values() if source.is_file())
+        provenance["bytes_read"] = raw + sum(sum(artifact.transfers) for artifact in inputs.values())
+        provenance["bytes_written"] = sum(output.transfers)
         for name, source in task.sources.items():
             if sources[name].fingerprint() != source.fingerprint:
                 raise InputError(f"{source.location} has changed since the run was planned. Start the run again.")

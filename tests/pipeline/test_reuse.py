@@ -12,8 +12,8 @@ from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines import code_digest, planner
-from cortiflow_pipelines.cli.running import plan_study
 from cortiflow_pipelines.plan import freeze
+from cortiflow_pipelines.running import plan_study
 from cortiflow_pipelines.worker import Resources, run_task
 from studies import computed, run, save, scene_study, story_study
 

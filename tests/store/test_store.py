@@ -14,9 +14,9 @@ from cortiflow.store.store import Store
 VALUES = np.arange(60, dtype=np.float32).reshape(6, 10)
 
 
-@pytest.fixture
-def store(tmp_path):
-    return Store(locate(tmp_path))
+@pytest.fixture(params=["tmp_path", "bucket"])
+def store(request):
+    return Store(locate(request.getfixturevalue(request.param)))
 
 
 def write(store, key="key", values=VALUES):

@@ -7,6 +7,8 @@ import psutil
 
 from cortiflow.errors import InputError
 
+BUDGET_SHARE = 0.6
+"""Of a machine's memory; the rest is for libraries, buffers and estimates that fall short."""
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmgt])(i?)b?", re.IGNORECASE)
 
@@ -18,7 +20,7 @@ def memory_budget(memory: int | str | None = None) -> int:
     """
     if memory is None:
         limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
-        return int(0.6 * min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))]))
+        return int(BUDGET_SHARE * min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))]))
     if not isinstance(memory, str):
         size = int(memory)
     elif match := _SIZE.fullmatch(memory.strip()):

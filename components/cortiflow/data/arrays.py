@@ -26,6 +26,8 @@ class ArrayFile:
     """False if the format must be loaded whole."""
     targets: Targets | None = None
     """For a brain image, where its columns are."""
+    is_whole: Callable[[], bool] = lambda: True
+    """False if a format of many files may still be arriving."""
 
 
 Reader = Callable[[Location, str | None, ExitStack], ArrayFile]
@@ -165,7 +167,7 @@ def _zarr(location: Location, variable: str | None, stack: ExitStack) -> ArrayFi
     node: Any = zarr.open(location.zarr_store(), mode="r")
     if isinstance(node, zarr.Group):
         node = node[_choose({name: array.shape for name, array in node.arrays()}, variable, location)]
-    return ArrayFile(node.shape, node.__getitem__)
+    return ArrayFile(node.shape, node.__getitem__, is_whole=lambda: node.nchunks_initialized >= node.nchunks)
 
 
 def open_volume(location: Location, stack: ExitStack) -> Any:

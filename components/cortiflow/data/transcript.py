@@ -1,6 +1,7 @@
 """The words and phones of a stimulus."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -26,7 +27,7 @@ def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
         raise InputError(
             f"{location} has no interval tier with 'word' in its name, only: {listing(t.name for t in tiers)}."
         )
-    words = _tokens(word_tiers, stimulus, lambda text: text.lower().strip().strip("{}").strip())
+    words = _tokens(word_tiers, stimulus, lambda text: _plain(text).strip().strip("{}").strip())
     phones = _tokens(phone_tiers, stimulus, lambda text: text.upper().strip().rstrip("0123456789"))
     return (
         words.select(np.array([word not in _NOT_WORDS for word in words.text], bool)),
@@ -43,8 +44,12 @@ def _tokens(tiers: list[Tier], stimulus: str, clean: Callable[[str], str]) -> To
     )
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+
+
 def split_words(passages: Tokens) -> Tokens:
     """A row per lower-case word of each text, at that text's time."""
-    words = [re.findall(r"\w+(?:'\w+)*", text.lower().replace("\u2019", "'")) for text in passages.text]
+    words = [re.findall(r"\w+(?:'\w+)*", _plain(text)) for text in passages.text]
     repeated = passages.select(np.repeat(np.arange(len(words)), [len(row) for row in words]))
     return Tokens(repeated.stimulus, repeated.time, texts(word for row in words for word in row))

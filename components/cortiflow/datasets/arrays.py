@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from cortiflow.data.arrays import files_by_stem, only_file, open_array
+from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, StimulusSet, Subject
 from cortiflow.data.model import Floats, Samples, Tokens, texts
 from cortiflow.data.names import Names
@@ -51,16 +51,28 @@ class Arrays(DatasetKind):
                 name = Names(files).find(given, "subject")
                 table = _find_table(own_tables, name) or shared
                 if table is None:
-                    lack = f"{name} has no samples: neither {root / 'samples.tsv'} nor {own_tables / name}.tsv exists."
+                    lack = f"{name} has no samples: {root} has neither samples.tsv nor samples/{name}.tsv."
                     if self.subjects or not own_tables.names():
                         raise InputError(lack)
                     dataset.notes.append(f"Left out: {lack}")
-                    continue
-                rows = read_table(table, ["stimulus", "split"]) if str(table) not in parsed else None
-                if rows:
-                    parsed[str(table)] = self._samples(rows, known, problems)
-                dataset.subjects.append(self._subject(name, file, parsed[str(table)], table))
+                elif not self.subjects and not self._has_arrived(file):
+                    dataset.notes.append(
+                        f"Left out: {file} lacks chunks. If they are empty on purpose, list {name} in 'subjects'."
+                    )
+                else:
+                    if str(table) not in parsed:
+                        parsed[str(table)] = self._samples(read_table(table, ["stimulus", "split"]), known, problems)
+                    dataset.subjects.append(self._subject(name, file, parsed[str(table)], table))
         return dataset
+
+    def _has_arrived(self, file: Location) -> bool:
+        """A Zarr array is uploaded file by file, and reads the chunks that it lacks as zeros."""
+        if array_suffix(file.name) != ".zarr":
+            return True
+        if {"zarr.json", ".zarray", ".zgroup"}.isdisjoint(file.names()):
+            return False
+        with open_array(file, self.variable) as array:
+            return array.is_whole()
 
     def _subject(self, name: str, file: Location, samples: Samples, table: Location) -> Subject:
         with open_array(file, self.variable) as array:

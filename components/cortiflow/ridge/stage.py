@@ -95,6 +95,7 @@ def fit(settings: FitSettings, job: Job) -> None:
             kept[:, targets.start - settings.start : targets.stop - settings.start] = predictions.cpu().numpy()
         results += block
     joined = {name: torch.cat([result[name] for result in results], -1).cpu().numpy() for name in results[0]}
+    job.output.attributes["fitted_targets"] = settings.stop - settings.start
     _write_scores(joined, np.arange(settings.start, settings.stop), factors.attributes["grids"], job)
 
 

@@ -27,6 +27,8 @@ class Artifact:
         self.folder = folder
         self.checksums = checksums
         self.attributes = attributes
+        self.transfers: list[int] = []
+        """The size of each file that was read or written. A list, because threads add to it."""
 
     def read(self, name: str) -> bytes:
         try:
@@ -38,6 +40,7 @@ class Artifact:
                 f"{self.folder / name} is {'missing' if data is None else 'damaged'}. "
                 f"Remove {self.folder.parent} and run again to recompute it."
             )
+        self.transfers.append(len(data))
         return data
 
     def table(self, name: str) -> pa.Table:
@@ -56,6 +59,7 @@ class ArtifactWriter(Artifact):
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         (self.folder / name).write(data)
+        self.transfers.append(len(data))
         self.checksums[name] = xxhash.xxh3_128_hexdigest(data)
 
     def write_table(self, name: str, table: pa.Table) -> None:

@@ -9,11 +9,15 @@ from cortiflow.store.location import Location
 
 
 def locate(where: str | PathLike[str] | Location, base: Location | None = None) -> Location:
-    """The location of a path. A relative one starts at `base`, or else at the working folder."""
+    """The location of a path or S3 URI. A relative path starts at `base`, or else at the working folder."""
     if isinstance(where, Location):
         return where
     text = str(where)
+    if text.lower().startswith("s3://"):
+        from cortiflow.store.s3 import S3Location
+
+        return S3Location.parse(text)
     if "://" in text:
-        raise InputError(f"{text} is not a path on this computer.")
+        raise InputError(f"{text.partition('://')[0]}:// addresses are not supported. Use a path or s3://...")
     path = Path(text).expanduser()
     return base / text if base and not path.is_absolute() else LocalLocation(path.absolute())

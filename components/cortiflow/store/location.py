@@ -63,6 +63,10 @@ class Location(ABC):
     def why_missing(self) -> str:
         return f"{self} does not exist."
 
+    def explain(self, error: Exception) -> Exception:
+        """An error of the storage's own client in a form that may be shown; any other error as it is."""
+        return error
+
     def require_file(self) -> Self:
         if not self.is_file():
             raise InputError(self.why_missing())
@@ -78,4 +82,6 @@ class Location(ABC):
         except FileNotFoundError as error:
             raise InputError(self.why_missing()) from error
         except Exception as error:
+            if (explained := self.explain(error)) is not error:
+                raise explained from None
             raise InputError(f"{self} cannot be read as {what}: {error}") from error

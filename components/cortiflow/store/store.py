@@ -37,6 +37,8 @@ class Store:
     def initialise(self) -> None:
         try:
             self._marker.create(json_bytes({"format": FORMAT}))
+        except ConnectionError:
+            raise
         except OSError as error:
             raise InputError(f"the store {self.root} cannot be written: {error}") from error
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from enum import StrEnum
@@ -9,14 +10,11 @@ import typer
 
 import cortiflow
 from cortiflow.errors import InputError, StoreError
+from cortiflow_pipelines.cli import cluster
+from cortiflow_pipelines.cli.options import Device, StoreOption, StudyFile
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
+app.add_typer(cluster.app)
 
 
 class Demo(StrEnum):
@@ -24,10 +22,6 @@ class Demo(StrEnum):
     scenes = "scenes"
 
 
-StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="The study file.", show_default=False)]
-StoreOption = Annotated[
-    str, typer.Option("--store", envvar="CORTIFLOW_STORE", help="Where results are kept for reuse.")
-]
 DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where the heavy arithmetic runs.")]
 MemoryOption = Annotated[
     str | None, typer.Option(help="Budget for arrays, such as 8GiB.", show_default="60% of the machine's")
@@ -51,7 +45,7 @@ def _options(
 @app.command()
 def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOption = None) -> None:
     """Validate a study, and list its tasks with their memory and storage. Computes nothing."""
-    from cortiflow_pipelines.cli.running import check_study
+    from cortiflow_pipelines.running import check_study
 
     check_study(study, store, memory)
 
@@ -66,7 +60,7 @@ def run(
     workers: Annotated[int, typer.Option(min=1, max=256, help="Tasks at once; they share the memory.")] = 1,
 ) -> None:
     """Run a study on this machine, computing only what the store lacks."""
-    from cortiflow_pipelines.cli.running import run_study
+    from cortiflow_pipelines.running import run_study
 
     run_study(study, store, out, device.value, memory, workers)
 
@@ -85,6 +79,8 @@ def demo(
 def main() -> None:
     # torch's idle threads spin for milliseconds by default, which makes a run ten times slower on busy cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show stops nothing.
     try:
         app()
     except InputError as error:

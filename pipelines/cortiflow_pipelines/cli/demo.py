@@ -9,8 +9,8 @@ import yaml
 from cortiflow.results import Run
 from cortiflow.simulate.scenes import simulate_scenes
 from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES, simulate_stories
-from cortiflow_pipelines.cli import display
-from cortiflow_pipelines.cli.running import run_study
+from cortiflow_pipelines import display
+from cortiflow_pipelines.running import run_study
 
 _STUDIES = {
     "stories": {

@@ -1,4 +1,4 @@
-"""The commands `check` and `run`."""
+"""Checking and running a study, as the commands do."""
 
 import time
 
@@ -10,11 +10,13 @@ from cortiflow.errors import InputError
 from cortiflow.results import Run
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.cli import display
+from cortiflow_pipelines import display
 from cortiflow_pipelines.local import run_locally
+from cortiflow_pipelines.metrics import push_metrics
 from cortiflow_pipelines.outputs import record_run, write_outputs
 from cortiflow_pipelines.plan import Plan, Task, freeze
 from cortiflow_pipelines.planner import make_plan
+from cortiflow_pipelines.study import study_name
 from cortiflow_pipelines.survey import survey_study
 from cortiflow_pipelines.worker import Failure, Resources
 
@@ -44,7 +46,11 @@ def run_study(
         from cortiflow.compute.device import choose_device
 
         choose_device(device)
-    plan, tables, missing = plan_study(study, store, resources.memory)
+    try:
+        plan, tables, missing = plan_study(study, store, resources.memory)
+    except InputError:
+        push_metrics(study_name(study))
+        raise
     folder = locate(out or f"results/{plan.study['name']}")
     if folder.is_file():
         raise InputError(f"--out must be a folder, but {folder} is a file.")
@@ -52,8 +58,8 @@ def run_study(
     with display.task_progress(missing) as progress:
         failures = run_locally(missing, store, resources, workers, progress)
     run = Run(store, record_run(plan, store, {task.key for task in missing}, failures))
-    if failures:
-        raise_failures(list(failures.values()))
+    push_metrics(plan.study["name"], store, run.record)
+    raise_failures([Failure(**failure) for failure in run.record["failures"]])
     write_outputs(run, folder)
     display.show_summary(run.record)
     cached, seconds = len(plan.tasks) - len(missing), display.duration(time.monotonic() - start)
@@ -63,6 +69,8 @@ def run_study(
 
 def raise_failures(failures: list[Failure]) -> None:
     """End with status 2 if the user's input caused every failure, and otherwise with 1."""
+    if not failures:
+        return
     if all(failure.bad_input for failure in failures):
         raise InputError(*(failure.message for failure in failures))
     for failure in failures:

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 
 from cortiflow.compute import tiles
 from cortiflow.compute.budget import format_size
+from cortiflow.report.page import summary_table
 from cortiflow_pipelines.local import TaskProgress
 from cortiflow_pipelines.plan import Plan, Task
 from cortiflow_pipelines.stages import STAGES
@@ -119,22 +120,4 @@ def show_plan(plan: Plan, missing: list[Task]) -> None:
 
 
 def show_summary(record: dict[str, Any]) -> None:
-    def figure(value: float | None) -> str:
-        return "-" if value is None else f"{value:.4f}"
-
-    rows = [
-        [
-            row["subject"],
-            row["model"],
-            f"{row['scored_targets']:,}/{row['targets']:,}",
-            figure(row["mean_r"]),
-            figure(row["max_r"]),
-            f"{row['significant_targets']:,}",
-            f"{row['median_noise_ceiling']:.2f} ({row['targets_with_ceiling']:,})"
-            if row["targets_with_ceiling"]
-            else "none",
-        ]
-        for row in record["summary"]
-    ]
-    significant = f"q < {record['study']['statistics']['fdr']:g}"
-    show_table(["subject", "model", "targets", "mean r", "max r", significant, "median ceiling (targets)"], rows, 2)
+    show_table(*summary_table(record), n_names=2)

@@ -1,0 +1,1936 @@
+apiVersion: pipelines.kubeflow.org/v2beta1
+kind: Pipeline
+metadata:
+  name: cortiflow
+spec:
+  displayName: cortiflow
+---
+apiVersion: pipelines.kubeflow.org/v2beta1
+kind: PipelineVersion
+metadata:
+  name: cortiflow-0d9a991af948
+spec:
+  displayName: cortiflow 0.1.0
+  pipelineName: cortiflow
+  pipelineSpec:
+    components:
+      comp-design:
+        executorLabel: exec-design
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-design-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-5
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-exit-handler-1:
+        dag:
+          tasks:
+            design-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-design-batches
+              dependentTasks:
+              - features-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: design
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: design-batches
+            factorize-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize-batches
+              dependentTasks:
+              - design-batches
+              - plan
+              - responses-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: factorize
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: factorize-batches
+            factorize-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize-gpu-batches
+              dependentTasks:
+              - design-batches
+              - plan
+              - responses-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: factorize_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: factorize-gpu-batches
+            features-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: features
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: features-batches
+            fit-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit-batches
+              dependentTasks:
+              - factorize-batches
+              - factorize-gpu-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: fit
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: fit-batches
+            fit-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit-gpu-batches
+              dependentTasks:
+              - factorize-batches
+              - factorize-gpu-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: fit_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: fit-gpu-batches
+            ingest-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-ingest-batches
+              dependentTasks:
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: ingest
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: ingest-batches
+            lexicon-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-lexicon-batches
+              dependentTasks:
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: lexicon
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: lexicon-batches
+            plan:
+              cachingOptions: {}
+              componentRef:
+                name: comp-plan
+              inputs:
+                parameters:
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+                  study:
+                    componentInputParameter: pipelinechannel--study
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: plan
+            publish:
+              cachingOptions: {}
+              componentRef:
+                name: comp-publish
+              dependentTasks:
+              - stats-batches
+              inputs:
+                parameters:
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: publish
+            responses-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-responses-batches
+              dependentTasks:
+              - features-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: responses
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: responses-batches
+            stats-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-stats-batches
+              dependentTasks:
+              - fit-batches
+              - fit-gpu-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: stats
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: stats-batches
+        inputDefinitions:
+          parameters:
+            pipelinechannel--store:
+              parameterType: STRING
+            pipelinechannel--study:
+              parameterType: STRING
+      comp-factorize:
+        executorLabel: exec-factorize
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-factorize-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-6
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-factorize-gpu:
+        executorLabel: exec-factorize-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-factorize-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-7
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-features:
+        executorLabel: exec-features
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-features-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-3
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-finish:
+        executorLabel: exec-finish
+        inputDefinitions:
+          parameters:
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+            study:
+              parameterType: STRING
+      comp-fit:
+        executorLabel: exec-fit
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-fit-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-8
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-fit-gpu:
+        executorLabel: exec-fit-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-fit-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-9
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-for-loop-1:
+        dag:
+          tasks:
+            ingest:
+              cachingOptions: {}
+              componentRef:
+                name: comp-ingest
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: ingest
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-10:
+        dag:
+          tasks:
+            stats:
+              cachingOptions: {}
+              componentRef:
+                name: comp-stats
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: stats
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-2:
+        dag:
+          tasks:
+            lexicon:
+              cachingOptions: {}
+              componentRef:
+                name: comp-lexicon
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: lexicon
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-3:
+        dag:
+          tasks:
+            features:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: features
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-4:
+        dag:
+          tasks:
+            responses:
+              cachingOptions: {}
+              componentRef:
+                name: comp-responses
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: responses
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-5:
+        dag:
+          tasks:
+            design:
+              cachingOptions: {}
+              componentRef:
+                name: comp-design
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: design
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-6:
+        dag:
+          tasks:
+            factorize:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: factorize
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-7:
+        dag:
+          tasks:
+            factorize-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: factorize-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-8:
+        dag:
+          tasks:
+            fit:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: fit
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-9:
+        dag:
+          tasks:
+            fit-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: fit-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-ingest:
+        executorLabel: exec-ingest
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-ingest-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-lexicon:
+        executorLabel: exec-lexicon
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-lexicon-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-2
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-plan:
+        executorLabel: exec-plan
+        inputDefinitions:
+          parameters:
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+            study:
+              parameterType: STRING
+        outputDefinitions:
+          parameters:
+            design:
+              parameterType: LIST
+            factorize:
+              parameterType: LIST
+            factorize_gpu:
+              parameterType: LIST
+            features:
+              parameterType: LIST
+            fit:
+              parameterType: LIST
+            fit_gpu:
+              parameterType: LIST
+            ingest:
+              parameterType: LIST
+            lexicon:
+              parameterType: LIST
+            responses:
+              parameterType: LIST
+            stats:
+              parameterType: LIST
+      comp-publish:
+        executorLabel: exec-publish
+        inputDefinitions:
+          parameters:
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+        outputDefinitions:
+          artifacts:
+            report:
+              artifactType:
+                schemaTitle: system.HTML
+                schemaVersion: 0.0.1
+            scores:
+              artifactType:
+                schemaTitle: system.Metrics
+                schemaVersion: 0.0.1
+      comp-responses:
+        executorLabel: exec-responses
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-responses-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-4
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-stats:
+        executorLabel: exec-stats
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-stats-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-10
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+    deploymentSpec:
+      executors:
+        exec-design:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-factorize:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-factorize-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-features:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-finish:
+          container:
+            args:
+            - finish
+            - --study
+            - '{{$.inputs.parameters[''study'']}}'
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-fit:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-fit-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-ingest:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-lexicon:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
+        exec-plan:
+          container:
+            args:
+            - plan
+            - --study
+            - '{{$.inputs.parameters[''study'']}}'
+            - --limits
+            - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296,
+              "responses": 4294967296, "design": 4294967296, "factorize": 17179869184,
+              "fit": 17179869184, "stats": 4294967296}'
+            - --executor-input={{$}}
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-publish:
+          container:
+            args:
+            - publish
+            - --page
+            - '{{$.outputs.artifacts[''report''].path}}'
+            - --executor-input={{$}}
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-responses:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-stats:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+    pipelineInfo:
+      description: Runs a Cortiflow study, computing only what the store lacks.
+      name: cortiflow
+    root:
+      dag:
+        tasks:
+          exit-handler-1:
+            componentRef:
+              name: comp-exit-handler-1
+            inputs:
+              parameters:
+                pipelinechannel--store:
+                  componentInputParameter: store
+                pipelinechannel--study:
+                  componentInputParameter: study
+            taskInfo:
+              name: study
+          finish:
+            cachingOptions: {}
+            componentRef:
+              name: comp-finish
+            dependentTasks:
+            - exit-handler-1
+            inputs:
+              parameters:
+                run:
+                  runtimeValue:
+                    constant: '{{$.pipeline_job_uuid}}'
+                store:
+                  componentInputParameter: store
+                study:
+                  componentInputParameter: study
+            retryPolicy:
+              backoffDuration: 30s
+              backoffFactor: 2.0
+              backoffMaxDuration: 129600s
+              maxRetryCount: 2
+              policy: POLICY_ALWAYS
+            taskInfo:
+              name: finish
+            triggerPolicy:
+              strategy: ALL_UPSTREAM_TASKS_COMPLETED
+      inputDefinitions:
+        parameters:
+          store:
+            description: Where results are kept, as s3://bucket/path.
+            parameterType: STRING
+          study:
+            description: The study file, as s3://bucket/path/study.yaml.
+            parameterType: STRING
+    schemaVersion: 2.1.0
+    sdkVersion: kfp-2.18.2
+  platformSpec:
+    platforms:
+      kubernetes:
+        deploymentSpec:
+          executors:
+            exec-design:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-factorize:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-factorize-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
+            exec-features:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-finish:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-fit:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-fit-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
+            exec-ingest:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-lexicon:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-plan:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-publish:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-responses:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-stats:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'

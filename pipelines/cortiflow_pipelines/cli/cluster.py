@@ -1,0 +1,128 @@
+"""The commands `compile` and `submit`, and the `step` commands that the pipeline's containers run."""
+
+import json
+import os
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated
+
+import psutil
+import typer
+
+import cortiflow
+from cortiflow.errors import InputError
+from cortiflow_pipelines.cli.options import StoreOption, StudyFile
+
+if TYPE_CHECKING:
+    from cortiflow_pipelines.kubeflow.pipeline import Cluster
+    from cortiflow_pipelines.kubeflow.steps import KubeflowRun
+
+app = typer.Typer()
+step = typer.Typer(help="What the Kubeflow pipeline's containers run.")
+app.add_typer(step, name="step", hidden=True)
+
+Image = Annotated[str, typer.Option(envvar="CORTIFLOW_IMAGE_REPOSITORY", help="The images' repository, without a tag.")]
+ImageVersion = Annotated[str, typer.Option(help="The images' tags are this, then -cpu or -cuda.")]
+GpuNodes = Annotated[str, typer.Option(metavar="LABEL=VALUE", help="Selects the nodes with GPUs.")]
+Parallelism = Annotated[int, typer.Option(min=1, help="Pods at once, per stage.")]
+Timeout = Annotated[int, typer.Option(min=1, help="How long a pod may run.")]
+PodMemory = Annotated[list[str] | None, typer.Option(metavar="STAGE=SIZE", help="Replaces a stage's memory limit.")]
+ModelCache = Annotated[str | None, typer.Option(metavar="CLAIM", help="A volume claim for downloaded models.")]
+Required = Annotated[str, typer.Option()]
+_GPU_NODES = "cortiflow/pool=gpu"
+
+
+def _cluster(
+    image: str, version: str, nodes: str, parallelism: int, hours: int, memory: list[str] | None, cache: str | None
+) -> "Cluster":
+    if not find_spec("kfp"):
+        raise InputError("this needs the extra 'kubeflow'. In Cortiflow's checkout: pip install '.[kubeflow]'")
+    from cortiflow.compute.budget import memory_budget
+    from cortiflow.data.names import Names
+    from cortiflow_pipelines.kubeflow.pipeline import Cluster
+    from cortiflow_pipelines.stages import STAGES
+
+    if ":" in image.rpartition("/")[2]:
+        raise InputError("--image takes a repository without a tag; give the tag's start with --image-version.")
+    label, _, value = nodes.partition("=")
+    if not (label and value):
+        raise InputError(f"--gpu-nodes must be LABEL=VALUE, not '{nodes}'.")
+    sizes = (item.partition("=") for item in memory or [])
+    limits = {Names(STAGES).find(stage, "stage"): memory_budget(size) for stage, _, size in sizes}
+    return Cluster(image, version, (label, value), parallelism, hours, limits, cache)
+
+
+@app.command("compile")
+def compile_(
+    file: Annotated[str, typer.Argument(metavar="FILE.yaml")],
+    kubernetes: Annotated[bool, typer.Option("--kubernetes", help="Write objects for kubectl instead.")] = False,
+    image: Image = "cortiflow",
+    image_version: ImageVersion = cortiflow.__version__,
+    gpu_nodes: GpuNodes = _GPU_NODES,
+    parallelism: Parallelism = 8,
+    timeout_hours: Timeout = 12,
+    pod_memory: PodMemory = None,
+    model_cache: ModelCache = None,
+) -> None:
+    """Write the Kubeflow pipeline, for upload in its UI."""
+    cluster = _cluster(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
+    from cortiflow.store.locate import locate
+    from cortiflow_pipelines.kubeflow.pipeline import compile_pipeline, kubernetes_objects
+
+    target = locate(file)
+    # `compile` is easily mistaken for a command that takes a study file.
+    if target.is_file() and not any(mark in target.read() for mark in (b"schemaVersion:", b"pipelineSpec:")):
+        raise InputError(f"{target} exists and is not a pipeline. Name the file to write, such as pipeline.yaml.")
+    target.write((kubernetes_objects if kubernetes else compile_pipeline)(cluster).encode())
+    typer.echo(f"Wrote {target}, for the images {cluster.image_for(False)} and {cluster.image_for(True)}.")
+
+
+@app.command()
+def submit(
+    study: StudyFile,
+    store: StoreOption,
+    host: Annotated[str, typer.Option(envvar="CORTIFLOW_KUBEFLOW_HOST", help="The URL of Kubeflow Pipelines.")],
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and fail if it does.")] = False,
+    cron: Annotated[str | None, typer.Option(help="Run on this schedule instead, such as '0 2 * * *'.")] = None,
+    namespace: Annotated[str | None, typer.Option(help="Your namespace, on a multi-user server.")] = None,
+    service_account: Annotated[str | None, typer.Option(help="The pods' service account.")] = None,
+    image: Image = "cortiflow",
+    image_version: ImageVersion = cortiflow.__version__,
+    gpu_nodes: GpuNodes = _GPU_NODES,
+    parallelism: Parallelism = 8,
+    timeout_hours: Timeout = 12,
+    pod_memory: PodMemory = None,
+    model_cache: ModelCache = None,
+) -> None:
+    """Run a study on Kubeflow, once or on a schedule."""
+    cluster = _cluster(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
+    from cortiflow_pipelines.kubeflow import client
+
+    client.submit(study, store, client.Server(host, namespace, service_account), cluster, wait, cron)
+
+
+def _open(store: str, run: str) -> "KubeflowRun":
+    from cortiflow_pipelines.kubeflow.steps import KubeflowRun
+
+    return KubeflowRun.open(store.strip(), run)
+
+
+@step.command()
+def plan(store: Required, run: Required, study: Required, limits: Required, executor_input: Required) -> None:
+    _open(store, run).plan(study.strip(), json.loads(limits), executor_input)
+
+
+@step.command()
+def work(store: Required, run: Required, batch: Required, device: Required, image: Required, threads: int = 1) -> None:
+    # Before numpy and torch load, or they would start a thread for every core of the node.
+    os.environ.update(OMP_NUM_THREADS=str(min(threads, psutil.cpu_count() or 1)), CORTIFLOW_IMAGE=image)
+    _open(store, run).work(batch, device)
+
+
+@step.command()
+def publish(store: Required, run: Required, page: Required, executor_input: Required) -> None:
+    _open(store, run).publish(executor_input, page)
+
+
+@step.command()
+def finish(store: Required, run: Required, study: Required) -> None:
+    _open(store, run).finish(study.strip())

@@ -1,0 +1,18 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="The study file: a path or s3://...")]
+StoreOption = Annotated[
+    str, typer.Option("--store", envvar="CORTIFLOW_STORE", help="Where results are kept: a folder or s3://...")
+]

@@ -1,0 +1,156 @@
+"""Starting runs and schedules on a Kubeflow Pipelines server."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import kfp
+import kfp_server_api
+import urllib3
+import yaml
+
+from cortiflow.errors import InputError, Problems, listing
+from cortiflow.store.folder import LocalLocation
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store, read_json
+from cortiflow_pipelines import display
+from cortiflow_pipelines.kubeflow.pipeline import Cluster, compile_pipeline
+from cortiflow_pipelines.running import raise_failures
+from cortiflow_pipelines.study import Study, load_study
+from cortiflow_pipelines.worker import Failure
+
+_LONGEST_WAIT_SECONDS = 30 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Server:
+    host: str
+    namespace: str | None
+    service_account: str | None
+
+
+def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wait: bool, cron: str | None) -> None:
+    store = locate(store_uri)
+    if isinstance(store, LocalLocation):
+        raise InputError("--store must be s3://..., which the cluster's pods can reach.")
+    if wait and cron:
+        raise InputError("--wait cannot be used with --cron: a schedule never ends.")
+    if not re.fullmatch(r"https?://[^@?#\s]+", server.host):
+        raise InputError("--host must be http(s)://host[:port][/path]. Put a token in CORTIFLOW_KUBEFLOW_TOKEN.")
+    schedule = cron and with_seconds(cron)
+    problems = Problems()
+    study = load_study(locate(study_file), problems)
+    problems.raise_any()
+    name = study.heading.name
+    parameters = {"study": _reachable(study_file, study, Store(store)), "store": str(store)}
+    with _connection(server) as client, tempfile.TemporaryDirectory() as folder:
+        package = Path(folder) / "pipeline.yaml"
+        package.write_text(compile_pipeline(cluster))
+        options = {
+            "experiment_id": client.create_experiment("cortiflow", namespace=server.namespace).experiment_id,
+            "job_name": name,
+            "pipeline_package_path": str(package),
+            "params": parameters,
+            "enable_caching": False,
+            "service_account": server.service_account,
+        }
+        if schedule:
+            if getattr(study.dataset, "subjects", None):
+                display.say("Note: the study lists its subjects, so the schedule will not find new ones.")
+            _schedule(client, schedule, options)
+            return
+        run_id = client.run_pipeline(**options).run_id
+        display.say(f"Started {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
+        if wait:
+            _report(client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state, Store(store), run_id)
+
+
+def with_seconds(cron: str) -> str:
+    """Kubeflow's first field is seconds, so it would run a usual five-field expression 60 times too often."""
+    fields = cron.split()
+    if len(fields) == 1 and fields[0] in ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly"):
+        return fields[0]
+    if len(fields) not in (5, 6) or not all(re.fullmatch(r"[\w*?/,-]+", field) for field in fields):
+        raise InputError(f"--cron needs five fields, such as '0 2 * * *' for 02:00 every day, not '{cron}'.")
+    return " ".join(["0", *fields][-6:])
+
+
+def _reachable(study_file: str, study: Study, store: Store) -> str:
+    """The study's URI. A local file is uploaded, resolved, under a name that its content gives it."""
+    resolved = study.resolved()
+    sections = [resolved["dataset"], *resolved["features"].values()]
+    values = [value for section in sections for value in section.values() if isinstance(value, str)]
+    if local := [value for value in values if Path(value).is_absolute()]:
+        raise InputError(f"the cluster cannot read this computer's files: {listing(local)}. Move them to S3.")
+    location = locate(study_file)
+    if not isinstance(location, LocalLocation):
+        return str(location)
+    content = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True).encode()
+    uploaded = store.root / "studies" / study.heading.name / f"{hashlib.sha256(content).hexdigest()[:16]}.yaml"
+    store.initialise()
+    uploaded.write(content)
+    return str(uploaded)
+
+
+class _Client(kfp.Client):  # type: ignore[misc]
+    def get_kfp_healthz(self, sleep_duration: int = 0) -> Any:
+        """kfp's own logs each refusal with its headers, and then hides it behind a timeout."""
+        return self._healthz_api.healthz_service_get_healthz()
+
+
+@contextmanager
+def _connection(server: Server) -> Iterator[Any]:
+    """The libraries' own messages repeat headers, which can hold cookies."""
+    try:
+        warnings.filterwarnings("ignore", "This client only works with")
+        yield _Client(
+            server.host,
+            namespace=server.namespace or "kubeflow",
+            existing_token=os.environ.get("CORTIFLOW_KUBEFLOW_TOKEN"),
+        )
+    except kfp_server_api.ApiException as error:
+        message = re.search(r'"message":\s*("(?:[^"\\]|\\.)*")', str(error.body))
+        detail = json.loads(message[1])[:500] if message else error.reason
+        raise ConnectionError(f"Kubeflow at {server.host} answered {error.status}: {detail}") from None
+    except (urllib3.exceptions.HTTPError, TimeoutError) as error:
+        raise ConnectionError(f"Kubeflow at {server.host} cannot be reached ({type(error).__name__}).") from None
+
+
+def _schedule(client: Any, cron: str, options: dict[str, Any]) -> None:
+    """Create a recurring run, and switch off the study's earlier ones on the same store."""
+    earlier, page = [], ""
+    while True:
+        listed = client.list_recurring_runs(page_token=page, page_size=100, experiment_id=options["experiment_id"])
+        earlier += [
+            job.recurring_run_id
+            for job in listed.recurring_runs or []
+            if (job.display_name, job.status) == (options["job_name"], "ENABLED")
+            and ((job.runtime_config and job.runtime_config.parameters) or {}).get("store")
+            == options["params"]["store"]
+        ]
+        if not (page := listed.next_page_token):
+            break
+    created = client.create_recurring_run(cron_expression=cron, max_concurrency=1, no_catchup=True, **options)
+    display.say(f"Scheduled {options['job_name']} as {created.recurring_run_id}, at '{cron}' (seconds first).")
+    for recurring_run in earlier:
+        client.disable_recurring_run(recurring_run)
+        display.say(f"Disabled its earlier schedule, {recurring_run}.")
+
+
+def _report(state: str, store: Store, run_id: str) -> None:
+    outcome = store.root / "kubeflow" / run_id / "outcome.json"
+    record = read_json(outcome) if outcome.is_file() else {"failures": []}
+    if state != "SUCCEEDED" or record["failures"]:
+        causes = [Failure(failure["message"], failure["bad_input"]) for failure in record["failures"]]
+        raise_failures(causes or [Failure(f"the run ended as {state}. See its logs in Kubeflow.", False)])
+    if "summary" in record:
+        display.show_summary(record)
+    display.say("The run succeeded.")

@@ -1,0 +1,142 @@
+"""The compiled pipeline, run by kfp's local runner in real containers against MinIO."""
+
+import json
+import shutil
+import subprocess
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from kfp import components, local
+from kfp.local import docker_task_handler
+
+import cortiflow
+from cortiflow.simulate.stories import simulate_stories
+from cortiflow_pipelines.kubeflow import pipeline
+from services import free_port, running, upload, wait_for
+from studies import computed, run, story_study
+
+IMAGE = "localhost/cortiflow:test-cpu"
+MONITORING = Path(__file__).parents[2] / "k8s/monitoring"
+
+
+@pytest.fixture
+def kubeflow(bucket, pod_environment, tmp_path, monkeypatch):
+    """Runs the pipeline on the bucket's study. Its `pods` are the latest run's (step, status, log)."""
+
+    def run_container(client, image, command, volumes, **options):
+        # kfp's own reports success for a container that failed quickly, and keeps the image's entry point.
+        container = client.containers.create(image, command[1:], entrypoint=command[:1], volumes=volumes, **options)
+        try:
+            container.start()
+            status = container.wait()["StatusCode"]
+            step = command[command.index("--batch") + 1] if "--batch" in command else command[2]
+            start.pods.append((step, status, container.logs().decode()))
+            print(start.pods[-1])
+            return status
+        finally:
+            container.remove(force=True)
+
+    def start():
+        start.pods = []
+        compiled = components.load_component_from_text(pipeline.compile_pipeline(cluster))
+        compiled(study=str(bucket / "study.yaml"), store=str(bucket / "store"))
+
+    monkeypatch.setattr(docker_task_handler, "run_docker_container", run_container)
+    monkeypatch.setattr(pipeline, "_RETRIES", 0)  # Their back-off would only be waited out.
+    cluster = pipeline.Cluster("localhost/cortiflow", "test")
+    # Root, only so that the containers can write to the runner's output folder.
+    runner = local.DockerRunner(
+        network_mode="host", user="0", read_only=True, tmpfs={"/tmp": ""}, environment=pod_environment
+    )
+    local.init(runner, pipeline_root=str(tmp_path / "kfp"))
+    return start
+
+
+@pytest.fixture
+def prometheus(gateway, tmp_path):
+    job = {"job_name": "cortiflow", "honor_labels": True, "static_configs": [{"targets": [gateway[len("http://") :]]}]}
+    settings = {"global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "scrape_configs": [job]}
+    (tmp_path / "prometheus.yaml").write_text(json.dumps({**settings, "rule_files": [str(MONITORING / "alerts.yaml")]}))
+    port = free_port()
+    options = [f"--config.file={tmp_path}/prometheus.yaml", f"--storage.tsdb.path={tmp_path}/series"]
+    with running(["prometheus", *options, f"--web.listen-address=127.0.0.1:{port}"], port) as url:
+
+        def query(expression):
+            with urllib.request.urlopen(
+                f"{url}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
+            ) as answer:
+                return [float(series["value"][1]) for series in json.load(answer)["data"]["result"]]
+
+        yield query
+
+
+@pytest.mark.filterwarnings("ignore:.*no effect in the current local runner")
+def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, kubeflow, prometheus):
+    expected = run(stories, story_study())
+    upload(stories / "data", bucket / "data")
+    (bucket / "study.yaml").write(json.dumps(story_study()).encode())
+    kubeflow()
+    first = cortiflow.open_run(bucket / "store", "stories")
+    assert computed(first) == computed(expected)
+    for name in ("r", "r2", "cv_r2", "p", "noise_ceiling"):
+        np.testing.assert_allclose(first.scores[name], expected.scores[name], atol=2e-4)
+    fit = next(task["key"] for task in first.record["tasks"] if task["stage"] == "fit")
+    assert first._store.manifest(fit)["image"] == IMAGE
+    (page,) = stories.glob("kfp/**/publish*/report")
+    assert "SIM02" in page.read_text()
+    (output,) = page.parent.glob("*.json")
+    metrics = json.loads(output.read_text())["artifacts"]["scores"]["artifacts"][0]["metadata"]
+    assert metrics["joint: mean r"] == pytest.approx(np.nanmean(expected.scores["r"]), abs=1e-4)
+
+    assert wait_for(lambda: prometheus('cortiflow_tasks{study="stories", stage="fit", status="computed"}')) == [2]
+    for panel in json.loads((MONITORING / "dashboard.json").read_text())["panels"]:
+        values = prometheus(panel["targets"][0]["expr"].replace("$study", "stories"))
+        assert (max(values) > 0) != any(word in panel["title"].lower() for word in ("fail", "cache")), panel["title"]
+
+    simulate_stories(stories / "larger", n_subjects=4, n_voxels=90, n_volumes=150)
+    new, folder = stories / "larger/derivatives/preprocessed_data", bucket / "data/derivatives/preprocessed_data"
+    upload(new / "SIM03", folder / "SIM03")
+    (folder / "SIM04/harbour.hf5").write((new / "SIM04/harbour.hf5").read_bytes())
+    kubeflow()
+    second = cortiflow.open_run(bucket / "store", "stories")
+    assert second.subjects == ["SIM01", "SIM02", "SIM03"]
+    assert computed(second) == {"ingest": 1, "responses": 1, "fit": 1, "stats": 1}
+    assert {task["subject"] for task in second.record["tasks"] if task["status"] == "computed"} == {"SIM03"}
+    assert [pod[0] for pod in kubeflow.pods] == [
+        "plan",
+        "ingest-0",
+        "responses-0",
+        "fit-0",
+        "stats-0",
+        "publish",
+        "finish",
+    ]
+    wait_for(lambda: prometheus('cortiflow_tasks{stage="fit", status="cached"}') == [2])
+    last_success = prometheus("cortiflow_last_success_timestamp_seconds")
+
+    shutil.copytree(new / "SIM04", stories / "flat")
+    for path in (stories / "flat").iterdir():
+        with h5py.File(path, "r+") as file:
+            file["data"][:] = 1
+    upload(stories / "flat", folder / "SIM04")
+    with pytest.raises(RuntimeError, match="FAILURE"):
+        kubeflow()
+    assert [pod[:2] for pod in kubeflow.pods] == [("plan", 0), ("ingest-0", 0), ("responses-0", 2), ("finish", 2)]
+    assert "responses (subject SIM04): no target has data" in kubeflow.pods[-1][2]
+    assert cortiflow.open_run(bucket / "store", "stories").record["id"] == second.record["id"]
+    wait_for(lambda: prometheus('ALERTS{alertname="CortiflowRunFailed", alertstate="firing", study="stories"}'))
+    assert prometheus('cortiflow_tasks{stage="responses", status="failed"}') == [1]
+    assert prometheus("cortiflow_last_success_timestamp_seconds") == last_success
+
+
+def test_the_image_is_unprivileged_lacks_kfp_and_follows_its_memory_limit():
+    script = (
+        "import os, importlib.util as u, cortiflow.compute.budget as b;"
+        "print(os.getuid(), u.find_spec('kfp'), b.memory_budget())"
+    )
+    command = ["docker", "run", "--rm", "--network=none", "--memory=1000m", "--entrypoint=python", IMAGE, "-c", script]
+    assert subprocess.check_output(command, text=True).split() == ["10001", "None", str(600 << 20)]

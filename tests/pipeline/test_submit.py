@@ -1,0 +1,113 @@
+"""`cortiflow submit`, through kfp's real client, against a stand-in for the server's REST interface."""
+
+import json
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+import yaml
+
+from cortiflow.errors import InputError
+from cortiflow.store.locate import locate
+from cortiflow_pipelines.kubeflow.client import with_seconds
+from services import free_port, serving
+from studies import cortiflow, save, scene_study, story_study
+
+TOKEN = "dummy-token"
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    monkeypatch.setenv("CORTIFLOW_KUBEFLOW_TOKEN", TOKEN)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-cluster"))
+
+    class Kubeflow(BaseHTTPRequestHandler):
+        state, runs, schedules = "SUCCEEDED", [], []
+
+        def answer(self):
+            path = self.path.partition("?")[0].removeprefix("/apis/v2beta1/")
+            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+            status, reply = 200, {}
+            if self.headers["Authorization"] != f"Bearer {TOKEN}":
+                status, reply = 401, {"message": "who are you?"}
+            elif (self.command, path) == ("POST", "experiments"):
+                reply = {"experiment_id": "e1"}
+            elif (self.command, path) == ("POST", "runs"):
+                self.runs.append(body)
+                reply = {"run_id": "r1"}
+            elif path == "runs/r1":
+                reply = {"run_id": "r1", "state": self.state}
+            elif (self.command, path) == ("POST", "recurringruns"):
+                reply = {**body, "recurring_run_id": str(len(self.schedules)), "status": "ENABLED"}
+                self.schedules.append(reply)
+            elif path == "recurringruns":
+                reply = {"recurringRuns": self.schedules}
+            elif path.endswith(":disable"):
+                self.schedules[int(path.removeprefix("recurringruns/").removesuffix(":disable"))]["status"] = "DISABLED"
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+        do_GET = do_POST = answer
+
+    with serving(Kubeflow) as Kubeflow.url:
+        yield Kubeflow
+
+
+@pytest.fixture
+def submit(server, bucket, tmp_path):
+    def submit(*options, study=None, host=server.url):
+        path = save(tmp_path, study or story_study(root=str(bucket / "data")))
+        return cortiflow("submit", path, "--store", bucket / "store", "--host", host, *options)
+
+    return submit
+
+
+def test_a_local_study_is_uploaded_and_run(submit, server, bucket):
+    done = submit("--wait", "--service-account", "cortiflow", "--image", "example/lab")
+    assert done.returncode == 0, done.stderr
+    (request,) = server.runs
+    parameters = request["runtime_config"]["parameters"]
+    assert parameters["store"] == str(bucket / "store")
+    assert yaml.safe_load(locate(parameters["study"]).read())["dataset"]["root"] == str(bucket / "data")
+    assert request["service_account"] == "cortiflow"
+    assert "example/lab:" in json.dumps(request["pipeline_spec"]["pipeline_spec"])
+    assert "nvidia.com/gpu" in json.dumps(request["pipeline_spec"]["platform_spec"])
+    assert TOKEN not in json.dumps(request) + done.stdout + done.stderr
+
+
+def test_a_failed_run_fails_the_command_and_gives_its_cause(submit, server, bucket):
+    server.state = "FAILED"
+    failures = [{"message": "fit (subject s1): out of memory", "bad_input": False, "trace": None}]
+    (bucket / "store/kubeflow/r1/outcome.json").write(json.dumps({"failures": failures}).encode())
+    done = submit("--wait")
+    assert (done.returncode, done.stderr) == (1, "Error: fit (subject s1): out of memory\n")
+
+
+def test_a_new_schedule_replaces_the_old(submit, server):
+    for cron in ("0 2 * * *", "30 3 * * SUN"):
+        done = submit("--cron", cron)
+        assert done.returncode == 0, done.stderr
+    old, new = server.schedules
+    assert (old["status"], new["status"], server.runs) == ("DISABLED", "ENABLED", [])
+    assert new["trigger"]["cron_schedule"]["cron"] == "0 30 3 * * SUN"
+    assert (int(new["max_concurrency"]), new["no_catchup"]) == (1, True)
+
+
+def test_local_data_are_refused_before_anything_starts(submit, server):
+    done = submit(study=scene_study())
+    assert (done.returncode, "cannot read this computer's files" in done.stderr, server.runs) == (2, True, [])
+
+
+def test_a_refusal_or_an_absent_server_is_one_message(submit, monkeypatch):
+    absent = submit(host=f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("CORTIFLOW_KUBEFLOW_TOKEN", "wrong-token")
+    for done, message in ((absent, "cannot be reached"), (submit(), "answered 401: who are you?")):
+        assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+        assert message in done.stderr
+
+
+def test_cron_expressions():
+    assert [with_seconds(cron) for cron in ("5 0 2 * * *", " @daily")] == ["5 0 2 * * *", "@daily"]
+    with pytest.raises(InputError, match="five fields"):
+        with_seconds("nightly")
