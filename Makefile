@@ -18,6 +18,9 @@ lint: install
 
 benchmark: install
 	$(BIN)/python benchmarks/ridge.py tall wide banded
+	$(BIN)/python benchmarks/surface.py
+	$(BIN)/python benchmarks/single_trials.py brain
+	$(BIN)/python benchmarks/single_trials.py race
 
 pipelines: install
 	$(BIN)/cortiflow compile pipelines/cortiflow.yaml $(OPTIONS)

@@ -8,9 +8,7 @@ refit both count. Himalaya gets the quickest of its backends and batch sizes, fo
 
 import argparse
 import platform
-import time
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +23,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
 from cortiflow.ridge import BandedRidgeCV, RidgeCV
+from timing import median_of_three, timed
 
 Array = NDArray[Any]
 SHAPES = {"tall": (9000, [768]), "wide": (9000, [100_000]), "banded": (3737, [4925, 205])}
@@ -63,13 +62,6 @@ def simulate(job: str, n_targets: int, shrink: int) -> Problem:
         bands.append((x @ x.T)[:, :n].copy() if job == "wide" else x)
     alphas = np.logspace(-3, 6.5, 20, dtype=np.float32)
     return Problem(job, [x[:n] for x in bands], [x[n:] for x in bands], y[:n], y[n:], alphas)
-
-
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    time.sleep(0.5)  # Let the other library's threads stop spinning.
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
 
 
 def ours(problem: Problem, device: str) -> tuple[Any, Array]:
@@ -147,9 +139,7 @@ def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
     print(f"{job}: {n_targets:,} targets")
     setting = best_peer_setting(job, n_targets, shrink, device)
     problem = simulate(job, n_targets, shrink)
-    runs = [timed(ours, problem, device) for _ in range(1 if job == "wide" else 3)]
-    our_seconds, (model, predictions) = sorted(runs, key=lambda run: run[0])[len(runs) // 2]
-    print(f"  cortiflow, {model.form_} form, median of {[round(run[0], 1) for run in runs]} s")
+    our_seconds, (model, predictions) = (timed if job == "wide" else median_of_three)(ours, problem, device)
     if job == "banded":
         peer_seconds = 10 * timed(peer, problem, setting, 2)[0]
         print("  himalaya's time is ten times that of 2 candidates; accuracy, with all 20, is at half size")

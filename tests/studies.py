@@ -59,3 +59,22 @@ def artifact(folder, key):
 def cortiflow(*arguments, **options):
     command = [sys.executable, "-m", "cortiflow_pipelines", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def picture_study(**dataset):
+    return {
+        "name": "pictures",
+        "dataset": {"kind": "bids", "root": "data", "stimulus": "picture", "test_column": "split", **dataset},
+        "features": {"planted": {"kind": "array", "path": "data/features.npy"}},
+        "models": {"m": {"features": "planted"}},
+    }
+
+
+def listening_study(**dataset):
+    held_out = {"design": "continuous", "stimulus": "story", "test_stimuli": "story-last"}
+    return {
+        "name": "listening",
+        "dataset": {"kind": "bids", "root": "data", **held_out, **dataset},
+        "features": {"words": {"kind": "word_embedding", "source": "data/embedding.txt"}},
+        "models": {"m": {"features": "words"}},
+    }

@@ -1,17 +1,12 @@
 """Voxelwise encoding models for fMRI."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from cortiflow.lazy import exports
 
 if TYPE_CHECKING:
     from cortiflow.results import open_run
 
 __version__ = "0.1.0"
 __all__ = ["__version__", "open_run"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "open_run":
-        from cortiflow.results import open_run
-
-        return open_run
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = exports("cortiflow.results", ["open_run"])

@@ -14,10 +14,13 @@ from cortiflow.data.model import Floats, column
 from cortiflow.data.names import Names
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
+from cortiflow.store.artifact import ZarrArray
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, read_json
 from cortiflow.task import TARGET_CHUNK
+
+TABLES = ("scores", "band_scores", "targets", "surface_scores", "trials", "single_trial_fits")
 
 
 def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
@@ -49,20 +52,35 @@ class Run:
     @cached_property
     def scores(self) -> pa.Table:
         """A row per subject, model and target."""
-        return pa.concat_tables(self.table_parts("scores"))
+        return self._whole("scores")
 
     @cached_property
     def band_scores(self) -> pa.Table:
         """A row per subject, model, feature space and target, with split scores and the penalty."""
-        return pa.concat_tables(self.table_parts("band_scores"))
+        return self._whole("band_scores")
 
     @cached_property
     def targets(self) -> pa.Table:
         """A row per subject and target: where it is, and whether it has data."""
-        return pa.concat_tables(self.table_parts("targets"))
+        return self._whole("targets")
+
+    @cached_property
+    def surface_scores(self) -> pa.Table:
+        """For `space: native`, a row per subject, model and vertex."""
+        return self._whole("surface_scores")
+
+    @cached_property
+    def trials(self) -> pa.Table:
+        """For single-trial betas, a row per subject and trial, in the order of `betas`."""
+        return self._whole("trials")
+
+    def _whole(self, name: str) -> pa.Table:
+        if not (parts := list(self.table_parts(name))):
+            raise InputError(f"this study has no {name}.")
+        return pa.concat_tables(parts)
 
     def table_parts(self, name: str) -> Iterator[pa.Table]:
-        """One of the three tables, a subject and model at a time."""
+        """One of `TABLES`, a subject and model at a time; nothing if the study does not have it."""
         for result in self._results:
             labels = {"subject": result["subject"], "model": result["model"]}
             if name == "scores":
@@ -71,11 +89,38 @@ class Run:
                 table = self._table(result, "stats", "bands")
                 features = pa.array(result["features"]).take(table["band"])
                 yield _labelled(table.set_column(0, "feature", features), labels)
+            elif name == "surface_scores" and result["project"]:
+                yield _labelled(self._table(result, "project", "scores"), labels)
             elif result["model"] == self.models[0]:
-                table, state = (self._table(result, "ingest", "targets"), self._table(result, "responses", "targets"))
-                for extra in ("valid", "missing_rows"):
-                    table = table.append_column(extra, state[extra])
-                yield _labelled(table, {"subject": result["subject"]})
+                yield from (
+                    _labelled(table, {"subject": result["subject"]}) for table in self._own_tables(result, name)
+                )
+
+    def _own_tables(self, result: dict[str, Any], name: str) -> Iterator[pa.Table]:
+        """A subject's tables that do not depend on the model."""
+        if name == "targets":
+            state = self._table(result, "responses", "targets").select(["valid", "missing_rows"])
+            yield _side_by_side(self._table(result, "targets", "targets"), state)
+        for session in result["single_trials"]:
+            if name == "trials":
+                samples = self._table(session, "samples", "table").select(["session", "run", "stimulus", "test"])
+                events = self._table(session, "events", "table").select(["onset", "duration"])
+                yield _side_by_side(samples, events, self._table(session, "glmsingle", "trials"))
+            elif name == "single_trial_fits":
+                yield _labelled(self._table(session, "glmsingle", "fits"), {"session": session["session"]})
+
+    def betas(self, subject: str) -> dict[str, ZarrArray]:
+        """By scan session, the lazy (trials, targets) single-trial betas, in the space of the recordings."""
+        sessions = self._result(subject, self.models[0])["single_trials"]
+        return {own["session"]: self._store.artifact(own["glmsingle"]).array("part-0") for own in sessions}
+
+    def single_trial_summary(self) -> list[dict[str, Any]]:
+        """For each scan session, what GLMsingle chose and what each of its steps gained."""
+        return [
+            {"subject": name, "session": own["session"], **self._store.artifact(own["glmsingle"]).attributes["summary"]}
+            for name in self.subjects
+            for own in self._result(name, self.models[0])["single_trials"]
+        ]
 
     def map(self, subject: str, model: str, measure: str = "r") -> Floats:
         """A column of `scores`, or `r_normalised` (r over its ceiling), as (targets,); NaN where undefined."""
@@ -93,7 +138,7 @@ class Run:
         """`map` as a NIfTI image, for responses whose voxel positions are known."""
         import nibabel
 
-        targets = Targets.load(self._store.artifact(self._result(subject, model)["ingest"]))
+        targets = Targets.load(self._store.artifact(self._result(subject, model)["targets"]))
         return nibabel.Nifti1Image(targets.to_volume(self.map(subject, model, measure)), targets.affine)
 
     def weights(
@@ -160,3 +205,7 @@ def _labelled(table: pa.Table, labels: dict[str, str]) -> pa.Table:
     for position, (name, value) in enumerate(labels.items()):
         table = table.add_column(position, name, pa.repeat(value, len(table)))
     return table
+
+
+def _side_by_side(*tables: pa.Table) -> pa.Table:
+    return pa.table({name: table[name] for table in tables for name in table.column_names})

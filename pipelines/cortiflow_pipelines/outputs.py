@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cortiflow.report.page import render_page
-from cortiflow.results import Run
+from cortiflow.results import TABLES, Run
 from cortiflow.store.location import Location
 from cortiflow.store.store import FORMAT, Store, json_bytes
 from cortiflow_pipelines.plan import Plan, Task
@@ -44,15 +44,21 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "failures": [asdict(failure) for key, failure in failures.items() if key in missing],
     }
     record["summary"] = [] if missing else Run(store, record).summary()
+    record["single_trials"] = [] if missing else Run(store, record).single_trial_summary()
+    record["tables"] = (
+        [] if missing else [n for n in TABLES if next(Run(store, record).table_parts(n), None) is not None]
+    )
     (plan.folder(store) / "run.json").write(json_bytes(record))
     return record
 
 
 def write_outputs(run: Run, folder: Location) -> None:
     """Replace the run's tables, report and `run.json` in `folder`, and touch nothing else there."""
-    for name in ("scores", "band_scores", "targets"):
+    for name in TABLES:
         parts = run.table_parts(name)
-        first, sink = next(parts), pa.BufferOutputStream()
+        if (first := next(parts, None)) is None:
+            continue
+        sink = pa.BufferOutputStream()
         with pq.ParquetWriter(sink, first.schema) as writer:
             writer.write_table(first)
             for part in parts:

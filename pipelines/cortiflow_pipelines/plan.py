@@ -16,6 +16,11 @@ from cortiflow.store.store import Store, json_bytes
 from cortiflow_pipelines.code_digest import code_digest
 from cortiflow_pipelines.stages import STAGES
 
+# Rough rates of two CPU cores. Time left is rescaled by the speed seen so far.
+_OPERATIONS_PER_SECOND = 1.3e11
+_BYTES_PER_SECOND = 4e8
+_SECONDS_PER_TASK = 0.05
+
 
 class Estimate(Settings):
     memory: int
@@ -23,6 +28,11 @@ class Estimate(Settings):
     storage: int
     seconds: float
     """On two CPU cores."""
+
+
+def estimate(memory: float, storage: float, moved: float = 0, operations: float = 0) -> Estimate:
+    seconds = _SECONDS_PER_TASK + (storage + moved) / _BYTES_PER_SECOND + operations / _OPERATIONS_PER_SECOND
+    return Estimate(memory=int(memory), storage=int(storage), seconds=round(seconds, 2))
 
 
 class Source(Settings):

@@ -7,12 +7,15 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter
 
 from cortiflow.datasets.stage import ingest
+from cortiflow.design.cleaning_stage import clean
 from cortiflow.design.regressors_stage import design
 from cortiflow.design.responses_stage import responses
 from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import features
+from cortiflow.glmsingle.stage import glmsingle
 from cortiflow.ridge.stage import factorize, fit
 from cortiflow.stats.stage import stats
+from cortiflow.surface.stage import mapper, project, to_cortex
 from cortiflow.task import Job
 
 
@@ -36,11 +39,13 @@ class Stage:
 
 PHASES = (
     (Stage(ingest, cpus=1), Stage(lexicon, cpus=1, memory_gib=8, downloads_models=True)),
-    (Stage(features, cpus=1),),
+    (Stage(features, cpus=1), Stage(mapper), Stage(clean), Stage(glmsingle, cpus=4, memory_gib=8, uses_gpu=True)),
+    (Stage(to_cortex, cpus=1),),
     (Stage(responses), Stage(design, cpus=1)),
     (Stage(factorize, cpus=4, memory_gib=16, uses_gpu=True),),
     (Stage(fit, cpus=4, memory_gib=16, uses_gpu=True),),
     (Stage(stats),),
+    (Stage(project, cpus=1),),
 )
 """A task's inputs all come from earlier phases."""
 

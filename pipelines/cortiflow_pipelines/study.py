@@ -17,10 +17,11 @@ from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
+from cortiflow.surface.routes import Surface
 
 S = TypeVar("S", bound=Settings)
 _MOST_BYTES = 1 << 20
-_SECTIONS = ("dataset", "features", "models", "statistics")
+_SECTIONS = ("dataset", "features", "models", "statistics", "surface")
 
 
 class Heading(Settings):
@@ -67,6 +68,7 @@ class Study:
     features: dict[str, FeatureKind]
     models: dict[str, Model]
     statistics: Statistics
+    surface: Surface | None
 
     def resolved(self) -> dict[str, Any]:
         """The study with defaults filled in and absolute paths. It is itself a valid study file."""
@@ -77,6 +79,7 @@ class Study:
             "features": {name: feature.model_dump() for name, feature in self.features.items()},
             "models": {name: model.model_dump() for name, model in self.models.items()},
             "statistics": self.statistics.model_dump(),
+            "surface": self.surface.model_dump() if self.surface else None,
         }
 
 
@@ -134,6 +137,7 @@ def load_study(location: Location, problems: Problems) -> Study:
         {name: feature for name, feature in features.items() if feature},
         models,
         parser.settings(Statistics, sections["statistics"] or {}, "statistics") or Statistics(),
+        None if sections["surface"] is None else parser.settings(Surface, sections["surface"], "surface"),
     )
 
 

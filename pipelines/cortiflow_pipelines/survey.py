@@ -11,6 +11,8 @@ from cortiflow.features.base import Needs
 from cortiflow.ridge.forms import Cost, choose_form, costs
 from cortiflow.ridge.grid import penalty_grids
 from cortiflow.store.location import Location
+from cortiflow.surface.meshes import MESH_VERTICES
+from cortiflow.surface.routes import Route, Surface
 from cortiflow_pipelines.study import Study, load_study
 
 _DEFAULT_DELAYS = [1, 2, 3, 4, 5]
@@ -30,6 +32,9 @@ class SubjectSurvey:
     rows: Rows
     averaging: Averaging
     stimulus_sets: list[StimulusSet]
+    n_targets: int
+    """In the space that models are fitted in."""
+    route: Route | None = None
     models: dict[str, ModelSurvey] = field(default_factory=dict)
 
     @property
@@ -50,8 +55,10 @@ class Survey:
 
     def raw_files(self) -> list[Location]:
         files: list[Location | None] = []
-        for subject in self.dataset.subjects:
-            files += [*(file.location for file in subject.files), subject.pycortex_mask]
+        for found in self.subjects:
+            files += [path for scan in found.subject.scans for f in scan.files for path in (f.location, f.right)]
+            files += [found.subject.mask[0] if found.subject.mask else None]
+            files += found.route.files.values() if found.route else []
         for stimuli in self.dataset.stimulus_sets:
             for needs in (by_set[stimuli.name] for by_set in self.needs.values()):
                 files += needs.files.values()
@@ -87,11 +94,16 @@ def survey_study(location: Location, memory: int) -> Survey:
         with problems.collect(subject.name):
             if id(subject.samples) not in alike:  # Subjects often share one table of samples.
                 alike[id(subject.samples)] = _survey_subject(survey, subject, memory, problems)
-            survey.subjects.append(replace(alike[id(subject.samples)], subject=subject))
+            survey.subjects.append(_placed(replace(alike[id(subject.samples)], subject=subject), study.surface))
     problems.raise_any()
     if not survey.subjects:
         raise InputError("no subject is complete.", *dataset.notes)
     return survey
+
+
+def _placed(found: SubjectSurvey, surface: Surface | None) -> SubjectSurvey:
+    n_targets = 2 * MESH_VERTICES[surface.space] if surface and surface.space != "native" else found.subject.n_targets
+    return replace(found, n_targets=n_targets, route=surface.route(found.subject) if surface else None)
 
 
 def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
@@ -109,10 +121,10 @@ def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
 
 def _survey_subject(survey: Survey, subject: Subject, memory: int, problems: Problems) -> SubjectSurvey:
     tr, study = survey.dataset.tr, survey.study
-    rows, averaging = lay_out(subject.samples, tr)
+    rows, averaging = lay_out(subject.samples, tr, survey.dataset.categories)
     shown = set(rows.stimulus)
     sets = [stimuli for stimuli in survey.dataset.stimulus_sets if not shown.isdisjoint(stimuli.rows.stimulus)]
-    found = SubjectSurvey(subject, rows, averaging, sets)
+    found = SubjectSurvey(subject, rows, averaging, sets, subject.n_targets)
     block = study.statistics.block
     if tr and (blocks := sum(length // block for length in found.test_run_lengths)) < _FEWEST_BLOCKS:
         survey.dataset.notes.append(

@@ -8,16 +8,18 @@ import urllib.request
 from pathlib import Path
 
 import h5py
+import nibabel
 import numpy as np
 import pytest
 from kfp import components, local
 from kfp.local import docker_task_handler
 
 import cortiflow
+from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow_pipelines.kubeflow import pipeline
 from services import free_port, running, upload, wait_for
-from studies import computed, run, story_study
+from studies import computed, listening_study, picture_study, run, story_study
 
 IMAGE = "localhost/cortiflow:test-cpu"
 MONITORING = Path(__file__).parents[2] / "k8s/monitoring"
@@ -131,6 +133,29 @@ def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, 
     wait_for(lambda: prometheus('ALERTS{alertname="CortiflowRunFailed", alertstate="firing", study="stories"}'))
     assert prometheus('cortiflow_tasks{stage="responses", status="failed"}') == [1]
     assert prometheus("cortiflow_last_success_timestamp_seconds") == last_success
+
+
+@pytest.mark.filterwarnings("ignore:.*no effect in the current local runner")
+@pytest.mark.parametrize(
+    ("simulate", "study", "surface", "stages"),
+    [
+        (simulate_trials, picture_study(), {"space": "fsaverage5"}, {"glmsingle", "mapper", "to_cortex"}),
+        (simulate_listening, listening_study(), {"mesh": "fsaverage5"}, {"clean", "mapper", "project"}),
+    ],
+    ids=["trials", "continuous"],
+)
+def test_from_bold_to_cortex_in_containers(tmp_path, bucket, kubeflow, simulate, study, surface, stages):
+    around_the_motor_cortex = nibabel.affines.from_matvec(3 * np.eye(3), [30, -22, 48])
+    simulate(tmp_path / "data", Scanner("MNI152NLin2009cAsym", affine=around_the_motor_cortex))
+    expected = run(tmp_path, {**study, "surface": surface})
+    upload(tmp_path / "data", bucket / "data")
+    (bucket / "study.yaml").write(json.dumps({**study, "surface": surface}).encode())
+    kubeflow()
+    found = cortiflow.open_run(bucket / "store", study["name"])
+    assert stages <= set(computed(found))
+    table = "surface_scores" if "project" in stages else "scores"
+    assert np.nanmax(getattr(found, table)["r2"]) > 0.5
+    np.testing.assert_allclose(getattr(found, table)["r2"], getattr(expected, table)["r2"], atol=1e-3)
 
 
 def test_the_image_is_unprivileged_lacks_kfp_and_follows_its_memory_limit():

@@ -66,7 +66,7 @@ def test_only_gpu_loops_ask_for_gpus(tmp_path, monkeypatch):
     pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
     assert set(pods) == {f"exec-{name}".replace("_", "-") for name in [*LOOPS, "plan", "publish", "finish"]}
     for name, executor in spec["deploymentSpec"]["executors"].items():
-        container, on_gpu = executor["container"], name in ("exec-factorize-gpu", "exec-fit-gpu")
+        container, on_gpu = executor["container"], name in ("exec-glmsingle-gpu", "exec-factorize-gpu", "exec-fit-gpu")
         assert container["image"] == f"example/lab:{cortiflow.__version__}-{'cuda' if on_gpu else 'cpu'}"
         assert container["resources"].get("accelerator", {}).get("resourceType") == (
             "nvidia.com/gpu" if on_gpu else None

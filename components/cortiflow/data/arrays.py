@@ -6,7 +6,9 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,16 +98,12 @@ def _npy_stream(file: IO[bytes], size: int) -> ArrayFile:
 
     def read(rows: slice) -> NDArray[Any]:
         first, stop, _ = rows.indices(shape[0])
-        if not fortran_order:
-            file.seek(start + first * row_bytes)
-            return np.frombuffer(file.read((stop - first) * row_bytes), dtype).reshape(stop - first, *shape[1:])
-        if not whole:
-            file.seek(0)
-            whole.append(np.lib.format.read_array(file))
-        return whole[0][rows]
+        file.seek(start + first * row_bytes)
+        return np.frombuffer(file.read((stop - first) * row_bytes), dtype).reshape(stop - first, *shape[1:])
 
-    whole: list[NDArray[Any]] = []
-    return ArrayFile(shape, read, streams=not fortran_order)
+    if fortran_order:
+        return _loaded_once(shape, lambda: read(slice(None)).reshape(shape[::-1]).T)
+    return ArrayFile(shape, read)
 
 
 def _npy(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
@@ -151,14 +149,7 @@ def _mat(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
         return _hdf5(location, variable, stack)
     shapes = {name: shape for name, shape, _ in scipy.io.whosmat(file)}
     name = _choose(shapes, variable, location)
-    whole: dict[str, Any] = {}
-
-    def read(rows: slice) -> Any:
-        if not whole:
-            whole.update(scipy.io.loadmat(file, variable_names=[name]))
-        return whole[name][rows]
-
-    return ArrayFile(shapes[name], read, streams=False)
+    return _loaded_once(shapes[name], lambda: scipy.io.loadmat(file, variable_names=[name])[name])
 
 
 def _zarr(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
@@ -188,23 +179,50 @@ def open_volume(location: Location, stack: ExitStack) -> Any:
 def _volumes(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
     image = open_volume(location, stack)
     shape = tuple(map(int, image.shape))
+    if location.name.lower().endswith((".dtseries.nii", ".dscalar.nii")):
+        return _grayordinates(image)
     if len(shape) != 4:
         raise InputError(f"{location} has shape {shape}, not (x, y, z, samples).")
     count = math.prod(shape[:3])
     if count == max(shape[:3]):
-        targets = Targets(count, "surface")
+        targets = Targets.of_surface(count)
     else:
         targets = Targets.of_volume(np.ones(shape[:3], bool), image.affine)
     return ArrayFile((shape[3], count), lambda rows: image.dataobj[..., rows].reshape(count, -1).T, True, targets)
 
 
+def _grayordinates(image: Any) -> ArrayFile:
+    """CIFTI is a NIfTI file of shape (1, 1, 1, 1, samples, grayordinates), with the latter in an extension."""
+    axis = next(e for e in image.header.extensions if e.get_code() == 32).get_object().get_axis(1)
+    sides = {"CIFTI_STRUCTURE_CORTEX_LEFT": "L", "CIFTI_STRUCTURE_CORTEX_RIGHT": "R"}
+    hemisphere = np.array([sides.get(name) for name in axis.name], object)
+    grid = axis.volume_shape and tuple(map(int, axis.volume_shape))
+    targets = Targets(len(axis), "grayordinates", hemisphere, axis.vertex, axis.voxel, grid, axis.affine)
+    return _loaded_once(image.shape[4:], lambda: np.asarray(image.dataobj)[0, 0, 0, 0], targets)
+
+
 def _gifti(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
     import nibabel
 
-    image = nibabel.GiftiImage.from_bytes(location.read())
-    values = np.column_stack([array.data for array in image.darrays]).T
-    hemisphere = {"CortexLeft": "L", "CortexRight": "R"}.get(image.meta.get("AnatomicalStructurePrimary"))
-    return ArrayFile(values.shape, values.__getitem__, False, Targets(values.shape[1], "surface", hemisphere))
+    # The first array's attributes tell the shape, without parsing the hundreds that follow.
+    seen = {}
+    for _, element in ElementTree.iterparse(stack.enter_context(location.open()), ["start"]):
+        seen[element.tag] = element
+        if element.tag == "DataArray":
+            break
+    first, structure = seen["DataArray"].attrib, "".join(seen["GIFTI"].itertext())
+    count = int(seen["GIFTI"].attrib["NumberOfDataArrays"]) * int(first.get("Dim1", 1))
+    hemisphere = "L" if "CortexLeft" in structure else "R" if "CortexRight" in structure else None
+
+    def load() -> Any:
+        return np.column_stack([array.data for array in nibabel.GiftiImage.from_bytes(location.read()).darrays]).T
+
+    return _loaded_once((count, int(first["Dim0"])), load, Targets.of_surface(int(first["Dim0"]), hemisphere))
+
+
+def _loaded_once(shape: tuple[int, ...], load: Callable[[], Any], targets: Targets | None = None) -> ArrayFile:
+    whole = cache(load)
+    return ArrayFile(shape, lambda rows: whole()[rows], streams=False, targets=targets)
 
 
 _READERS: dict[str, Reader] = {

@@ -4,7 +4,9 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+from cortiflow.data.masks import MaskRule
 from cortiflow.data.model import Samples, Tokens
+from cortiflow.data.recordings import Recording
 from cortiflow.data.settings import Settings
 from cortiflow.errors import Problems
 from cortiflow.store.location import Location
@@ -21,31 +23,60 @@ class StimulusSet:
     """Where `rows` come from, for messages."""
     transcripts: dict[str, Location]
     """TextGrids, by stimulus."""
+    ordered: bool = True
+    """False if the user never gave `rows` an order, so that features must name their stimuli."""
 
 
 @dataclass(frozen=True)
 class ResponseFile:
     location: Location
-    variable: str | None
+    n_rows: int
+    """That are used."""
+    variable: str | None = None
     streams: bool = True
-    repeats: int | None = None
-    """If set, the array is (repeats, samples, targets)."""
+    right: Location | None = None
+    """The right hemisphere's file, if `location` is the left's."""
+    skip: int = 0
+    """Leading rows to leave out."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Files that are ingested together: a subject's responses, or the raw runs of one scan session."""
+
+    name: str
+    files: list[ResponseFile]
+    recording: Recording | None = None
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """What the dataset knows of the way from a subject's targets to the cortex."""
+
+    space: str | None = None
+    """"anatomical", "mni", "pycortex", "fsnative", an fsaverage mesh, or a space that has no route."""
+    freesurfer: Location | None = None
+    """The subjects folder."""
+    files: dict[str, Location] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Subject:
     name: str
     samples: Samples
-    """The rows of `files`, one file after another."""
-    files: list[ResponseFile]
+    """The responses of `scans`, one after another."""
+    scans: list[Scan]
     n_targets: int
-    pycortex_mask: Location | None = None
+    mask: tuple[Location, MaskRule] | None = None
+    anatomy: Anatomy = field(default_factory=Anatomy)
 
 
 @dataclass
 class Dataset:
     tr: float | None
     """Seconds between samples; None for trials."""
+    categories: bool = False
+    """Whether trials name their stimulus's category, so that trials with one name are not repeats."""
     subjects: list[Subject] = field(default_factory=list)
     stimulus_sets: list[StimulusSet] = field(default_factory=list)
     resources: dict[str, Location] = field(default_factory=dict)

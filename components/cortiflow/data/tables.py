@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from cortiflow.data.model import Floats
+from cortiflow.data.names import Names
 from cortiflow.data.text import read_text
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
@@ -63,7 +64,7 @@ class Table:
         return np.array(values, float)
 
 
-def read_table(location: Location, required: Collection[str]) -> Table:
+def read_table(location: Location, required: Collection[str], allow_empty: bool = False) -> Table:
     """A table whose header has the `required` columns. Empty rows and any title above it are skipped."""
     text = read_text(location, _MOST_BYTES)
     found = []
@@ -78,7 +79,10 @@ def read_table(location: Location, required: Collection[str]) -> Table:
             f"{location} has no header with the columns {listing(required)}, separated by tabs, commas or "
             f"semicolons. Its first line is {first!r}."
         )
-    return _table(location, text, *max(found, key=lambda header: len(header[2])))
+    table = _table(location, text, *max(found, key=lambda header: len(header[2])))
+    if not (table.rows or allow_empty):
+        raise InputError(f"{location} has no rows.")
+    return table
 
 
 def read_number_table(location: Location) -> tuple[list[str] | None, Floats]:
@@ -94,7 +98,7 @@ def read_number_table(location: Location) -> tuple[list[str] | None, Floats]:
         names = cells if has_header else [str(number + 1) for number in range(len(cells))]
         table = _table(location, text, separator, line * has_header, names)
     columns = [table.numbers(name) for name in table.header if name not in ("", "stimulus")]
-    if not columns:
+    if not (columns and table.rows):
         raise InputError(f"{location} has no columns of numbers.")
     return table.required("stimulus") if "stimulus" in table else None, np.stack(columns, axis=1)
 
@@ -109,8 +113,6 @@ def _table(location: Location, text: str, separator: str, header_line: int, head
             )
         rows.append(cells + [""] * (len(header) - len(cells)))
         lines.append(line)
-    if not rows:
-        raise InputError(f"{location} has no rows.")
     return Table(location, header, rows, lines)
 
 
@@ -141,3 +143,11 @@ def _number(cell: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def find_table(folder: Location, stem: str) -> Location | None:
+    names = Names(folder.names())
+    found = [name for suffix in TABLE_SUFFIXES if (name := names.get(stem + suffix))]
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0]} and {found[1]}. Keep one.")
+    return folder / found[0] if found else None

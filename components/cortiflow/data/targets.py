@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cortiflow.data.model import Floats, Integers, column
+from cortiflow.data.model import Floats, Integers, Texts, column
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact, ArtifactWriter
 
@@ -16,10 +16,13 @@ from cortiflow.store.artifact import Artifact, ArtifactWriter
 class Targets:
     count: int
     space: str = "unknown"
-    """"volume", "surface" or "unknown". On a surface, target k is vertex k."""
-    hemisphere: str | None = None
+    """Also "volume", "surface", "grayordinates" or the name of a mesh."""
+    hemisphere: Texts | None = None
+    """"L", "R" or None for each target."""
+    vertex: Integers | None = None
+    """−1 for a target that is no vertex."""
     voxels: Integers | None = None
-    """(targets, 3) indices into `grid`."""
+    """(targets, 3) indices into `grid`; −1 for a target that is no voxel."""
     grid: tuple[int, ...] | None = None
     affine: Floats | None = None
 
@@ -27,25 +30,32 @@ class Targets:
     def of_volume(cls, mask: NDArray[Any], affine: Floats, x_fastest: bool = False) -> "Targets":
         """The voxels of an (x, y, z) mask in C order or, as pycortex takes them, with x varying fastest."""
         voxels = np.argwhere(mask.T)[:, ::-1] if x_fastest else np.argwhere(mask)
-        return cls(len(voxels), "volume", None, voxels, mask.shape, affine)
+        return cls(len(voxels), "volume", None, None, voxels, mask.shape, affine)
+
+    @classmethod
+    def of_surface(cls, count: int, hemisphere: str | None = None) -> "Targets":
+        return cls(count, "surface", np.full(count, hemisphere, object), np.arange(count))
+
+    @classmethod
+    def of_hemispheres(cls, space: str, left: int, right: int) -> "Targets":
+        return cls(left + right, space, np.repeat(["L", "R"], [left, right]).astype(object), np.r_[:left, :right])
 
     def to_volume(self, values: Floats) -> Floats:
         """Put a value per target back into the (x, y, z) grid, with NaN elsewhere."""
         if self.voxels is None or self.grid is None:
             raise InputError("these responses come without voxel positions, so there is no volume to fill.")
-        volume = np.full(self.grid, np.nan, np.float32)
-        volume[tuple(self.voxels.T)] = values
+        volume, placed = np.full(self.grid, np.nan, np.float32), self.voxels[:, 0] >= 0
+        volume[tuple(self.voxels[placed].T)] = values[placed]
         return volume
 
     def save(self, artifact: ArtifactWriter) -> None:
-        target, nothing = np.arange(self.count, dtype=np.int32), pa.nulls(self.count, pa.int32())
-        indices = [nothing] * 3 if self.voxels is None else list(self.voxels.T.astype(np.int32))
+        indices = np.full((self.count, 4), -1, np.int32)
+        indices[:, 0], indices[:, 1:] = (-1 if values is None else values for values in (self.vertex, self.voxels))
         table = {
-            "target": target.astype(np.int64),
+            "target": np.arange(self.count),
             "space": pa.repeat(self.space, self.count),
-            "hemisphere": pa.repeat(pa.scalar(self.hemisphere, pa.string()), self.count),
-            "vertex": target if self.space == "surface" else nothing,
-            **dict(zip("ijk", indices, strict=True)),
+            "hemisphere": pa.array([None] * self.count if self.hemisphere is None else self.hemisphere, pa.string()),
+            **{name: pa.array(v, mask=v < 0) for name, v in zip(["vertex", *"ijk"], indices.T, strict=True)},
         }
         artifact.write_table("targets", pa.table(table))
         artifact.attributes.update(grid=self.grid, affine=None if self.affine is None else self.affine.tolist())
@@ -53,8 +63,8 @@ class Targets:
     @classmethod
     def load(cls, artifact: Artifact) -> "Targets":
         table, grid = artifact.table("targets"), artifact.attributes["grid"]
-        described = len(table), table["space"][0].as_py(), table["hemisphere"][0].as_py()
+        vertex, *axes = (table[name].fill_null(-1).to_numpy() for name in ["vertex", *"ijk"])
+        described = len(table), table["space"][0].as_py(), column(table, "hemisphere"), vertex
         if grid is None:
             return cls(*described)
-        voxels = np.stack([column(table, axis) for axis in "ijk"], axis=1)
-        return cls(*described, voxels, tuple(grid), np.array(artifact.attributes["affine"]))
+        return cls(*described, np.stack(axes, axis=1), tuple(grid), np.array(artifact.attributes["affine"]))

@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
-from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, StimulusSet, Subject
-from cortiflow.data.model import Floats, Samples, Tokens, texts
+from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, StimulusSet, Subject
+from cortiflow.data.model import Floats, Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import Several, StudyPath
-from cortiflow.data.tables import TABLE_SUFFIXES, Table, read_table
-from cortiflow.errors import InputError, Problems, listing, suggestion
+from cortiflow.data.stimuli import known_stimuli, read_stimuli
+from cortiflow.data.tables import Table, find_table, read_table
+from cortiflow.errors import InputError, Problems
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
@@ -36,20 +37,20 @@ class Arrays(DatasetKind):
             raise InputError(f"{root} does not exist or is empty.")
         dataset = Dataset(self.tr)
         with problems.collect():
-            dataset.stimulus_sets.append(_stimuli(root))
+            dataset.stimulus_sets.append(read_stimuli(find_table(root, "stimuli") or root / "stimuli.tsv"))
         known = dataset.stimulus_sets[0] if dataset.stimulus_sets else None
         folder = root / (Names(root.names()).get("responses") or "responses")
         files = files_by_stem(folder)
         if not files:
             raise InputError(f"{folder} holds no response files, such as sub-01.npy.")
-        shared = _find_table(root, "samples")
+        shared = find_table(root, "samples")
         own_tables = root / (Names(root.names()).get("samples") or "samples")
         parsed: dict[str, Samples] = {}
         for given in self.subjects or files:
             with problems.collect():
                 file = only_file(files, given, "subject", folder)
                 name = Names(files).find(given, "subject")
-                table = _find_table(own_tables, name) or shared
+                table = find_table(own_tables, name) or shared
                 if table is None:
                     lack = f"{name} has no samples: {root} has neither samples.tsv nor samples/{name}.tsv."
                     if self.subjects or not own_tables.names():
@@ -82,22 +83,14 @@ class Arrays(DatasetKind):
         if shape[0] != len(samples):
             hint = " It may be transposed: rows must be samples." if shape[1] == len(samples) else ""
             raise InputError(f"{file} has {shape[0]:,} rows, but {table} has {len(samples):,}.{hint}")
-        return Subject(name, samples, [ResponseFile(file, self.variable, streams)], shape[1])
+        return Subject(name, samples, [Scan("", [ResponseFile(file, shape[0], self.variable, streams)])], shape[1])
 
     def _samples(self, table: Table, known: StimulusSet | None, problems: Problems) -> Samples:
         splits = [cell.lower() for cell in table.required("split")]
         if wrong := [row for row, split in enumerate(splits) if split not in _IS_TEST]:
             cell = table.texts("split")[wrong[0]]
             raise InputError(f"{table.where(wrong[0])}: split must be train or test, not '{cell}'.")
-        stimuli = table.required("stimulus")
-        if known:
-            names = Names(known.rows.stimulus)
-            if unknown := list(dict.fromkeys(name for name in stimuli if names.get(name) is None)):
-                problems.add(
-                    f"{table.where(stimuli.index(unknown[0]))}: {known.described_in} does not list "
-                    f"{listing(map(repr, unknown))}.{suggestion(unknown[0], known.rows.stimulus)}"
-                )
-            stimuli = [names.get(name) or name for name in stimuli]
+        stimuli = known_stimuli(table, "stimulus", range(len(table.rows)), known, problems)
         session, run = (_labels(table, name) for name in ("session", "run"))
         runs = list(zip(session, run, strict=True))
         test = np.array([_IS_TEST[split] for split in splits])
@@ -128,25 +121,3 @@ def _labels(table: Table, name: str) -> list[str]:
     if any(cells) and not all(cells):
         raise InputError(f"{table.where(cells.index(''))}: '{name}' is empty, but other rows have one.")
     return [cell.casefold() for cell in cells]
-
-
-def _find_table(folder: Location, stem: str) -> Location | None:
-    names = Names(folder.names())
-    found = [name for suffix in TABLE_SUFFIXES if (name := names.get(stem + suffix))]
-    if len(found) > 1:
-        raise InputError(f"{folder} has both {found[0]} and {found[1]}. Keep one.")
-    return folder / found[0] if found else None
-
-
-def _stimuli(root: Location) -> StimulusSet:
-    table = read_table(_find_table(root, "stimuli") or root / "stimuli.tsv", ["stimulus"])
-    stimuli, times = table.required("stimulus"), table.numbers("time")
-    first_row: dict[str, int] = {}
-    for row, stimulus in enumerate(stimuli):
-        first = first_row.setdefault(stimulus, row)
-        if first != row and np.isnan(times[[first, row]]).any():
-            raise InputError(f"{table.where(row)}: '{stimulus}' is already on line {table.lines[first]}.")
-    paths = zip(stimuli, table.optional("transcript"), strict=True)
-    transcripts = {stimulus: locate(path.replace("\\", "/"), root) for stimulus, path in paths if path}
-    rows = Tokens(texts(stimuli), times, texts(table.optional("text")))
-    return StimulusSet("stimuli", rows, str(table.location), transcripts)

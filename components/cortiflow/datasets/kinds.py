@@ -2,6 +2,7 @@
 
 from cortiflow.data.dataset import DatasetKind
 from cortiflow.datasets.arrays import Arrays
+from cortiflow.datasets.bids.kind import Bids
 from cortiflow.datasets.lebel import Lebel
 
-DATASET_KINDS: tuple[type[DatasetKind], ...] = (Lebel, Arrays)
+DATASET_KINDS: tuple[type[DatasetKind], ...] = (Lebel, Bids, Arrays)

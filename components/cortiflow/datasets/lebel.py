@@ -1,14 +1,16 @@
 """Story listening: OpenNeuro ds003020 (LeBel et al., 2023), as downloaded."""
 
 import json
+import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from cortiflow.data.arrays import hdf5_datasets, open_volume
-from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, StimulusSet, Subject
+from cortiflow.data.arrays import hdf5_datasets
+from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, StimulusSet, Subject
+from cortiflow.data.masks import MaskRule, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import AnyCase, Several, StudyPath
@@ -22,6 +24,7 @@ TRIMMED = 10
 """Volumes that the dataset's authors removed from each end of a story."""
 FIRST_TIME = 11.0
 """The middle of the first remaining volume, in seconds of the audio."""
+_SURFACES = (("white", "wm"), ("pial", "pia"))
 _FIRST_TWO_SESSIONS = [
     *("alternateithicatom", "avatar", "howtodraw", "legacy", "life", "myfirstdaywiththeyankees"),
     *("naked", "odetostepfather", "souls", "undertheinfluence"),
@@ -121,7 +124,7 @@ def _subject(
             file, widths[story.name] = _response_file(folder / "preprocessed_data" / name / f"{story.name}.hf5", story)
             files.append(file)
             rows, count = story.rows, len(story.rows)
-            for repeat in range(file.repeats or 1):
+            for repeat in range(file.n_rows // count):
                 run = texts([f"{story.name} {repeat}"] * count)
                 samples.append(Samples(rows.stimulus, np.full(count, story.test), rows.text, run, rows.time))
     if len(set(widths.values())) > 1:
@@ -134,7 +137,14 @@ def _subject(
         "test": [story.name for story in stories if story.test],
     }
     n_targets = widths[stories[0].name]
-    return Subject(name, Samples.concatenate(samples), files, n_targets, _mask(folder, name, n_targets, dataset))
+    pycortex = folder / "pycortex-db" / name
+    transform = pycortex / "transforms" / f"{name}_auto"
+    surfaces = {
+        f"{h}.{kind}": pycortex / "surfaces" / f"{own}_{h}.gii" for h in ("lh", "rh") for kind, own in _SURFACES
+    }
+    anatomy = Anatomy("pycortex", folder / "freesurfer_subjdir", {"transform": transform / "matrices.xfm", **surfaces})
+    mask = _mask(transform / "mask_thick.nii.gz", n_targets, dataset)
+    return Subject(name, Samples.concatenate(samples), [Scan("", files)], n_targets, mask, anatomy)
 
 
 def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int]:
@@ -148,17 +158,14 @@ def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int
             f"{location}: '{variable}' has shape {shape}, but respdict.json gives the story "
             f"{len(story.rows)} rows ({len(story.rows) + 2 * TRIMMED} less {TRIMMED} at each end)."
         )
-    return ResponseFile(location, variable, repeats=shape[0] if has_repeats else None), shape[-1]
+    return ResponseFile(location, math.prod(shape[:-1]), variable), shape[-1]
 
 
-def _mask(folder: Location, subject: str, n_targets: int, dataset: Dataset) -> Location | None:
+def _mask(location: Location, n_targets: int, dataset: Dataset) -> tuple[Location, MaskRule] | None:
     """The mask that places the subject's columns in the brain, if it was downloaded."""
-    mask = folder / "pycortex-db" / subject / "transforms" / f"{subject}_auto" / "mask_thick.nii.gz"
-    if not mask.is_file():
+    if not location.is_file():
         return None
-    with mask.reading("NIfTI"), ExitStack() as stack:
-        count = np.count_nonzero(open_volume(mask, stack).dataobj)
-    if count != n_targets:
-        dataset.notes.append(f"{mask} is not used: it has {count:,} voxels, and the responses {n_targets:,}.")
+    if (count := read_mask(location, "pycortex").count) != n_targets:
+        dataset.notes.append(f"{location} is not used: it has {count:,} voxels, and the responses {n_targets:,}.")
         return None
-    return mask
+    return location, "pycortex"

@@ -21,7 +21,7 @@ class Rows(Events):
 
     test: Flags
     run: Integers
-    """Which stretch of continuous recording a row is in; 0 for trials."""
+    """Which stretch of continuous recording a row is in; 0 for trials whose repeats are averaged."""
 
     @property
     def n_train(self) -> int:
@@ -46,13 +46,14 @@ class Folds(Columns):
     """For each training row, the fold that validates on it."""
 
 
-def lay_out(samples: Samples, tr: float | None) -> tuple[Rows, Averaging]:
-    """Rows in an order that does not depend on the order of the samples."""
+def lay_out(samples: Samples, tr: float | None, categories: bool = False) -> tuple[Rows, Averaging]:
+    """Rows in an order that does not depend on that of the samples; with `categories`, a row for each trial."""
     problems = Problems()
-    if both := sorted(set(samples.stimulus[samples.test]) & set(samples.stimulus[~samples.test])):
+    both = sorted(set(samples.stimulus[samples.test]) & set(samples.stimulus[~samples.test]))
+    if both and not categories:
         problems.add(f"these stimuli are in both train and test: {listing(map(repr, both))}.")
     with problems.collect():
-        rows, averaging = _trials(samples) if tr is None else _continuous(samples, tr)
+        rows, averaging = _trials(samples, categories) if tr is None else _continuous(samples, tr)
         for split, count in (("train", rows.n_train), ("test", len(rows) - rows.n_train)):
             if count < _FEWEST_SAMPLES:
                 unit = "different stimuli" if tr is None else "samples"
@@ -61,14 +62,17 @@ def lay_out(samples: Samples, tr: float | None) -> tuple[Rows, Averaging]:
     return rows, averaging
 
 
-def _trials(samples: Samples) -> tuple[Rows, Averaging]:
+def _trials(samples: Samples, categories: bool) -> tuple[Rows, Averaging]:
     sessions, group, sizes = np.unique(samples.session, return_inverse=True, return_counts=True)
     if sizes.min() < _FEWEST_SAMPLES:
         raise InputError(f"the session '{sessions[sizes.argmin()]}' has too few trials to z-score: {sizes.min()}.")
-    keys = list(zip(samples.test.tolist(), samples.stimulus, strict=True))
+    runs = np.zeros(len(samples), int)
+    if categories:
+        runs = np.unique(samples.session + " " + samples.run, return_inverse=True)[1]
+    keys = list(zip(samples.test.tolist(), runs, samples.stimulus, np.arange(len(samples)) * categories, strict=True))
     row_of = {key: row for row, key in enumerate(sorted(set(keys)))}
-    test, stimulus = zip(*row_of, strict=True)
-    rows = Rows(texts(stimulus), np.full(len(test), np.nan), np.array(test), np.zeros(len(test), int))
+    test, run, stimulus, _ = zip(*row_of, strict=True)
+    rows = Rows(texts(stimulus), np.full(len(test), np.nan), np.array(test), np.array(run))
     return rows, Averaging(group, np.array([row_of[key] for key in keys]))
 
 
@@ -119,15 +123,16 @@ def _stretches(samples: Samples) -> list[Integers]:
 def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -> Folds:
     """Ten seeded folds of stimuli, or a fold per run, unless `n_folds` says otherwise."""
     train = rows.select(~rows.test)
-    if continuous:
-        units = _linked_runs(train)
+    by_run = continuous or train.run.min() < train.run.max()
+    if by_run:
+        units = _linked_runs(train) if continuous else np.unique(train.run, return_inverse=True)[1]
     else:
         draws = [hashlib.sha256(f"{seed} folds {stimulus}".encode()).digest() for stimulus in train.stimulus]
         units = np.argsort(sorted(range(len(draws)), key=draws.__getitem__))
     n_units = int(units.max()) + 1
-    n_folds = n_folds or (n_units if continuous else min(_TRIAL_FOLDS, n_units))
+    n_folds = n_folds or (n_units if by_run else min(_TRIAL_FOLDS, n_units))
     if not 2 <= n_folds <= n_units:
-        unit = "separate runs" if continuous else "stimuli"
+        unit = "separate runs" if by_run else "stimuli"
         raise InputError(f"cross-validation needs {max(2, n_folds)} {unit} for training, but there are {n_units}.")
     return Folds(units * n_folds // n_units)
 

@@ -21,10 +21,22 @@ def lanczos_weights(event_times: Floats, start: float, tr: float, n_samples: int
     (events,) = np.nonzero((position > -_LOBES) & (position < n_samples - 1 + _LOBES))
     samples = np.floor(position[events]).astype(int)[:, None] + np.arange(1 - _LOBES, 1 + _LOBES)
     lags = samples - position[events, None]
-    # The window is zero at whole lags; np.sinc leaves rounding noise there, which z-scoring would magnify.
-    weights = np.where(np.abs(lags - lags.round()) < 1e-9, lags.round() == 0, np.sinc(lags) * np.sinc(lags / _LOBES))
+    weights = _lanczos(lags)
     inside = (samples >= 0) & (samples < n_samples)
     return samples[inside], np.broadcast_to(events[:, None], samples.shape)[inside], weights[inside]
+
+
+def resampling(times: Floats, new_times: Floats, tr: float) -> Floats:
+    """The (new times, times) matrix of weighted means that resamples a series, keeping periods above 2 `tr`."""
+    weights = _lanczos((new_times[:, None] - times) / tr)
+    normalised: Floats = weights / weights.sum(1, keepdims=True)
+    return normalised
+
+
+def _lanczos(lags: Floats) -> Floats:
+    window = np.sinc(lags) * np.sinc(lags / _LOBES) * (np.abs(lags) < _LOBES)
+    # The window is zero at whole lags; np.sinc leaves rounding noise there, which z-scoring would magnify.
+    return np.where(np.abs(lags - lags.round()) < 1e-9, lags.round() == 0, window)
 
 
 def standardise(values: Floats, reference: Floats) -> Floats:

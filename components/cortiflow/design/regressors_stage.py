@@ -27,7 +27,7 @@ class _Grid:
 
     def __init__(self, rows: Rows, tr: float | None) -> None:
         self.rows, self.tr = rows, tr
-        self.runs = rows.runs()
+        self.runs = rows.runs() if tr else [slice(len(rows))]
         self.slots: list[Integers] = [
             np.arange(len(rows)) if tr is None else ((rows.time[run] - rows.time[run.start]) / tr).round().astype(int)
             for run in self.runs

@@ -19,7 +19,7 @@ class ResponsesSettings(Settings):
 
 
 def responses(settings: ResponsesSettings, job: Job) -> None:
-    """From the inputs `samples`, `rows` and `averaging`, write the arrays `train`, `test` and the table `targets`.
+    """From the inputs `rows`, `averaging` and `samples 0`, ..., write `train`, `test` and the table `targets`.
 
     A target needs half of the training rows. Its other training rows get the mean, zero; its other test
     rows stay NaN and are not scored. A target without enough is NaN throughout.
@@ -32,8 +32,7 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
     rows = Rows.from_table(job.inputs["rows"].table("table"))
     averaging = Averaging.from_table(job.inputs["averaging"].table("table"))
     group, row = (torch.tensor(values, device="cpu") for values in (averaging.group, averaging.row))
-    samples = job.inputs["samples"]
-    parts = [samples.array(f"part-{number}") for number in range(samples.attributes["parts"])]
+    parts = [part for samples in job.series("samples") for part in samples.parts()]
     n_targets, n_train = parts[0].shape[1], rows.n_train
     train, test = (
         job.output.create_array(name, {"sample": size, "target": n_targets}, {"target": TARGET_CHUNK})

@@ -30,6 +30,8 @@ class Array(FeatureKind):
             location = only_file(files_by_stem(location), stimuli.name, "file for", location)
         elif len(dataset.stimulus_sets) > 1:
             raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
+        if not stimuli.ordered and not (_is_table(location) and read_number_table(location)[0]):
+            raise InputError(f"{location} needs a column 'stimulus', or the dataset a table 'stimuli' for its order.")
         with ExitStack() as stack:
             shape = self._open(location, stimuli.rows.events, stack).shape
         if not shape or shape[0] != len(stimuli.rows) or 0 in shape:
@@ -45,7 +47,7 @@ class Array(FeatureKind):
         return Extracted(events, width, lambda rows: file.read(rows).reshape(-1, width))
 
     def _open(self, location: Location, events: Events, stack: ExitStack) -> ArrayFile:
-        if not location.name.lower().endswith(TABLE_SUFFIXES):
+        if not _is_table(location):
             return stack.enter_context(open_array(location, self.variable))
         ids, values = read_number_table(location)
         if ids is not None and ids != list(events.stimulus):
@@ -54,3 +56,7 @@ class Array(FeatureKind):
                 raise InputError(f"{location} repeats stimuli, so its rows must be in the order of the stimuli table.")
             values = values[[rows[names.find(name, "stimulus", str(location))] for name in events.stimulus]]
         return ArrayFile(values.shape, values.__getitem__, streams=False)
+
+
+def _is_table(location: Location) -> bool:
+    return location.name.lower().endswith(TABLE_SUFFIXES)

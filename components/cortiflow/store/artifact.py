@@ -50,6 +50,11 @@ class Artifact:
         """A lazy array: slicing it reads the chunks that the slice touches."""
         return zarr.open_array(_CheckedStore(self, read_only=True), path=f"{name}.zarr", mode="r", zarr_format=3)
 
+    def parts(self) -> list[ZarrArray]:
+        """The arrays `part-0`, `part-1`, and so on."""
+        count = sum(name.startswith("part-") and name.endswith("zarr.json") for name in self.checksums)
+        return [self.array(f"part-{number}") for number in range(count)]
+
 
 class ArtifactWriter(Artifact):
     """An artifact that is still being written. What is put in `attributes` goes into its manifest."""

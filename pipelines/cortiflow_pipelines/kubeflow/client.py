@@ -86,7 +86,7 @@ def with_seconds(cron: str) -> str:
 def _reachable(study_file: str, study: Study, store: Store) -> str:
     """The study's URI. A local file is uploaded, resolved, under a name that its content gives it."""
     resolved = study.resolved()
-    sections = [resolved["dataset"], *resolved["features"].values()]
+    sections = [resolved["dataset"], resolved["surface"] or {}, *resolved["features"].values()]
     values = [value for section in sections for value in section.values() if isinstance(value, str)]
     if local := [value for value in values if Path(value).is_absolute()]:
         raise InputError(f"the cluster cannot read this computer's files: {listing(local)}. Move them to S3.")

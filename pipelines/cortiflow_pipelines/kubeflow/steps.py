@@ -48,7 +48,7 @@ class KubeflowRun:
             device = os.environ.get("CORTIFLOW_DEVICE", "cpu").strip().lower()
             if device not in ("cpu", "cuda"):
                 raise InputError(f"the cluster's CORTIFLOW_DEVICE must be cpu or cuda, not '{device}'.")
-            budget = BUDGET_SHARE * min(limits[name] for name, stage in STAGES.items() if stage.uses_gpu)
+            budget = BUDGET_SHARE * min(limits["factorize"], limits["fit"])
             plan, tables, missing = plan_study(study, self.store, int(budget))
         except InputError as error:
             (self.folder / "problems.json").write(json_bytes(error.args))
@@ -101,7 +101,9 @@ class KubeflowRun:
             causes = read_json(problems) if problems.is_file() else ["see the log of the plan step."]
             record = {"failures": [asdict(Failure(f"plan: {cause}", problems.is_file())) for cause in causes]}
             push_metrics(study_name(study))
-        outcome = {name: record[name] for name in ("id", "study", "summary", "failures") if name in record}
+        outcome = {
+            name: record[name] for name in ("id", "study", "summary", "single_trials", "failures") if name in record
+        }
         (self.folder / "outcome.json").write(json_bytes(outcome))
         raise_failures([Failure(**failure) for failure in record["failures"]])
         display.say(f"Run {record['id']} succeeded. Results are in {self._results(record['study']['name'])}")

@@ -1,0 +1,108 @@
+"""Cortiflow beside GLMsingle, on a scan session shaped like NSD's: 12 runs of 226 volumes, 750 trials.
+
+python benchmarks/single_trials.py race [--voxels 20000]     needs the package glmsingle
+python benchmarks/single_trials.py brain [--voxels 700000]   from and to disk, within 4 GiB
+"""
+
+import argparse
+import contextlib
+import io
+import resource
+import tempfile
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from cortiflow.compute.tiles import tiles
+from cortiflow.glmsingle import fit_single_trials, hrf
+from timing import median_of_three, timed
+
+Array = NDArray[Any]
+TR, DURATION, VOLUMES, RUNS = 4 / 3, 3.0, 226, 12
+
+
+def make_designs() -> list[Array]:
+    """Trials every 4 s with blanks; 150 pictures are shown twice and 50 three times."""
+    rng = np.random.default_rng(0)
+    pictures = rng.permutation(np.repeat(np.arange(500), [1] * 300 + [2] * 150 + [3] * 50))
+    designs = []
+    for shown in np.array_split(pictures, RUNS):
+        design = np.zeros((VOLUMES, 500))
+        design[3 * np.sort(rng.choice(np.arange(3, 71), len(shown), replace=False)), shown] = 1
+        designs.append(design)
+    return designs
+
+
+def simulate(designs: list[Array], n_voxels: int, seed: int = 0) -> list[Array]:
+    """A third of the voxels respond, with varied HRFs; all share five noise sources."""
+    rng, shared = np.random.default_rng(seed + 1), np.random.default_rng(0)
+    patterns = (2 + rng.standard_normal((500, n_voxels), dtype=np.float32)) * (np.arange(n_voxels) % 3 == 0)
+    loadings, runs = rng.standard_normal((5, n_voxels), dtype=np.float32), []
+    for design in designs:
+        onsets, shown = np.nonzero(design)
+        lags = TR * (np.arange(VOLUMES)[:, None] - onsets)
+        responses = hrf.trial_responses(hrf.hrf_library(), DURATION, TR, lags)[0].astype(np.float32)
+        sources = np.cumsum(shared.standard_normal((VOLUMES + 4, 5), dtype=np.float32), axis=0)
+        series = 0.25 * (sources[4:] - sources[:-4]) @ loadings + rng.standard_normal((VOLUMES, n_voxels), np.float32)
+        for index in range(20):
+            series[:, index::20] += responses[..., index] @ patterns[shown, index::20]
+        runs.append(1000 + 10 * series)
+    return runs
+
+
+def reference(runs: list[Array], designs: list[Array]) -> Any:
+    """GLMsingle's defaults, asked only for type D, with no files or figures."""
+    from glmsingle.glmsingle import GLM_single
+
+    data = [np.ascontiguousarray(run.T) for run in runs]
+    quiet = contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO())
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), quiet[0], quiet[1]:
+        model = GLM_single({"wantfileoutputs": [0] * 4, "wantmemoryoutputs": [0, 0, 0, 1]})
+        return model.fit(designs, data, DURATION, TR, outputdir=f"{folder}/out", figuredir=False)["typed"]
+
+
+def race(n_voxels: int) -> None:
+    designs = make_designs()
+    runs = simulate(designs, n_voxels)
+    our_seconds, ours = median_of_three(lambda: fit_single_trials(runs, designs, TR, duration=DURATION))
+    peer_seconds, theirs = timed(reference, runs, designs)
+    print(f"GLMsingle {peer_seconds:.0f} s, cortiflow {our_seconds:.2f} s, {peer_seconds / our_seconds:.0f}x")
+    expected = theirs["betasmd"].reshape(n_voxels, -1).T
+    errors = np.linalg.norm(ours.betas - expected, axis=0) / np.linalg.norm(expected, axis=0)
+    same_hrf, same_fraction = (
+        np.isclose(own, theirs[name].ravel()).mean()
+        for own, name in ((ours.hrf_index, "HRFindex"), (ours.fractions, "FRACvalue"))
+    )
+    print(f"  components {ours.n_components}, {theirs['pcnum']}; same HRF {same_hrf:.2%}, fraction {same_fraction:.2%}")
+    print(f"  median relative difference of the betas {np.median(errors):.1e}")
+
+
+def brain(n_voxels: int) -> None:
+    designs = make_designs()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def on_disk(name: str, n_rows: int) -> Any:
+            shape, chunks = (n_rows, n_voxels), (n_rows, 8192)
+            return zarr.create_array(f"{folder}/{name}", shape=shape, chunks=chunks, dtype="f4", compressors=None)
+
+        runs = [on_disk(str(number), VOLUMES) for number in range(RUNS)]
+        for part in tiles(n_voxels, 16_384):
+            for array, values in zip(runs, simulate(designs, part.stop - part.start, part.start), strict=True):
+                array[:, part] = values
+        out = on_disk("betas", 750)
+        seconds, _ = timed(lambda: fit_single_trials(runs, designs, TR, duration=DURATION, memory="4GiB", out=out))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{n_voxels:,} voxels: {seconds:.0f} s; the process's peak memory was {peak:.1f} GiB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=["race", "brain"])
+    parser.add_argument("--voxels", type=int)
+    options = parser.parse_args()
+    if options.job == "race":
+        race(options.voxels or 20_000)
+    else:
+        brain(options.voxels or 700_000)

@@ -1,0 +1,48 @@
+"""What comes with raw time series: their timing, events and confounds. Runs count from 0 within a session."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortiflow.data.model import Columns, Floats, Integers, Texts
+
+
+@dataclass(frozen=True)
+class TrialEvents(Columns):
+    """By run, and then by onset."""
+
+    run: Integers
+    onset: Floats
+    duration: Floats
+    trial_type: Texts
+
+
+@dataclass(frozen=True)
+class Moments(Columns):
+    """When continuous runs are to be sampled, on their events' clock."""
+
+    run: Integers
+    time: Floats
+
+
+@dataclass(frozen=True)
+class Confounds(Columns):
+    """Each run's (volumes, confounds) values, row by row."""
+
+    run: Integers
+    value: Floats
+
+    def of_run(self, run: int, n_volumes: int) -> Floats:
+        values = self.value[self.run == run]
+        return np.reshape(values, (n_volumes, len(values) // n_volumes))
+
+
+@dataclass(frozen=True)
+class Recording:
+    trs: list[float]
+    start_times: list[float]
+    """Of the first volume that is kept."""
+    confounds: Confounds
+    has_drifts: bool
+    """Whether the confounds include cosines for slow drifts."""
+    samples: TrialEvents | Moments

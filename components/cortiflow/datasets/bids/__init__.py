@@ -1,0 +1,1 @@
+"""Raw BIDS events with fMRIPrep's derivatives."""

@@ -1,0 +1,226 @@
+"""The dataset kind `bids`."""
+
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import PositiveFloat, ValidationInfo, field_validator
+
+from cortiflow.data.dataset import Dataset, DatasetKind, Scan, StimulusSet, Subject
+from cortiflow.data.masks import MaskRule, read_mask
+from cortiflow.data.model import Samples, Tokens, texts
+from cortiflow.data.names import Names
+from cortiflow.data.recordings import Confounds, Recording
+from cortiflow.data.settings import AnyCase, Several, StudyPath, absolute
+from cortiflow.data.stimuli import read_stimuli
+from cortiflow.data.tables import find_table
+from cortiflow.datasets.bids.files import Tree, label
+from cortiflow.datasets.bids.finding import Incomplete, SubjectFiles
+from cortiflow.datasets.bids.runs import Run, read_run
+from cortiflow.datasets.bids.samples import SampleMaker
+from cortiflow.errors import InputError, Problems, listing
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+
+_MASKS = ("auto", "brain", "ribbon", "none")
+
+
+class Bids(DatasetKind):
+    kind: Literal["bids"] = "bids"
+    root: StudyPath
+    derivatives: StudyPath | None = None
+    """fMRIPrep's output. By default `derivatives/fmriprep` or `derivatives` under `root`."""
+    subjects: Several[str] | None = None
+    tasks: Several[str] | None = None
+    exclude: Several[str] | None = None
+    """Runs to leave out, by their entities, such as `sub-01_run-3`."""
+    space: str | None = None
+    resolution: str | None = None
+    design: AnyCase[Literal["trials", "continuous"]] = "trials"
+    stimulus: str | None = None
+    """The events' column that identifies the stimulus. For continuous data, by default the run's task."""
+    category: str | None = None
+    """Instead, for trials: a column that names only the kind of stimulus, so that trials are not repeats."""
+    stimuli: StudyPath | None = None
+    """A table as for `arrays`. By default `stimuli.tsv` in `root` or in its `stimuli` folder."""
+    test_runs: Several[str] | None = None
+    test_sessions: Several[str] | None = None
+    test_stimuli: Several[str] | None = None
+    test_column: str | None = None
+    confounds: Several[str] | None = None
+    """By default `compcor` for continuous data, and none for trials."""
+    tr: PositiveFloat | None = None
+    """For continuous data, the TR that all runs are resampled to. By default their own, if they share one."""
+    mask: str = "auto"
+    """`brain`, `ribbon`, `none` or a file. By default the ribbon for continuous data, and otherwise the brain."""
+
+    @field_validator("mask")
+    @classmethod
+    def _resolve(cls, mask: str, info: ValidationInfo) -> str:
+        return mask.lower() if mask.lower() in _MASKS else absolute(mask, info)
+
+    def describe(self, problems: Problems) -> Dataset:
+        self._check_settings()
+        root = locate(self.root)
+        candidates = (
+            [locate(self.derivatives)] if self.derivatives else [root / "derivatives/fmriprep", root / "derivatives"]
+        )
+        derived = next((folder for folder in candidates if _subjects_in(folder)), None)
+        if derived is None:
+            raise InputError(f"{candidates[0]} has no folders sub-*. Set 'derivatives' to fMRIPrep's output.")
+        places = [derived / "sourcedata/freesurfer", derived.parent / "freesurfer", root / "derivatives/freesurfer"]
+        freesurfer = next((place for place in places if place.names()), None)
+        table = (
+            locate(self.stimuli)
+            if self.stimuli
+            else find_table(root, "stimuli") or find_table(root / "stimuli", "stimuli")
+        )
+        known = read_stimuli(table) if table else None
+        entities = {"run": self.test_runs or [], "ses": self.test_sessions or []}
+        maker = SampleMaker(
+            self.stimulus or self.category, entities, self.test_stimuli or [], self.test_column, known, problems
+        )
+
+        dataset = Dataset(None, categories=bool(self.category))
+        found: list[tuple[SubjectFiles, list[Run]]] = []
+        available = _subjects_in(derived)
+        for given in self.subjects or available:
+            with problems.collect():
+                name = Names(available).find(given.removeprefix("sub-"), "subject", str(derived))
+                files = SubjectFiles(name, Tree.of_subject(root, name), Tree.of_subject(derived, name), freesurfer)
+                if runs := self._runs(files, dataset, problems):
+                    found.append((files, runs))
+        if self.design == "continuous" and found:
+            dataset.tr = self.tr or _shared_tr([run for _, runs in found for run in runs], "Set 'tr' to resample them.")
+        for files, runs in found:
+            with problems.collect(f"sub-{files.name}"):
+                dataset.subjects.append(self._subject(files, runs, maker, dataset))
+        shown = sorted({stimulus for subject in dataset.subjects for stimulus in subject.samples.stimulus})
+        rows = Tokens(texts(shown), np.full(len(shown), np.nan), texts([""] * len(shown)))
+        dataset.stimulus_sets.append(known or StimulusSet("stimuli", rows, "a table 'stimuli'", {}, ordered=False))
+        if found and not problems.messages:
+            self._check_test_names([run for _, runs in found for run in runs], shown)
+        return dataset
+
+    def _check_settings(self) -> None:
+        problems, trials = Problems(), self.design == "trials"
+        if trials and bool(self.stimulus) == bool(self.category):
+            problems.add("set either 'stimulus' or 'category' to a column of the events.")
+        if trials and self.tr:
+            problems.add("'tr' is for 'design: continuous'; trials use the sidecars' RepetitionTime.")
+        if not trials and self.category:
+            problems.add("'category' is for trials.")
+        if not (self.test_runs or self.test_sessions or self.test_stimuli or self.test_column):
+            problems.add("say what is held out, with test_runs, test_sessions, test_stimuli or test_column.")
+        if self.category and self.test_column:
+            problems.add(
+                "with 'category', hold out whole runs, sessions or categories: neighbouring trials share noise."
+            )
+        problems.raise_any()
+
+    def _check_test_names(self, runs: list[Run], shown: list[str]) -> None:
+        for entity, given in (("run", self.test_runs), ("ses", self.test_sessions)):
+            labels = Names(label(run.bold.entities.get(entity, "")) for run in runs)
+            for value in given or []:
+                labels.find(label(value), f"{entity} label")
+        names = Names(shown)
+        for stimulus in self.test_stimuli or []:
+            names.find(stimulus, "stimulus", "the events")
+
+    def _runs(self, files: SubjectFiles, dataset: Dataset, problems: Problems) -> list[Run]:
+        """A subject's runs; none if any is wrong, or if the subject was not asked for and is incomplete."""
+        try:
+            bolds = files.bolds(self.tasks, self.space, self.resolution, self.exclude or [])
+        except Incomplete as reason:
+            if self.subjects:
+                raise
+            dataset.notes.append(f"Left out: {reason}")
+            return []
+        wanted = self.confounds or ["compcor" if self.design == "continuous" else "none"]
+        wanted = [name for name in wanted if name.lower() != "none"]
+        runs = []
+        for bold, right in bolds:
+            with problems.collect():
+                runs.append(read_run(bold, right, files.raw, files.derived, wanted, dataset.notes))
+        return runs if len(runs) == len(bolds) else []
+
+    def _subject(self, files: SubjectFiles, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> Subject:
+        first = runs[0]
+        for run in runs:
+            affines = [np.eye(4) if r.targets.affine is None else r.targets.affine for r in (first, run)]
+            if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or not np.allclose(
+                *affines, atol=1e-3
+            ):
+                raise InputError(f"{run.bold.location} is not on the grid of {first.bold.location.name}.")
+        scans, samples = [], []
+        for session, members in groupby(runs, key=lambda run: run.bold.entities.get("ses", "")):
+            scan, own = _scan(session, list(members), maker, dataset)
+            scans.append(scan)
+            samples += own
+        joined = Samples.concatenate(samples)
+        if self.stimulus and not dataset.tr and set(joined.stimulus[joined.test]) & set(joined.stimulus[~joined.test]):
+            maker.problems.add(f"if '{self.stimulus}' names kinds of stimuli, not the stimuli, give it as 'category'.")
+        mask = self._mask(files, first, dataset) if first.targets.space == "volume" else None
+        n_targets = read_mask(*mask, first.targets).count if mask else first.n_targets
+        dataset.details.setdefault("runs", {})[files.name] = {
+            run.name: {
+                "tr": run.tr,
+                "first_volume_seconds": run.start_time,
+                "dropped_volumes": run.file.skip,
+                "confounds": list(run.confounds),
+            }
+            for run in runs
+        }
+        return Subject(files.name, joined, scans, n_targets, mask, files.anatomy(first.bold))
+
+    def _mask(self, files: SubjectFiles, run: Run, dataset: Dataset) -> tuple[Location, MaskRule] | None:
+        """From the first run, so that a later scan session leaves the targets as they are."""
+        if self.mask not in _MASKS:
+            return locate(self.mask.replace("{subject}", files.name)), "nonzero"
+        if self.mask == "none":
+            return None
+        ribbon = self.mask == "ribbon" or (self.mask == "auto" and self.design == "continuous")
+        if mask := files.mask(run.bold, ribbon):
+            return mask
+        if self.mask != "auto":
+            raise InputError(f"there is no {self.mask} mask for {run.bold.location}.")
+        mask = files.mask(run.bold, ribbon=False)
+        used = "the brain mask is" if mask else "all voxels are"
+        dataset.notes.append(f"sub-{files.name} has no {'ribbon' if ribbon else 'brain'} mask, so {used} used.")
+        return mask
+
+
+def _subjects_in(folder: Location) -> list[str]:
+    return [name[len("sub-") :] for name in folder.names() if name.startswith("sub-") and "." not in name]
+
+
+def _shared_tr(runs: list[Run], advice: str) -> float:
+    by_tr = {round(run.tr, 4): run for run in runs}
+    if len(by_tr) > 1:
+        raise InputError(
+            f"runs differ in TR: {listing(f'{tr:g} s in {run.name}' for tr, run in by_tr.items())}. {advice}"
+        )
+    return runs[0].tr
+
+
+def _scan(session: str, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> tuple[Scan, list[Samples]]:
+    problems = Problems()
+    parts: list[tuple[Samples, Any]] = []
+    for number, run in enumerate(runs):
+        with problems.collect(run.name):
+            parts.append(
+                maker.moments(run, number, dataset.tr) if dataset.tr else maker.trials(run, number, dataset.categories)
+            )
+    problems.raise_any()
+    if not dataset.tr:
+        _shared_tr(runs, "Single-trial betas need one TR per scan session.")
+    values = [np.array(list(run.confounds.values()), float).T.ravel() for run in runs]
+    confounds = Confounds(np.repeat(np.arange(len(runs)), [len(own) for own in values]), np.concatenate(values))
+    has_drifts = all(any(name.startswith("cosine") for name in run.confounds) for run in runs)
+    samples = type(parts[0][1]).concatenate([part[1] for part in parts])
+    if not len(samples):
+        raise InputError(
+            f"no event of {listing(run.name for run in runs)} names a stimulus. See 'tasks' and 'exclude'."
+        )
+    recording = Recording([run.tr for run in runs], [run.start_time for run in runs], confounds, has_drifts, samples)
+    return Scan(session, [run.file for run in runs], recording), [part[0] for part in parts]

@@ -1,0 +1,92 @@
+"""One preprocessed run: its shape, its clock, its confounds and its events."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.dataset import ResponseFile
+from cortiflow.data.model import Floats
+from cortiflow.data.tables import Table, read_table
+from cortiflow.data.targets import Targets
+from cortiflow.datasets.bids.confounds import ConfoundTable
+from cortiflow.datasets.bids.files import BidsFile, Tree
+from cortiflow.errors import InputError
+
+
+@dataclass(frozen=True)
+class Run:
+    bold: BidsFile
+    file: ResponseFile
+    targets: Targets
+    """Of the first file, before any mask."""
+    n_targets: int
+    tr: float
+    start_time: float
+    """Of the first volume that is kept."""
+    confounds: dict[str, Floats]
+    events: Table | None
+
+    @property
+    def name(self) -> str:
+        return run_name(self.bold)
+
+    @property
+    def times(self) -> Floats:
+        return self.start_time + self.tr * np.arange(self.file.n_rows)
+
+
+def run_name(file: BidsFile) -> str:
+    return "_".join(f"{key}-{value}" for key, value in file.entities.items() if key in dict(file.run))
+
+
+def read_run(
+    bold: BidsFile, right: BidsFile | None, raw: Tree, derived: Tree, wanted: list[str], notes: list[str]
+) -> Run:
+    """`wanted` are the confounds to use."""
+    with open_array(bold.location) as array:
+        (n_volumes, n_targets), targets, streams = array.shape, array.targets, array.streams
+    assert targets is not None
+    if right:
+        with open_array(right.location) as array:
+            if array.shape[0] != n_volumes:
+                raise InputError(f"{right.location} has {array.shape[0]} volumes, but the left hemisphere {n_volumes}.")
+            n_targets += array.shape[1]
+    sidecar = raw.sidecar(bold) | derived.sidecar(bold)
+    tr, start = _seconds(sidecar, "RepetitionTime", bold, None), _seconds(sidecar, "StartTime", bold, 0)
+    if targets.space == "volume":
+        with bold.location.reading("NIfTI"), ExitStack() as stack:
+            header = open_volume(bold.location, stack).header
+        stated = float(header.get_zooms()[3])
+        if abs(stated * (1e-3 if header.get_xyzt_units()[1] == "msec" else 1) - tr) > 1e-3:
+            notes.append(f"{bold.location.name}: its header gives a TR of {stated:g}; the sidecar's {tr:g} s is used.")
+    if sidecar.get("SliceTimingCorrected") and "StartTime" not in sidecar:
+        notes.append(f"{bold.location.name} is slice-time corrected but has no StartTime; 0 is assumed.")
+
+    skip, confounds = 0, {}
+    if found := derived.beside(bold, ("timeseries", "regressors", "confounds"), ".tsv"):
+        table = ConfoundTable(found.location, n_volumes)
+        skip = table.unsteady_volumes()
+        confounds = {name: values[skip:] for name, values in table.select(wanted).items()}
+    elif wanted:
+        raise InputError(f"{bold.location} has no confounds table beside it. To do without, set 'confounds: none'.")
+    events = raw.inherited(bold, "events", ".tsv")
+    return Run(
+        bold,
+        ResponseFile(bold.location, n_volumes - skip, None, streams, right.location if right else None, skip),
+        targets,
+        n_targets,
+        tr,
+        start + skip * tr,
+        confounds,
+        read_table(events[-1].location, ["onset"], allow_empty=True) if events else None,
+    )
+
+
+def _seconds(sidecar: dict[str, Any], key: str, bold: BidsFile, default: float | None) -> float:
+    value = sidecar.get(key, default)
+    if not isinstance(value, int | float) or not abs(value) < 30 or (default is None and value <= 0):
+        raise InputError(f"the sidecars of {bold.location} must give {key} in seconds, not {value!r}.")
+    return float(value)

@@ -1,0 +1,55 @@
+"""Stage `clean`: a scan session's continuous runs, detrended, rid of confounds and resampled."""
+
+import numpy as np
+
+from cortiflow.compute.tiles import read_ahead, tiles
+from cortiflow.data.model import Floats
+from cortiflow.data.recordings import Confounds, Moments
+from cortiflow.data.settings import Settings
+from cortiflow.design.regressors import resampling
+from cortiflow.task import TARGET_CHUNK, Job
+
+CLEANED_AT_ONCE = 8 * TARGET_CHUNK
+_HIGH_PASS = 1 / 128  # as fMRIPrep's cosines
+
+
+class CleanSettings(Settings):
+    trs: list[float]
+    start_times: list[float]
+    common_tr: float
+    has_drifts: bool
+
+
+def clean(settings: CleanSettings, job: Job) -> None:
+    """From the inputs `runs`, `moments` and `confounds`, write a part per run."""
+    runs = job.inputs["runs"].parts()
+    moments = Moments.from_table(job.inputs["moments"].table("table"))
+    confounds = Confounds.from_table(job.inputs["confounds"].table("table"))
+    for number, (run, tr, start) in enumerate(zip(runs, settings.trs, settings.start_times, strict=True)):
+        count, n_targets = run.shape
+        resample = resampling(
+            start + tr * np.arange(count), moments.time[moments.run == number], max(tr, settings.common_tr)
+        )
+        operator = (resample @ _cleaning(confounds.of_run(number, count), tr, settings.has_drifts)).astype(np.float32)
+        sizes = {"sample": len(operator), "target": n_targets}
+        cleaned = job.output.create_array(f"part-{number}", sizes, {"target": 2 * TARGET_CHUNK})
+        for targets, block in read_ahead(lambda t, run=run: np.asarray(run[:, t]), tiles(n_targets, CLEANED_AT_ONCE)):  # type: ignore[misc]
+            with np.errstate(invalid="ignore"):
+                cleaned[:, targets] = operator @ (block - block[0])  # A constant series stays exactly zero.
+            job.progress((number + targets.stop / n_targets) / len(runs))
+
+
+def _cleaning(confounds: Floats, tr: float, has_drifts: bool) -> Floats:
+    """Cleaning is linear, so what nilearn does to the identity is a matrix that does it to any series."""
+    from nilearn import signal
+
+    operator: Floats = signal.clean(
+        np.eye(len(confounds)),
+        detrend=True,
+        standardize=None,
+        confounds=confounds if confounds.size else None,
+        filter=False if has_drifts else "cosine",
+        high_pass=None if has_drifts else _HIGH_PASS,
+        t_r=tr,
+    )
+    return operator

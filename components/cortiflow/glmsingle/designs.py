@@ -1,0 +1,156 @@
+"""Design matrices and their factorisations, in float64.
+
+Everything factorises by run, so all runs are padded with zeros to one shape and handled as a batch.
+Axes are named h (HRF), r (run), t (volume), n (trial of the run) and k (nuisance term).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.errors import InputError
+from cortiflow.glmsingle.hrf import Floats, trial_responses
+from cortiflow.glmsingle.trials import Trials
+
+_LEAST_RESPONSE_SEEN = 0.1  # of a trial's energy, under every HRF
+_NEGLIGIBLE = 1e-12  # of the largest eigenvalue
+
+
+def spectrum(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Eigenvalues of xᵀx (zero if negligible), their reciprocals (likewise zero) and eigenvectors."""
+    values, vectors = torch.linalg.eigh(x.mT @ x)
+    kept = values > _NEGLIGIBLE * values[..., -1:].clamp(min=1)
+    return values * kept, torch.where(kept, 1 / values, 0), vectors
+
+
+def orthonormal(x: Tensor) -> Tensor:
+    """A basis of the columns' span, with zero columns for those that are dependent."""
+    _, inverse, vectors = spectrum(x)
+    return x @ (vectors * inverse.sqrt()[..., None, :])
+
+
+def residual(x: Tensor, basis: Tensor) -> Tensor:
+    return x - basis @ (basis.mT @ x)
+
+
+def least_squares(x: Tensor) -> Tensor:
+    """The pseudo-inverse: (..., n, t)."""
+    _, inverse, vectors = spectrum(x)
+    return (vectors * inverse[..., None, :]) @ vectors.mT @ x.mT
+
+
+def unit_columns(x: Tensor) -> Tensor:
+    return torch.nn.functional.normalize(x, dim=-2, eps=1e-150)
+
+
+@dataclass(frozen=True)
+class Designs:
+    trials: Trials
+    slots: Tensor
+    """Each trial's place in the flattened (r, n)."""
+    estimable: Tensor
+    """(r, n)."""
+    polynomials: Tensor
+    """(r, t, k), orthonormal."""
+    regressors: Tensor
+    """(h, r, t, n), less the polynomials."""
+    nuisance: Tensor
+    """(h, r, t, k), orthonormal: extra regressors and the trials that cannot be estimated."""
+    on_off: Tensor
+    """(2, r, t): all trials as one regressor, less the polynomials, and then less extra regressors too."""
+    spare_volumes: int
+    """The fewest degrees of freedom that any run has left."""
+
+    def without_nuisance(self, components: Tensor | None = None) -> Tensor:
+        """The regressors less all nuisance terms and any (r, t, k) noise components."""
+        cleaned = residual(self.regressors, self.nuisance) if self.nuisance.shape[-1] else self.regressors
+        if components is None or not components.shape[-1]:
+            return cleaned
+        return residual(cleaned, orthonormal(residual(unit_columns(components), self.nuisance)))
+
+
+def make_designs(
+    trials: Trials,
+    n_volumes: Sequence[int],
+    tr: float,
+    start_times: Sequence[float],
+    extras: Sequence[Any],
+    curves: tuple[Floats, Floats],
+    device: torch.device,
+) -> Designs:
+    """`curves` are the HRF library and the canonical HRF; `extras` has (volumes, k) or None for each run."""
+    n_runs, longest = len(n_volumes), max(n_volumes)
+    counts = np.bincount(trials.run, minlength=n_runs)
+    slots = trials.run * counts.max() + np.arange(len(trials.run)) - (counts.cumsum() - counts)[trials.run]
+    volume = np.arange(longest)
+    lags = (np.array(start_times)[trials.run] - trials.onset)[:, None] + tr * volume
+    lags[volume >= np.array(n_volumes)[trials.run, None]] = -1
+    responses, seen = _responses(curves[0], trials, tr, lags)
+    trials = trials.excluding(seen.min(1) < _LEAST_RESPONSE_SEEN)
+    if not trials.estimable.any():
+        raise InputError("no trial falls within its run. Check that onsets and the TR are in seconds.")
+
+    def padded(values: Any, places: Any = slots, width: int = counts.max()) -> Tensor:
+        """From (trials, t, h) to (h, r, t, n)."""
+        full = torch.zeros(n_runs * width, *values.shape[1:], dtype=torch.float64, device=device)
+        full[torch.as_tensor(places, device=device)] = torch.as_tensor(values, device=device)
+        return full.unflatten(0, (n_runs, width)).permute(3, 0, 2, 1).contiguous()
+
+    def per_run(columns: Sequence[Any]) -> Tensor:
+        full = np.zeros((n_runs, longest, max(part.shape[1] for part in columns)))
+        for run, part in enumerate(columns):
+            full[run, : len(part), : part.shape[1]] = part
+        return torch.as_tensor(full, device=device)
+
+    degrees = [math.floor(count * tr / 120 + 0.5) for count in n_volumes]
+    legendre = np.polynomial.legendre.legvander
+    polynomials = orthonormal(
+        per_run([legendre(np.linspace(-1, 1, n), d) for n, d in zip(n_volumes, degrees, strict=True)])
+    )
+    given = [_extra(extra, run, count) for run, (extra, count) in enumerate(zip(extras, n_volumes, strict=True))]
+    extra = residual(unit_columns(per_run(given)), polynomials)
+    lost = ~trials.estimable
+    n_lost = np.bincount(trials.run[lost], minlength=n_runs)
+    places = trials.run[lost] * n_lost.max() + np.arange(lost.sum()) - (n_lost.cumsum() - n_lost)[trials.run[lost]]
+    stray = residual(unit_columns(padded(responses[lost], places, n_lost.max())), polynomials)
+    nuisance = orthonormal(torch.cat([extra.expand(len(stray), -1, -1, -1), stray], dim=-1))
+
+    spare = np.array(n_volumes) - counts - degrees - 1 - [part.shape[1] for part in given]
+    if spare.min() < 1:
+        run = spare.argmin()
+        raise InputError(f"run {run} has {n_volumes[run]} volumes, too few for {counts[run]} trials and its confounds.")
+    on_off = residual(padded(_responses(curves[1], trials, tr, lags)[0])[0].sum(-1, keepdim=True), polynomials)
+    estimable = padded(trials.estimable[:, None, None] * 1.0)[0, :, 0] > 0
+    return Designs(
+        trials,
+        torch.as_tensor(slots, device=device),
+        estimable,
+        polynomials,
+        residual(padded(responses) * estimable[:, None], polynomials),
+        nuisance,
+        torch.stack([on_off, residual(on_off, orthonormal(extra))])[..., 0],
+        int(spare.min()),
+    )
+
+
+def _responses(curves: Floats, trials: Trials, tr: float, lags: Floats) -> tuple[Floats, Floats]:
+    """Each trial's regressor, (trials, t, h), and the share of its energy that its run holds, (trials, h)."""
+    responses, energies = np.empty((*lags.shape, curves.shape[1])), np.empty((len(lags), curves.shape[1]))
+    for duration in np.unique(trials.duration):
+        alike = trials.duration == duration
+        responses[alike], energies[alike] = trial_responses(curves, duration, tr, lags[alike])
+    return responses, np.einsum("nth,nth->nh", responses, responses) / energies
+
+
+def _extra(values: Any, run: int, n_volumes: int) -> Floats:
+    extra = np.zeros((n_volumes, 0)) if values is None else np.asarray(values, float)
+    if len(extra) != n_volumes:
+        raise InputError(f"run {run} has {n_volumes} volumes, but its extra regressors have {len(extra)} rows.")
+    if not np.isfinite(extra).all():
+        raise InputError(f"run {run}: its extra regressors hold NaN or infinite values.")
+    return extra if extra.ndim == 2 else extra[:, None]

@@ -1,0 +1,53 @@
+"""Streaming the runs' time series, a tile of targets at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from cortiflow.compute.device import to_tensor
+from cortiflow.compute.tiles import Matrix, Progress, read_ahead, tiles
+
+
+@dataclass(frozen=True)
+class Tile:
+    targets: slice
+    y: Tensor
+    """(r, t, targets) in float32, less each run's polynomials, zero past a run's end."""
+    mean: Tensor
+
+
+@dataclass(frozen=True)
+class Series:
+    runs: Sequence[Matrix]
+    polynomials: Tensor
+    width: int
+
+    def tiles(self, progress: Progress, only: Tensor | None = None) -> Iterator[Tile]:
+        """Every tile; or, given a mask of targets, those of each tile that it selects."""
+        parts = [part for part in tiles(self.runs[0].shape[1], self.width) if only is None or only[part].any()]
+        basis, device = self.polynomials.float(), self.polynomials.device
+        for part, blocks in read_ahead(lambda part: [run[:, part] for run in self.runs], parts, progress):
+            (chosen,) = (None,) if only is None else only[part].nonzero(as_tuple=True)
+            count = part.stop - part.start if chosen is None else len(chosen)
+            y = basis.new_empty(*basis.shape[:2], count)
+            total = torch.zeros(count, dtype=torch.float64, device=device)
+            for series, polynomials, block in zip(y, basis, blocks, strict=True):
+                raw = to_tensor(block, device)
+                raw = raw if chosen is None else raw.index_select(1, chosen)
+                # Taking the first volume off keeps float32's precision, and makes a constant exactly zero.
+                torch.sub(raw, raw[0], out=series[: len(raw)])
+                series[len(raw) :] = 0
+                total += series.sum(0) + len(raw) * raw[0].double()
+                series.addmm_(polynomials, polynomials.T @ series, alpha=-1)
+            yield Tile(part, y, total / sum(run.shape[0] for run in self.runs))
+
+
+def by_hrf(y: Tensor, hrf: Tensor, most: int) -> Iterator[tuple[int, Tensor, Tensor]]:
+    """Targets grouped by their HRF, at most `most` at a time: the HRF, their positions and their series."""
+    order = hrf.argsort(stable=True)
+    indices, counts = hrf.unique(return_counts=True)
+    for index, members in zip(indices.tolist(), order.split(counts.tolist()), strict=True):
+        for some in members.tensor_split(-(-len(members) // most)) if index >= 0 else ():
+            yield index, some, y.flatten(0, 1).index_select(1, some).unflatten(0, y.shape[:2])

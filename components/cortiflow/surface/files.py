@@ -1,0 +1,101 @@
+"""Surfaces, transforms and matrices, as FreeSurfer, pycortex, fMRIPrep and labs store them."""
+
+import gzip
+import io
+import json
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cortiflow.data.arrays import hdf5_datasets
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+
+Array = NDArray[Any]
+
+
+def in_package(package: str, path: str) -> Location | None:
+    """A file that an installed package ships, found without importing the package."""
+    spec = find_spec(package)
+    location = locate(Path(spec.origin).parent / path) if spec and spec.origin else None
+    return location if location and location.is_file() else None
+
+
+@contextmanager
+def as_path(location: Location) -> Iterator[Path]:
+    """A copy on disk, for nibabel's FreeSurfer readers, which take no stream."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / location.name).write_bytes(location.read())
+        yield path
+
+
+def read_gifti(location: Location) -> Any:
+    import nibabel
+
+    content = location.read()
+    return nibabel.GiftiImage.from_bytes(gzip.decompress(content) if location.name.endswith(".gz") else content)
+
+
+def read_vertices(location: Location, scanner: bool = False) -> Array:
+    """(vertices, 3). With `scanner`, a FreeSurfer surface is moved into its anatomical scan's coordinates."""
+    import nibabel.freesurfer
+
+    with location.reading("a surface"):
+        if location.name.endswith((".gii", ".gii.gz")):
+            return np.array(read_gifti(location).get_arrays_from_intent("pointset")[0].data, float)
+        with as_path(location) as path, warnings.catch_warnings(action="ignore"):
+            vertices, _, volume = nibabel.freesurfer.read_geometry(path, read_metadata=True)
+        if not scanner:
+            return np.array(vertices)
+        if not volume.get("valid", "").startswith("1"):
+            raise ValueError("it does not record its volume's geometry, so its place in the scanner is unknown")
+        # Surface coordinates are centred on the volume, and assume that its axes are left, inferior, anterior.
+        axes = np.stack([volume[name] for name in ("xras", "yras", "zras")])
+        return np.array(vertices @ np.array([[-1, 0, 0], [0, 0, 1], [0, -1, 0]]) @ axes + volume["cras"])
+
+
+def read_pycortex_transform(location: Location) -> Array:
+    """The affine from voxel indices to the surfaces' coordinates."""
+    with location.reading("a pycortex transform"):
+        return np.linalg.inv(np.reshape(json.loads(location.read())["coord"], (4, 4)))
+
+
+def read_itk_affine(location: Location) -> Array:
+    """In RAS. The file that resamples images from A to B takes points from B to A."""
+    with location.reading("an ITK affine"):
+        lines = dict(re.findall(r"^(\w+):(.*)$", location.read().decode(), re.MULTILINE))
+        values, centre = (np.array(lines[name].split(), float) for name in ("Parameters", "FixedParameters"))
+        affine = np.eye(4)
+        affine[:3, :3] = values[:9].reshape(3, 3)
+        affine[:3, 3] = values[9:] + centre - affine[:3, :3] @ centre
+    return np.diag([-1.0, -1, 1, 1]) @ affine @ np.diag([-1.0, -1, 1, 1])
+
+
+def read_coordinates(location: Location) -> list[Array]:
+    """Each hemisphere's (vertices, 3) from a .npz with `lh` and `rh`, either way round."""
+    with location.reading("coordinates (.npz with lh and rh)"), np.load(io.BytesIO(location.read())) as file:
+        return [points.T if len(points) == 3 else points for points in (file["lh"], file["rh"])]
+
+
+def read_matrix(location: Location) -> Any:
+    """SciPy's sparse .npz, or the HDF5 mappers of the Gallant lab's datasets."""
+    import scipy.sparse
+
+    with location.reading("a sparse matrix"), ExitStack() as stack:
+        if location.name.endswith(".npz"):
+            return scipy.sparse.csr_array(scipy.sparse.load_npz(io.BytesIO(location.read())))
+        found = hdf5_datasets(location, stack)
+        names = (
+            ["vox_to_fsavg_left", "vox_to_fsavg_right"] if "vox_to_fsavg_left_data" in found else ["voxel_to_fsaverage"]
+        )
+        parts = [[found[f"{name}_{part}"][:] for part in ("data", "indices", "indptr", "shape")] for name in names]
+        blocks = [scipy.sparse.csr_array(tuple(arrays), shape=tuple(shape)) for *arrays, shape in parts]
+        return scipy.sparse.vstack(blocks, format="csr")

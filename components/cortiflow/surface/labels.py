@@ -1,0 +1,96 @@
+"""Region labels on the cortex, with their names."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+
+from cortiflow.data.arrays import open_volume
+from cortiflow.errors import InputError
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+from cortiflow.surface.files import Array, as_path, in_package, read_gifti
+from cortiflow.surface.meshes import HEMISPHERES, MESH_VERTICES, mesh_vertices
+
+# Wang, Mruczek, Arcaro and Kastner (2015), and Yeo et al. (2011), whose files carry no names or only numbers.
+_WANG = (
+    "none V1v V1d V2v V2d V3v V3d hV4 VO1 VO2 PHC1 PHC2 TO2 TO1 LO2 LO1 V3B V3A IPS0 IPS1 IPS2 IPS3 IPS4 IPS5 SPL1 FEF"
+)
+_YEO = ("visual", "somatomotor", "dorsal attention", "ventral attention", "limbic", "frontoparietal", "default")
+_KNOWN = {
+    "wang": ("{h}.wang15_mplbl.v1_0.mgz", "{h}.Kastner2015.mgz"),
+    "yeo": ("{h}.Yeo2011_7Networks_N1000.annot",),
+    "aparc": ("{h}.aparc.annot",),
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    values: Array
+    """A number per vertex, left then right; 0 is no region."""
+    names: dict[int, str]
+    """Every region but 0, also those with no vertex on this mesh."""
+    n_left: int
+
+
+def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: str | None = None) -> Labels:
+    """Read an atlas for both hemispheres, cut down to a smaller fsaverage `mesh` if one is given.
+
+    `source` is the left hemisphere's `.annot`, `.mgz` or GIFTI file. Or it is "wang", "yeo" or "aparc", to be
+    found in a FreeSurfer `folder` or, for Wang, in the package neuropythy.
+    """
+    left = _find(str(source).lower(), folder) if str(source).lower() in _KNOWN else locate(source)
+    marks = [("lh.", "rh."), ("hemi-L", "hemi-R"), (".L.", ".R."), ("left", "right")]
+    mark = next((pair for pair in marks if pair[0] in left.name), None)
+    if mark is None:
+        raise InputError(f"{left} must be a left hemisphere's file, with lh., hemi-L, .L. or left in its name.")
+    halves, numbers = [], {}
+    for file in (left, left.parent / left.name.replace(*mark, 1)):
+        values, names = _read(file.require_file())
+        if mesh and (len(values) not in MESH_VERTICES.values() or len(values) < mesh_vertices(mesh)):
+            raise InputError(f"{file} has {len(values):,} vertices, so it does not cover {mesh}.")
+        renumbered = np.zeros(len(values), int)
+        for number, name in names.items():  # The hemispheres' tables may number their regions differently.
+            if name not in numbers:
+                numbers[name] = max(numbers.values()) + 1 if number in numbers.values() else number
+            renumbered[values == number] = numbers[name]
+        halves.append(renumbered[: mesh_vertices(mesh)] if mesh else renumbered)
+    return Labels(np.concatenate(halves), {number: name for name, number in numbers.items()}, len(halves[0]))
+
+
+def _find(atlas: str, folder: str | None) -> Location:
+    names = [pattern.format(h=HEMISPHERES[0]) for pattern in _KNOWN[atlas]]
+    places = [locate(folder) / place / name for place in (".", "label", "surf") for name in names] if folder else []
+    shipped = in_package("neuropythy", f"lib/data/fsaverage/surf/{names[0]}")
+    if found := next((place for place in places if place.is_file()), shipped):
+        return found
+    raise InputError(f"the atlas {atlas} was not found. Give a folder that holds {' or '.join(names)}.")
+
+
+def _read(file: Location) -> tuple[Array, dict[int, str]]:
+    import nibabel.freesurfer
+
+    with file.reading("region labels"), ExitStack() as stack:
+        if file.name.endswith(".annot"):
+            values, _, table = nibabel.freesurfer.read_annot(stack.enter_context(as_path(file)))
+            names = {number: name.decode() for number, name in enumerate(table)}
+        elif file.name.endswith((".gii", ".gii.gz")):
+            image = read_gifti(file)
+            values, names = image.darrays[0].data, image.labeltable.get_labels_as_dict()
+        else:
+            values, names = np.asarray(open_volume(file, stack).dataobj).ravel().round(), _sidecar_names(file)
+    unnamed = {int(number): str(int(number)) for number in np.unique(values)}
+    yeo = {f"7Networks_{number}": name for number, name in enumerate(_YEO, 1)}
+    empty = ("unknown", "???", "none", "medial_wall", "freesurfer_defined_medial_wall")
+    named = {number: yeo.get(name, name) for number, name in (unnamed | names).items() if number > 0}
+    return values, {number: name for number, name in named.items() if name.lower() not in empty}
+
+
+def _sidecar_names(file: Location) -> dict[int, str]:
+    """From FreeSurfer's colour table beside the file, or else the Wang atlas's own."""
+    table = file.parent / f"{file.name.removeprefix('lh.').removeprefix('rh.')}.ctab"
+    if table.is_file():
+        rows = [line.split() for line in table.read().decode().splitlines()]
+        return {int(row[0]): row[1] for row in rows if len(row) > 1 and row[0].isdecimal()}
+    return dict(enumerate(_WANG.split())) if any(n in file.name.lower() for n in ("wang15", "kastner2015")) else {}

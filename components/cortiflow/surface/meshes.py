@@ -1,0 +1,19 @@
+"""The fsaverage meshes."""
+
+from typing import Literal
+
+from cortiflow.errors import InputError
+
+Mesh = Literal["fsaverage", "fsaverage6", "fsaverage5"]
+MESH_VERTICES = {"fsaverage": 163_842, "fsaverage6": 40_962, "fsaverage5": 10_242}
+"""Per hemisphere. Each of these is the first vertices of the larger ones."""
+HEMISPHERES = ("lh", "rh")
+
+
+def mesh_vertices(mesh: str) -> int:
+    if mesh not in MESH_VERTICES:
+        raise InputError(
+            f"the mesh must be one of {', '.join(MESH_VERTICES)}, not '{mesh}'. "
+            "Smaller fsaverage meshes order their vertices differently."
+        )
+    return MESH_VERTICES[mesh]

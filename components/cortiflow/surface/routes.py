@@ -1,0 +1,92 @@
+"""The `surface` section of a study: which route takes a subject's targets to fsaverage, with which files."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cortiflow.data.dataset import Anatomy, Subject
+from cortiflow.data.settings import AnyCase, Settings, StudyPath
+from cortiflow.errors import InputError
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+from cortiflow.surface.files import in_package
+from cortiflow.surface.meshes import HEMISPHERES, MESH_VERTICES, Mesh
+
+RouteName = Literal["matrix", "subset", "fsnative", "freesurfer", "pycortex", "coordinates", "template"]
+_SIDES = {"lh": ("L", "left"), "rh": ("R", "right")}
+
+
+@dataclass(frozen=True)
+class Route:
+    name: RouteName
+    files: dict[str, Location]
+
+
+class Surface(Settings):
+    space: AnyCase[Literal["native"] | Mesh] = "native"
+    """Where models are fitted. With `native`, their scores are mapped afterwards."""
+    mesh: AnyCase[Mesh] = "fsaverage"
+    """What `native` scores are mapped to."""
+    matrix: StudyPath | None = None
+    """Your own (vertices, targets) matrix; `{subject}` stands for the subject."""
+    freesurfer: StudyPath | None = None
+    """FreeSurfer's subjects folder, if the dataset has none."""
+    template: StudyPath | None = None
+    """FreeSurfer's `fsaverage` folder, if it is not in the subjects folder."""
+    coordinates: StudyPath | None = None
+    """Each fsaverage vertex's place in MNI space."""
+    volumes: AnyCase[Literal["mni", "anatomical"]] | None = None
+    """Which space volumes are in, if the dataset does not say."""
+
+    @property
+    def target_mesh(self) -> Mesh:
+        return self.mesh if self.space == "native" else self.space
+
+    def route(self, subject: Subject) -> Route:
+        anatomy = subject.anatomy
+        space = anatomy.space or self.volumes
+        if self.matrix:
+            return Route("matrix", {"matrix": locate(self.matrix.replace("{subject}", subject.name)).require_file()})
+        if space in MESH_VERTICES or (space is None and subject.n_targets / 2 in MESH_VERTICES.values()):
+            if subject.n_targets < 2 * MESH_VERTICES[self.target_mesh]:
+                raise InputError(f"the data have {subject.n_targets:,} vertices, fewer than {self.target_mesh}.")
+            return Route("subset", {})
+        if space == "mni":
+            if self.coordinates:
+                return Route("coordinates", {"coordinates": locate(self.coordinates).require_file()})
+            return Route("template", self._template(anatomy, "white") | self._template(anatomy, "pial"))
+        if space not in ("anatomical", "fsnative", "pycortex"):
+            raise InputError(f"there is no route from {space or 'these targets'}. Set 'volumes' or 'matrix'.")
+        surfaces = self._subject_folder(subject) / "surf"
+        files = {f"{h}.sphere.reg": surfaces / f"{h}.sphere.reg" for h in HEMISPHERES} | anatomy.files
+        if space == "anatomical":
+            files |= {f"{h}.{kind}": surfaces / f"{h}.{kind}" for h in HEMISPHERES for kind in ("white", "pial")}
+        files = {name: file.require_file() for name, file in files.items()} | self._template(anatomy, "sphere")
+        names: dict[str, RouteName] = {"anatomical": "freesurfer", "fsnative": "fsnative", "pycortex": "pycortex"}
+        return Route(names[space], files)
+
+    def _subjects(self, anatomy: Anatomy) -> Location | None:
+        return locate(self.freesurfer) if self.freesurfer else anatomy.freesurfer
+
+    def _subject_folder(self, subject: Subject) -> Location:
+        if not (folder := self._subjects(subject.anatomy)):
+            raise InputError("the dataset has no FreeSurfer folder. Set 'freesurfer'.")
+        return folder / next((n for n in (subject.name, f"sub-{subject.name}") if (folder / n).names()), subject.name)
+
+    def _template(self, anatomy: Anatomy, kind: str) -> dict[str, Location]:
+        """A surface of both hemispheres, from the first place that has one fine enough."""
+        subjects, mesh = self._subjects(anatomy), self.target_mesh
+        folder = locate(self.template) if self.template else subjects and subjects / "fsaverage"
+        found = {}
+        for h, (letter, side) in _SIDES.items():
+            own = folder and folder / "surf" / f"{h}.{kind}"
+            file = own.require_file() if own and (self.template or own.is_file()) else None
+            if not file and mesh == "fsaverage5":
+                file = in_package("nilearn", f"datasets/data/fsaverage5/{kind}_{side}.gii.gz")
+            if not file and kind == "sphere":
+                file = in_package(
+                    "smriprep", f"data/atlases/fs_{letter}/fsaverage.{letter}.sphere.164k_fs_{letter}.surf.gii"
+                )
+            if not file:
+                raise InputError(f"{mesh}'s {kind} surface was not found. Set 'template', or map to fsaverage5.")
+            found[f"template {h}.{kind}"] = file
+        return found

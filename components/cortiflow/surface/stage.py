@@ -1,0 +1,112 @@
+"""Stages `mapper`, which builds a subject's matrix, and `to_cortex` and `project`, which apply it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cortiflow.compute.tiles import read_ahead, tile_width, tiles
+from cortiflow.data.model import arrow_table, column
+from cortiflow.data.settings import Settings
+from cortiflow.data.targets import Targets
+from cortiflow.errors import InputError
+from cortiflow.store.artifact import Artifact
+from cortiflow.surface import files
+from cortiflow.surface.meshes import HEMISPHERES, Mesh
+from cortiflow.surface.routes import RouteName
+from cortiflow.task import TARGET_CHUNK, Job
+
+if TYPE_CHECKING:
+    from cortiflow.surface.mapping import SurfaceMap
+
+# fsaverage is in MNI305 space; FreeSurfer's documentation gives this affine to MNI152.
+_MNI305_TO_MNI152 = np.array(
+    [
+        [0.9975, -0.0073, 0.0176, -0.0429],
+        [0.0146, 1.0009, -0.0024, 1.5496],
+        [-0.0130, -0.0093, 0.9971, 1.1840],
+        [0, 0, 0, 1],
+    ]
+)
+_PROJECTED = ("r", "r2", "cv_r2", "noise_ceiling")
+VALUES_AT_ONCE = 1 << 26
+
+
+class MapperSettings(Settings):
+    route: RouteName
+    mesh: Mesh
+
+
+class NoSettings(Settings):
+    pass
+
+
+def mapper(settings: MapperSettings, job: Job) -> None:
+    """From the input `targets` and the route's sources, write the table `matrix` and the mesh's `targets`."""
+    targets = Targets.load(job.inputs["targets"])
+    matrix = _build(settings.route, targets, job).on_mesh(settings.mesh).matrix.tocoo()
+    if matrix.shape[1] != targets.count:
+        raise InputError(f"the matrix has {matrix.shape[1]:,} columns, but there are {targets.count:,} targets.")
+    if not matrix.nnz:
+        raise InputError("no vertex falls on a voxel: the surfaces and the volumes are not in the same space.")
+    job.output.write_table("matrix", arrow_table(vertex=matrix.row, target=matrix.col, weight=matrix.data))
+    job.output.attributes.update(shape=list(map(int, matrix.shape)), covered=len(np.unique(matrix.row)))
+    Targets.of_hemispheres(settings.mesh, matrix.shape[0] // 2, matrix.shape[0] // 2).save(job.output)
+
+
+def _build(route: RouteName, targets: Targets, job: Job) -> "SurfaceMap":
+    from cortiflow.surface.mapping import SurfaceMap
+
+    def surfaces(name: str, scanner: bool = False) -> list[files.Array]:
+        return [files.read_vertices(job.sources[name.format(h)], scanner) for h in HEMISPHERES]
+
+    if route == "matrix":
+        return SurfaceMap(files.read_matrix(job.sources["matrix"]))
+    if route in ("subset", "fsnative"):
+        native = SurfaceMap.identity(targets.count)
+    elif targets.voxels is None or targets.affine is None:
+        raise InputError("these responses come without voxel positions, so they cannot be mapped.")
+    elif route == "coordinates":
+        return SurfaceMap.at_points(files.read_coordinates(job.sources["coordinates"]), targets.voxels, targets.affine)
+    else:
+        affine, prefix = targets.affine, "template " * (route == "template")
+        if route == "template":
+            affine = np.linalg.inv(_MNI305_TO_MNI152) @ affine
+        elif route == "pycortex":
+            affine = files.read_pycortex_transform(job.sources["transform"])
+        elif "transform" in job.sources:
+            affine = np.linalg.inv(files.read_itk_affine(job.sources["transform"])) @ affine
+        white, pial = (surfaces(prefix + "{}." + kind, route == "freesurfer") for kind in ("white", "pial"))
+        native = SurfaceMap.between_surfaces(white, pial, targets.voxels, affine)
+    if route in ("subset", "template"):
+        return native
+    return native.registered(surfaces("{}.sphere.reg"), surfaces("template {}.sphere"))
+
+
+def stored_map(artifact: Artifact) -> "SurfaceMap":
+    import scipy.sparse
+
+    from cortiflow.surface.mapping import SurfaceMap
+
+    vertex, target, weight = (column(artifact.table("matrix"), name) for name in ("vertex", "target", "weight"))
+    return SurfaceMap(scipy.sparse.csr_array((weight, (vertex, target)), shape=tuple(artifact.attributes["shape"])))
+
+
+def to_cortex(settings: NoSettings, job: Job) -> None:
+    """Write the parts of the input `samples` again, through the input `mapper`."""
+    mapping, parts = stored_map(job.inputs["mapper"]), job.inputs["samples"].parts()
+    n_vertices, n_targets = mapping.matrix.shape
+    step = tile_width(VALUES_AT_ONCE, n_vertices + n_targets, 1024)
+    for number, part in enumerate(parts):
+        sizes = {"sample": part.shape[0], "target": n_vertices}
+        mapped = job.output.create_array(f"part-{number}", sizes, {"sample": step, "target": 2 * TARGET_CHUNK})
+        for rows, values in read_ahead(part.__getitem__, tiles(part.shape[0], step)):
+            mapped[rows] = mapping(np.asarray(values))
+            job.progress((number + rows.stop / part.shape[0]) / len(parts))
+
+
+def project(settings: NoSettings, job: Job) -> None:
+    """From the inputs `stats` and `mapper`, write the table `scores`, with a row per vertex."""
+    scores, vertices = job.inputs["stats"].table("scores"), job.inputs["mapper"].table("targets")
+    mapped = stored_map(job.inputs["mapper"])(np.stack([column(scores, name) for name in _PROJECTED]))
+    places = {name: column(vertices, name) for name in ("hemisphere", "vertex")}
+    job.output.write_table("scores", arrow_table(**places, **dict(zip(_PROJECTED, mapped, strict=True))))
