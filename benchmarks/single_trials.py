@@ -9,6 +9,7 @@ import contextlib
 import io
 import resource
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,10 @@ def reference(runs: list[Array], designs: list[Array]) -> Any:
     quiet = contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO())
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), quiet[0], quiet[1]:
         model = GLM_single({"wantfileoutputs": [0] * 4, "wantmemoryoutputs": [0, 0, 0, 1]})
-        return model.fit(designs, data, DURATION, TR, outputdir=f"{folder}/out", figuredir=False)["typed"]
+        fitted = model.fit(designs, data, DURATION, TR, outputdir=None, figuredir=None)["typed"]
+        written = sum(path.is_file() for path in Path(folder).rglob("*"))
+    print(f"  GLMsingle wrote {written} files")
+    return fitted
 
 
 def race(n_voxels: int) -> None:
@@ -77,6 +81,9 @@ def race(n_voxels: int) -> None:
     )
     print(f"  components {ours.n_components}, {theirs['pcnum']}; same HRF {same_hrf:.2%}, fraction {same_fraction:.2%}")
     print(f"  median relative difference of the betas {np.median(errors):.1e}")
+    quarter = timed(reference, [run[:, : n_voxels // 4] for run in runs], designs)[0]
+    block = quarter + (peer_seconds - quarter) * (50_000 - n_voxels / 4) / (0.75 * n_voxels)
+    print(f"GLMsingle on a quarter: {quarter:.0f} s. It takes 50,000 voxels at a time, so 700,000: {14 * block:.0f} s")
 
 
 def brain(n_voxels: int) -> None:

@@ -3,7 +3,8 @@
     python benchmarks/surface.py
 
 The mesh is fsaverage5, subdivided twice. Cortiflow's time includes building its matrix. nilearn samples its
-default ten depths, by each interpolation that it has; it is timed on 10 and 40 volumes, and extrapolated.
+default ten depths by linear interpolation, its only kind for continuous values;
+it is timed on 10 and 40 volumes, and extrapolated.
 """
 
 from typing import Any
@@ -42,18 +43,15 @@ def main() -> None:
         mapping = SurfaceMap.between_surfaces([s[0] for s in white], [s[0] for s in pial], voxels, AFFINE)
         return mapping(data.reshape(VOLUMES, -1))
 
-    def peer(image: Any, interpolation: str) -> Array:
+    def peer(image: Any) -> Array:
         meshes = zip(pial, white, strict=True)
-        halves = [
-            vol_to_surf(image, InMemoryMesh(*p), inner_mesh=InMemoryMesh(*w), interpolation=interpolation)
-            for p, w in meshes
-        ]
+        halves = [vol_to_surf(image, InMemoryMesh(*p), inner_mesh=InMemoryMesh(*w)) for p, w in meshes]
         return np.vstack(halves).T
 
     our_seconds, mapped = median_of_three(ours)
     print(f"cortiflow: {our_seconds:.2f} s for {mapped.shape}")
     images = [nibabel.Nifti1Image(np.moveaxis(data[:count], 0, -1), AFFINE) for count in (10, 40)]
-    (few, expected), (many, _) = (timed(peer, image, "linear") for image in images)
+    (few, expected), (many, _) = (timed(peer, image) for image in images)
     seconds = few + (many - few) / 30 * (VOLUMES - 10)
     both = np.isfinite(expected + mapped[:10])
     agreement = np.corrcoef(expected[both], mapped[:10][both])[0, 1]

@@ -5,8 +5,8 @@
 #    store: str
 #    study: str
 components:
-  comp-design:
-    executorLabel: exec-design
+  comp-clean:
+    executorLabel: exec-clean
     inputDefinitions:
       parameters:
         batch:
@@ -15,7 +15,7 @@ components:
           parameterType: STRING
         store:
           parameterType: STRING
-  comp-design-batches:
+  comp-clean-batches:
     dag:
       tasks:
         for-loop-1:
@@ -41,16 +41,70 @@ components:
           parameterType: LIST
         store:
           parameterType: STRING
+  comp-design:
+    executorLabel: exec-design
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-design-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-10
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-exit-handler-1:
     dag:
       tasks:
+        clean-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-clean-batches
+          dependentTasks:
+          - ingest-batches
+          - lexicon-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: clean
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: clean-batches
         design-batches:
           cachingOptions: {}
           componentRef:
             name: comp-design-batches
           dependentTasks:
-          - features-batches
           - plan
+          - to-cortex-batches
           inputs:
             parameters:
               batches:
@@ -151,6 +205,42 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: fit-gpu-batches
+        glmsingle-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-glmsingle-batches
+          dependentTasks:
+          - ingest-batches
+          - lexicon-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: glmsingle
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: glmsingle-batches
+        glmsingle-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-glmsingle-gpu-batches
+          dependentTasks:
+          - ingest-batches
+          - lexicon-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: glmsingle_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: glmsingle-gpu-batches
         ingest-batches:
           cachingOptions: {}
           componentRef:
@@ -183,6 +273,24 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: lexicon-batches
+        mapper-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-mapper-batches
+          dependentTasks:
+          - ingest-batches
+          - lexicon-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: mapper
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: mapper-batches
         plan:
           cachingOptions: {}
           componentRef:
@@ -204,12 +312,29 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: plan
+        project-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-project-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: project
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: project-batches
         publish:
           cachingOptions: {}
           componentRef:
             name: comp-publish
           dependentTasks:
-          - stats-batches
+          - project-batches
           inputs:
             parameters:
               run:
@@ -230,8 +355,8 @@ components:
           componentRef:
             name: comp-responses-batches
           dependentTasks:
-          - features-batches
           - plan
+          - to-cortex-batches
           inputs:
             parameters:
               batches:
@@ -260,6 +385,27 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: stats-batches
+        to-cortex-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-to-cortex-batches
+          dependentTasks:
+          - clean-batches
+          - features-batches
+          - glmsingle-batches
+          - glmsingle-gpu-batches
+          - mapper-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: to_cortex
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: to-cortex-batches
     inputDefinitions:
       parameters:
         pipelinechannel--store:
@@ -281,7 +427,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-6
+            name: comp-for-loop-1-11
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -317,7 +463,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-7
+            name: comp-for-loop-1-12
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -399,7 +545,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-8
+            name: comp-for-loop-1-13
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -435,7 +581,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-9
+            name: comp-for-loop-1-14
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -491,6 +637,166 @@ components:
   comp-for-loop-1-10:
     dag:
       tasks:
+        design:
+          cachingOptions: {}
+          componentRef:
+            name: comp-design
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: design
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-11:
+    dag:
+      tasks:
+        factorize:
+          cachingOptions: {}
+          componentRef:
+            name: comp-factorize
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: factorize
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-12:
+    dag:
+      tasks:
+        factorize-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-factorize-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: factorize-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-13:
+    dag:
+      tasks:
+        fit:
+          cachingOptions: {}
+          componentRef:
+            name: comp-fit
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: fit
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-14:
+    dag:
+      tasks:
+        fit-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-fit-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: fit-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-15:
+    dag:
+      tasks:
         stats:
           cachingOptions: {}
           componentRef:
@@ -512,6 +818,38 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: stats
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-16:
+    dag:
+      tasks:
+        project:
+          cachingOptions: {}
+          componentRef:
+            name: comp-project
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: project
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -587,6 +925,166 @@ components:
   comp-for-loop-1-4:
     dag:
       tasks:
+        mapper:
+          cachingOptions: {}
+          componentRef:
+            name: comp-mapper
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: mapper
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-5:
+    dag:
+      tasks:
+        clean:
+          cachingOptions: {}
+          componentRef:
+            name: comp-clean
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: clean
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-6:
+    dag:
+      tasks:
+        glmsingle:
+          cachingOptions: {}
+          componentRef:
+            name: comp-glmsingle
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: glmsingle
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-7:
+    dag:
+      tasks:
+        glmsingle-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-glmsingle-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: glmsingle-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-8:
+    dag:
+      tasks:
+        to-cortex:
+          cachingOptions: {}
+          componentRef:
+            name: comp-to-cortex
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: to-cortex
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-9:
+    dag:
+      tasks:
         responses:
           cachingOptions: {}
           componentRef:
@@ -616,165 +1114,77 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-5:
-    dag:
-      tasks:
-        design:
-          cachingOptions: {}
-          componentRef:
-            name: comp-design
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: design
+  comp-glmsingle:
+    executorLabel: exec-glmsingle
     inputDefinitions:
       parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
+        batch:
           parameterType: STRING
-        pipelinechannel--store:
+        run:
           parameterType: STRING
-  comp-for-loop-1-6:
+        store:
+          parameterType: STRING
+  comp-glmsingle-batches:
     dag:
       tasks:
-        factorize:
-          cachingOptions: {}
+        for-loop-1:
           componentRef:
-            name: comp-factorize
+            name: comp-for-loop-1-6
           inputs:
             parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
           taskInfo:
-            name: factorize
+            name: for-loop-1
     inputDefinitions:
       parameters:
-        pipelinechannel--batches:
+        batches:
           parameterType: LIST
-        pipelinechannel--batches-loop-item:
+        store:
           parameterType: STRING
-        pipelinechannel--store:
+  comp-glmsingle-gpu:
+    executorLabel: exec-glmsingle-gpu
+    inputDefinitions:
+      parameters:
+        batch:
           parameterType: STRING
-  comp-for-loop-1-7:
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-glmsingle-gpu-batches:
     dag:
       tasks:
-        factorize-gpu:
-          cachingOptions: {}
+        for-loop-1:
           componentRef:
-            name: comp-factorize-gpu
+            name: comp-for-loop-1-7
           inputs:
             parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
           taskInfo:
-            name: factorize-gpu
+            name: for-loop-1
     inputDefinitions:
       parameters:
-        pipelinechannel--batches:
+        batches:
           parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-8:
-    dag:
-      tasks:
-        fit:
-          cachingOptions: {}
-          componentRef:
-            name: comp-fit
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: fit
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-9:
-    dag:
-      tasks:
-        fit-gpu:
-          cachingOptions: {}
-          componentRef:
-            name: comp-fit-gpu
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: fit-gpu
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
+        store:
           parameterType: STRING
   comp-ingest:
     executorLabel: exec-ingest
@@ -848,6 +1258,42 @@ components:
           parameterType: LIST
         store:
           parameterType: STRING
+  comp-mapper:
+    executorLabel: exec-mapper
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-mapper-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-4
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-plan:
     executorLabel: exec-plan
     inputDefinitions:
@@ -860,6 +1306,8 @@ components:
           parameterType: STRING
     outputDefinitions:
       parameters:
+        clean:
+          parameterType: LIST
         design:
           parameterType: LIST
         factorize:
@@ -872,14 +1320,60 @@ components:
           parameterType: LIST
         fit_gpu:
           parameterType: LIST
+        glmsingle:
+          parameterType: LIST
+        glmsingle_gpu:
+          parameterType: LIST
         ingest:
           parameterType: LIST
         lexicon:
+          parameterType: LIST
+        mapper:
+          parameterType: LIST
+        project:
           parameterType: LIST
         responses:
           parameterType: LIST
         stats:
           parameterType: LIST
+        to_cortex:
+          parameterType: LIST
+  comp-project:
+    executorLabel: exec-project
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-project-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-16
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -913,7 +1407,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-4
+            name: comp-for-loop-1-9
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -949,7 +1443,43 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-10
+            name: comp-for-loop-1-15
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-to-cortex:
+    executorLabel: exec-to-cortex
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-to-cortex-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-8
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -972,6 +1502,33 @@ components:
           parameterType: STRING
 deploymentSpec:
   executors:
+    exec-clean:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-design:
       container:
         args:
@@ -1165,6 +1722,65 @@ deploymentSpec:
           resourceCpuRequest: '4'
           resourceMemoryLimit: 16384Mi
           resourceMemoryRequest: 16384Mi
+    exec-glmsingle:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
+    exec-glmsingle-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
     exec-ingest:
       container:
         args:
@@ -1219,6 +1835,33 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 8192Mi
           resourceMemoryRequest: 8192Mi
+    exec-mapper:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-plan:
       container:
         args:
@@ -1226,10 +1869,38 @@ deploymentSpec:
         - --study
         - '{{$.inputs.parameters[''study'']}}'
         - --limits
-        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296, "responses":
-          4294967296, "design": 4294967296, "factorize": 17179869184, "fit": 17179869184,
-          "stats": 4294967296}'
+        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296, "mapper":
+          4294967296, "clean": 4294967296, "glmsingle": 8589934592, "to_cortex": 4294967296,
+          "responses": 4294967296, "design": 4294967296, "factorize": 17179869184,
+          "fit": 17179869184, "stats": 4294967296, "project": 4294967296}'
         - --executor-input={{$}}
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-project:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
         - --store
         - '{{$.inputs.parameters[''store'']}}'
         - --run
@@ -1321,6 +1992,33 @@ deploymentSpec:
           resourceCpuRequest: '2'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-to-cortex:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
 pipelineInfo:
   description: Runs a Cortiflow study, computing only what the store lacks.
   name: cortiflow
@@ -1378,6 +2076,47 @@ platforms:
   kubernetes:
     deploymentSpec:
       executors:
+        exec-clean:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-design:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -1679,6 +2418,95 @@ platforms:
           - effect: NoSchedule
             key: nvidia.com/gpu
             operator: Exists
+        exec-glmsingle:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-glmsingle-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
         exec-ingest:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -1761,7 +2589,89 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
+        exec-mapper:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-plan:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-project:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
           - configMapName: cortiflow
@@ -1885,6 +2795,47 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-stats:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-to-cortex:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
           - configMapName: cortiflow

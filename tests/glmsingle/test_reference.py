@@ -67,8 +67,8 @@ def test_components_fractions_and_betas(case, tables, device):
     expected = np.split(case["pcregressors"][:, :10], np.cumsum(case["run_lengths"])[:-1])
     for ours, theirs in zip(found.components, expected, strict=True):
         assert np.abs((ours * theirs).sum(0) / (len(ours) - 1)).min() > 1 - 1e-5
-    if ((found.r2["A"] > found.threshold) == case["pcvoxels"]).all():
-        np.testing.assert_allclose(found.trend, case["xvaltrend"], rtol=1e-4)
+    responsive = found.r2["A"] > found.threshold
+    np.testing.assert_allclose(found.trend, -np.median(case["glmbadness"][responsive], axis=0), rtol=1e-4)
     assert found.n_components == case["pcnum"]
     valid = found.hrf_index >= 0
     assert_nearly_all_equal(found.fractions[valid].round(2), case["FRACvalue"][valid].astype(float).round(2))

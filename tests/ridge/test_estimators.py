@@ -6,12 +6,17 @@ import torch
 from himalaya.backend import get_backend
 from himalaya.ridge import RidgeCV as HimalayaRidgeCV
 from sklearn.metrics import r2_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+from sklearn.model_selection import KFold, LeaveOneGroupOut, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from cortiflow.errors import InputError
 from cortiflow.ridge import BandedRidgeCV, RidgeCV
+from cortiflow.ridge.fitting import factorize, fit_tile
+from cortiflow.ridge.folds import make_folds
+from cortiflow.ridge.packing import load_solver, save_solver
+from cortiflow.store.artifact import ArtifactWriter
+from cortiflow.store.locate import locate
 
 FORMS = [((5,), "primal"), ((90,), "kernel"), ((6, 4), "primal"), ((30, 4), "kernel"), ((50, 45, 4), "himalaya")]
 
@@ -230,3 +235,14 @@ def test_bad_settings_are_named(model, message):
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(("widths", "form"), FORMS)
+def test_a_stored_solver_fits_as_the_original(tmp_path, widths, form):
+    bands, y = planted(60, widths, 4)
+    cpu, artifact = torch.device("cpu"), ArtifactWriter(locate(tmp_path))
+    folds = make_folds(KFold(3, shuffle=True, random_state=0).split(y), 60, cpu)
+    solver = factorize(bands, folds, None, fit_intercept=True, device=cpu, memory=1 << 30, form=form)[0]
+    save_solver(solver, artifact)
+    original, stored = (fit_tile(own, y, 1 << 30) for own in (solver, load_solver(artifact, cpu)))
+    torch.testing.assert_close(vars(stored), vars(original))

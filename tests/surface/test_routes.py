@@ -81,6 +81,17 @@ def test_mni_volumes(tmp_path, route):
     assert_on_the_blob(run(tmp_path, {**listening_study(), "surface": surface}).surface_scores["r"].to_numpy())
 
 
+def test_fsaverage_data_are_reduced_and_lose_their_medial_wall(tmp_path):
+    simulate_listening(tmp_path / "data", Scanner("fsaverage5", (2, 10_242, 1)), trs=(4, 4, 4))
+    (tmp_path / "fsaverage/label").mkdir(parents=True)
+    for hemisphere, vertices in (("lh", [3, 5, 10_243]), ("rh", [0, 150_000])):
+        lines = "".join(f"{vertex} 0.0 0.0 0.0 0.0\n" for vertex in vertices)
+        (tmp_path / f"fsaverage/label/{hemisphere}.cortex.label").write_text(f"#!ascii label\n{len(vertices)}\n{lines}")
+    study = {**listening_study(), "surface": {"space": "fsaverage5", "template": "fsaverage"}}
+    assert np.flatnonzero(np.isfinite(run(tmp_path, study).map("01", "m", "q"))).tolist() == [3, 5, 10_242]
+    assert "fewer than fsaverage6" in problems(tmp_path, {**study, "surface": {"space": "fsaverage6"}})[0]
+
+
 def test_pycortex_folders_and_a_users_own_matrix(stories):
     """The first 30 of the 90 simulated voxels are tuned to words, and the last 30 to nothing."""
     folder = stories / "data/derivatives"

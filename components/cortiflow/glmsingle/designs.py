@@ -99,7 +99,7 @@ def make_designs(
         """From (trials, t, h) to (h, r, t, n)."""
         full = torch.zeros(n_runs * width, *values.shape[1:], dtype=torch.float64, device=device)
         full[torch.as_tensor(places, device=device)] = torch.as_tensor(values, device=device)
-        return full.unflatten(0, (n_runs, width)).permute(3, 0, 2, 1).contiguous()
+        return full.view(n_runs, width, *values.shape[1:]).permute(3, 0, 2, 1).contiguous()
 
     def per_run(columns: Sequence[Any]) -> Tensor:
         full = np.zeros((n_runs, longest, max(part.shape[1] for part in columns)))

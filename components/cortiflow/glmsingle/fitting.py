@@ -1,6 +1,6 @@
-"""The four passes over the data: screening, the noise components, their number, and the betas."""
+"""`fit_single_trials`: its arguments, the decisions between the passes, and its result."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +11,17 @@ from torch import Tensor
 
 from cortiflow.compute.budget import memory_budget
 from cortiflow.compute.device import choose_device, device_budget
-from cortiflow.compute.linalg import matmul
-from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width, tiles
+from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
 from cortiflow.errors import InputError
-from cortiflow.glmsingle import hrf
-from cortiflow.glmsingle.designs import Designs, make_designs, unit_columns
+from cortiflow.glmsingle import hrf, passes
+from cortiflow.glmsingle.designs import make_designs
 from cortiflow.glmsingle.models import ComponentSearch, FinalModels, Screening, single_trial_inverse
 from cortiflow.glmsingle.repeats import Repeats
-from cortiflow.glmsingle.series import Series, by_hrf
+from cortiflow.glmsingle.series import Series
 from cortiflow.glmsingle.threshold import tail_threshold
 from cortiflow.glmsingle.trials import Trials, gather_trials
 
 Array = NDArray[Any]
-WIDEST_TILE = 8192
 _MOST_COMPONENTS = 10
 _FRACTIONS = np.linspace(1, 0.05, 20).round(2)
 _CPU_GROUP = 256  # targets whose candidate betas fit in a CPU's cache
@@ -73,15 +71,6 @@ class SingleTrials:
             "n_components": self.n_components,
             "reliability": {name: float(np.median(r)) if len(r) else None for name, r in scores.items()},
         }
-
-
-@dataclass(frozen=True)
-class _Screened:
-    mean: Tensor
-    energy: Tensor
-    hrf: Tensor
-    on_off_beta: Tensor
-    explained: dict[str, Tensor]
 
 
 def fit_single_trials(
@@ -135,9 +124,7 @@ def fit_single_trials(
     """
     runs = [run if hasattr(run, "shape") else np.asarray(run) for run in runs]
     n_volumes, n_targets = _check_runs(runs, tr), runs[0].shape[1]
-    starts = _per_run(
-        np.atleast_1d(start_time).tolist() * (len(runs) if np.ndim(start_time) == 0 else 1), runs, "start_time"
-    )
+    starts = _per_run(start_time if isinstance(start_time, Iterable) else [start_time] * len(runs), runs, "start_time")
     trials = gather_trials(events, n_volumes, tr, starts, duration)
     library = hrf.hrf_library() if hrf_library is None else _curves(hrf_library)
     canonical = hrf.canonical_hrf() if canonical_hrf is None else _curves(canonical_hrf)
@@ -150,14 +137,14 @@ def fit_single_trials(
 
     budget = device_budget(on, memory_budget(memory))
     padded_volumes, padded_trials = designs.polynomials.shape[:2].numel(), designs.estimable.numel()
-    series = Series(runs, designs.polynomials, tile_width(budget / 2, 40 * padded_volumes, WIDEST_TILE))
-    group = tile_width(budget / 4, 400 * padded_trials, _CPU_GROUP if on.type == "cpu" else WIDEST_TILE)
+    series = Series(runs, designs.polynomials, tile_width(budget / 2, 40 * padded_volumes, passes.WIDEST_TILE))
+    group = tile_width(budget / 4, 400 * padded_trials, _CPU_GROUP if on.type == "cpu" else passes.WIDEST_TILE)
 
     def phase(start: float, stop: float) -> Progress:
         return lambda done: progress(start + done * (stop - start))
 
     inverse = single_trial_inverse(designs)
-    screened = _screen(series, Screening(designs, inverse), phase(0, 0.4))
+    screened = passes.screen(series, Screening(designs, inverse), phase(0, 0.4))
     valid = screened.hrf >= 0
     if not valid.any():
         raise InputError("no target has data: all are constant, or hold NaN or infinite values.")
@@ -170,14 +157,19 @@ def fit_single_trials(
     if noise_pool is not None:
         pool = valid & torch.as_tensor(np.asarray(noise_pool, bool), device=on)
 
+    if not denoise:
+        n_components = 0
     most = min(max(_MOST_COMPONENTS, n_components or 0), int(pool.sum()), designs.spare_volumes - 1) * denoise
-    components = _noise_components(series, pool, most, phase(0.4, 0.5))
+    components = passes.noise_components(series, pool, most, phase(0.4, 0.5))
     trend = np.zeros(0)
     if n_components is None and most:
         search = ComponentSearch(designs, inverse, components, repeats)
-        trend = _trend(series, search, screened.hrf, _responsive(on_off, threshold), group, phase(0.5, 0.6))
+        trend = passes.component_trend(
+            series, search, screened.hrf, passes.responsive_targets(on_off, threshold), group, phase(0.5, 0.6)
+        )
         n_components = int(np.argmax(1.05 * (trend - trend[0]) >= (trend - trend[0]).max()))
-    if not 0 <= (n_components := (n_components or 0) * denoise) <= most:
+    n_components = n_components or 0
+    if not 0 <= n_components <= most:
         raise InputError(f"n_components must be from 0 to {most} for these data, not {n_components}.")
 
     models = FinalModels(designs, inverse, components[..., :n_components] if denoise else None, shrinkages, repeats)
@@ -186,7 +178,7 @@ def fit_single_trials(
     betas = {name: np.empty(shape, np.float32) for name in keep if name in "BC"[: 1 + denoise] and name != final}
     betas[final] = np.empty(shape, np.float32) if out is None else out
     scale = torch.where(screened.mean != 0, 100 / screened.mean.abs(), torch.nan) if percent else valid * 1.0
-    found = _estimate(series, designs, models, repeats, screened, scale.float(), betas, group, phase(0.6, 1))
+    found = passes.estimate(series, designs, models, repeats, screened, scale.float(), betas, group, phase(0.6, 1))
     if "A" in keep:
         betas["A"] = (screened.on_off_beta * scale).cpu().numpy()
     explained = {**screened.explained, **{name[-1]: v for name, v in found.items() if name.startswith("explained")}}
@@ -240,85 +232,3 @@ def _fractions(given: Any, device: torch.device) -> Tensor:
     if not len(fractions) or fractions[-1] <= 0 or not fractions[0] <= 1:
         raise InputError(f"fractions must be above 0 and at most 1, not {given!r}.")
     return torch.as_tensor(fractions, device=device)
-
-
-def _screen(series: Series, screening: Screening, progress: Progress) -> _Screened:
-    parts = []
-    for tile in series.tiles(progress):
-        energy = torch.stack([run.square().sum(0) for run in tile.y]).sum(0)
-        valid = (energy > 0) & energy.isfinite()
-        best, index = torch.full_like(energy, torch.nan), torch.full_like(energy, -1, dtype=torch.long)
-        (usable,) = valid.nonzero(as_tuple=True)
-        for part in tiles(len(usable), 1024 if energy.is_cpu else WIDEST_TILE):
-            some = part if len(usable) == len(valid) else usable[part]
-            best[some], index[some] = screening.explained(tile.y[..., some]).max(0)
-        beta, explained = (values.where(valid, torch.nan) for values in screening.on_off(tile.y))
-        parts.append((tile.mean, energy, index, beta, explained, best))
-    mean, energy, index, beta, explained, best = map(torch.cat, zip(*parts, strict=True))
-    return _Screened(mean, energy, index, beta, {"A": explained, "B": best})
-
-
-def _noise_components(series: Series, pool: Tensor, count: int, progress: Progress) -> Tensor:
-    """The leading principal time courses of the pool's unit-length series in each run: (r, t, count)."""
-    n_runs, longest = series.polynomials.shape[:2]
-    products = series.polynomials.new_zeros(n_runs, longest, longest)
-    if not count:
-        return products[..., :0]
-    for tile in series.tiles(progress, pool):
-        for total, run in zip(products, tile.y, strict=True):
-            run *= run.square().sum(0).rsqrt_().nan_to_num_(0, 0, 0)
-            total += matmul(run, run.T)
-    values, vectors = torch.linalg.eigh(products)
-    return unit_columns((vectors * (values > 0)[:, None])[..., -count:].flip(-1))
-
-
-def _responsive(on_off: Tensor, threshold: float) -> Tensor:
-    if (on_off > threshold).any():
-        return on_off > threshold
-    finite = on_off[on_off.isfinite()]
-    return on_off >= finite.topk(min(100, len(finite))).values[-1]
-
-
-def _trend(
-    series: Series, search: ComponentSearch, hrfs: Tensor, chosen: Tensor, group: int, progress: Progress
-) -> Array:
-    scores = [
-        search.badness(index, y)
-        for tile in series.tiles(progress, chosen)
-        for index, _, y in by_hrf(tile.y, hrfs[tile.targets][chosen[tile.targets]], 2 * group)
-    ]
-    trend: Array = -np.median(torch.cat(scores, dim=1).cpu().numpy(), axis=1)
-    return trend
-
-
-def _estimate(
-    series: Series,
-    designs: Designs,
-    models: FinalModels,
-    repeats: Repeats,
-    screened: _Screened,
-    scale: Tensor,
-    betas: dict[str, Any],
-    group: int,
-    progress: Progress,
-) -> dict[str, Tensor]:
-    """Fill `betas`, and return what else there is for each target."""
-    found: dict[str, Tensor] = {}
-    lost = torch.as_tensor(~designs.trials.estimable, device=scale.device)
-    for tile in series.tiles(progress):
-        blocks = {name: tile.y.new_full((tile.y.shape[2], len(lost)), torch.nan) for name in betas}
-        for index, members, y in by_hrf(tile.y, screened.hrf[tile.targets], group):
-            estimates, targets = models.estimate(index, y), members + tile.targets.start
-            values = {"fraction": estimates.fraction}
-            values |= {f"explained {name}": energy for name, energy in estimates.explained.items()}
-            values |= {f"reliability {name}": repeats.reliability(own) for name, own in estimates.betas.items()}
-            for name, value in values.items():
-                if name not in found:
-                    found[name] = value.new_full(scale.shape, torch.nan)
-                found[name][targets] = value
-            for name, block in blocks.items():
-                block[members] = estimates.betas[name].flatten(0, 1)[designs.slots].mul_(scale[targets]).T
-        for name, block in blocks.items():
-            block[:, lost] = torch.nan
-            betas[name][:, tile.targets] = block.T.contiguous().cpu().numpy()
-    return found

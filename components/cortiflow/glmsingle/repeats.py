@@ -73,12 +73,12 @@ class Repeats:
             return torch.full_like(betas[0, 0], torch.nan)
         sums = betas.new_zeros(1 + 2 * self._n_conditions, betas.shape[2])
         sums.index_add_(0, self._half, self._pack(betas).flatten(0, 1))
-        halves = (sums / self._half.bincount(minlength=len(sums))[:, None])[1:].unflatten(0, (-1, 2))
+        halves = (sums / self._half.bincount(minlength=len(sums))[:, None])[1:].view(-1, 2, sums.shape[1])
         halves -= halves.mean(0)
         return (halves[:, 0] * halves[:, 1]).sum(0) / halves.square_().sum(0).sqrt().prod(0)
 
     def _pack(self, values: Tensor) -> Tensor:
-        return values.flatten(0, 1).index_select(0, self._packed).unflatten(0, (len(values), -1))
+        return values.flatten(0, 1).index_select(0, self._packed).view(len(values), -1, values.shape[2])
 
     @staticmethod
     def _sums(z: Tensor, labels: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class Series:
             total = torch.zeros(count, dtype=torch.float64, device=device)
             for series, polynomials, block in zip(y, basis, blocks, strict=True):
                 raw = to_tensor(block, device)
-                raw = raw if chosen is None else raw.index_select(1, chosen)
+                raw = raw if chosen is None else _take(raw, chosen)
                 # Taking the first volume off keeps float32's precision, and makes a constant exactly zero.
                 torch.sub(raw, raw[0], out=series[: len(raw)])
                 series[len(raw) :] = 0
@@ -50,4 +50,9 @@ def by_hrf(y: Tensor, hrf: Tensor, most: int) -> Iterator[tuple[int, Tensor, Ten
     indices, counts = hrf.unique(return_counts=True)
     for index, members in zip(indices.tolist(), order.split(counts.tolist()), strict=True):
         for some in members.tensor_split(-(-len(members) // most)) if index >= 0 else ():
-            yield index, some, y.flatten(0, 1).index_select(1, some).unflatten(0, y.shape[:2])
+            yield index, some, _take(y, some)
+
+
+def _take(values: Tensor, targets: Tensor) -> Tensor:
+    """Along the last axis; on a CPU, `gather` does this several times faster than indexing."""
+    return values.gather(-1, targets.expand(*values.shape[:-1], -1))

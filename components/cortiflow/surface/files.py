@@ -62,6 +62,12 @@ def read_vertices(location: Location, scanner: bool = False) -> Array:
         return np.array(vertices @ np.array([[-1, 0, 0], [0, 0, 1], [0, -1, 0]]) @ axes + volume["cras"])
 
 
+def read_label(location: Location) -> Array:
+    """The vertices of a FreeSurfer label."""
+    with location.reading("a FreeSurfer label"):
+        return np.loadtxt(io.BytesIO(location.read()), int, skiprows=2, usecols=0, ndmin=1)
+
+
 def read_pycortex_transform(location: Location) -> Array:
     """The affine from voxel indices to the surfaces' coordinates."""
     with location.reading("a pycortex transform"):

@@ -45,7 +45,8 @@ def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: st
     mark = next((pair for pair in marks if pair[0] in left.name), None)
     if mark is None:
         raise InputError(f"{left} must be a left hemisphere's file, with lh., hemi-L, .L. or left in its name.")
-    halves, numbers = [], {}
+    halves = []
+    numbers: dict[str, int] = {}
     for file in (left, left.parent / left.name.replace(*mark, 1)):
         values, names = _read(file.require_file())
         if mesh and (len(values) not in MESH_VERTICES.values() or len(values) < mesh_vertices(mesh)):

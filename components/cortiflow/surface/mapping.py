@@ -59,6 +59,11 @@ class SurfaceMap:
             raise InputError(f"{self.matrix.shape[0]:,} vertices are not both hemispheres of {mesh} or a finer one.")
         return SurfaceMap(self.matrix[np.r_[:wanted, int(have) : int(have) + wanted]])
 
+    def only(self, vertices: Array) -> "SurfaceMap":
+        """Leave all other vertices, such as the medial wall's, without data."""
+        kept = np.isin(np.arange(self.matrix.shape[0]), vertices).astype(np.float32)
+        return SurfaceMap((scipy.sparse.diags_array(kept) @ self.matrix).tocsr())
+
     def __call__(self, values: Array) -> Array:
         """Map (..., targets) to (..., vertices). Missing targets are left out; a vertex with none is NaN."""
         values = np.asarray(values)

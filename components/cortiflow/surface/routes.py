@@ -42,10 +42,14 @@ class Surface(Settings):
         return self.mesh if self.space == "native" else self.space
 
     def route(self, subject: Subject) -> Route:
-        anatomy = subject.anatomy
-        space = anatomy.space or self.volumes
         if self.matrix:
             return Route("matrix", {"matrix": locate(self.matrix.replace("{subject}", subject.name)).require_file()})
+        route = self._anatomical_route(subject)
+        return Route(route.name, route.files | _cortex_labels(self._template_folder(subject.anatomy), "template "))
+
+    def _anatomical_route(self, subject: Subject) -> Route:
+        anatomy = subject.anatomy
+        space = anatomy.space or self.volumes
         if space in MESH_VERTICES or (space is None and subject.n_targets / 2 in MESH_VERTICES.values()):
             if subject.n_targets < 2 * MESH_VERTICES[self.target_mesh]:
                 raise InputError(f"the data have {subject.n_targets:,} vertices, fewer than {self.target_mesh}.")
@@ -62,7 +66,7 @@ class Surface(Settings):
             files |= {f"{h}.{kind}": surfaces / f"{h}.{kind}" for h in HEMISPHERES for kind in ("white", "pial")}
         files = {name: file.require_file() for name, file in files.items()} | self._template(anatomy, "sphere")
         names: dict[str, RouteName] = {"anatomical": "freesurfer", "fsnative": "fsnative", "pycortex": "pycortex"}
-        return Route(names[space], files)
+        return Route(names[space], files | _cortex_labels(surfaces.parent, ""))
 
     def _subjects(self, anatomy: Anatomy) -> Location | None:
         return locate(self.freesurfer) if self.freesurfer else anatomy.freesurfer
@@ -72,10 +76,13 @@ class Surface(Settings):
             raise InputError("the dataset has no FreeSurfer folder. Set 'freesurfer'.")
         return folder / next((n for n in (subject.name, f"sub-{subject.name}") if (folder / n).names()), subject.name)
 
+    def _template_folder(self, anatomy: Anatomy) -> Location | None:
+        subjects = self._subjects(anatomy)
+        return locate(self.template) if self.template else subjects and subjects / "fsaverage"
+
     def _template(self, anatomy: Anatomy, kind: str) -> dict[str, Location]:
         """A surface of both hemispheres, from the first place that has one fine enough."""
-        subjects, mesh = self._subjects(anatomy), self.target_mesh
-        folder = locate(self.template) if self.template else subjects and subjects / "fsaverage"
+        folder, mesh = self._template_folder(anatomy), self.target_mesh
         found = {}
         for h, (letter, side) in _SIDES.items():
             own = folder and folder / "surf" / f"{h}.{kind}"
@@ -90,3 +97,9 @@ class Surface(Settings):
                 raise InputError(f"{mesh}'s {kind} surface was not found. Set 'template', or map to fsaverage5.")
             found[f"template {h}.{kind}"] = file
         return found
+
+
+def _cortex_labels(folder: Location | None, prefix: str) -> dict[str, Location]:
+    """The labels that tell cortex from the medial wall, if a FreeSurfer subject has them."""
+    labels = {f"{prefix}{h}.cortex": folder / "label" / f"{h}.cortex.label" for h in HEMISPHERES if folder}
+    return labels if all(label.is_file() for label in labels.values()) else {}

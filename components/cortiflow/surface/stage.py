@@ -43,7 +43,8 @@ class NoSettings(Settings):
 def mapper(settings: MapperSettings, job: Job) -> None:
     """From the input `targets` and the route's sources, write the table `matrix` and the mesh's `targets`."""
     targets = Targets.load(job.inputs["targets"])
-    matrix = _build(settings.route, targets, job).on_mesh(settings.mesh).matrix.tocoo()
+    mapping = _build(settings.route, targets, job).on_mesh(settings.mesh)
+    matrix = _cortex_only(mapping, "template ", mapping.matrix.shape[0] // 2, job).matrix.tocoo()
     if matrix.shape[1] != targets.count:
         raise InputError(f"the matrix has {matrix.shape[1]:,} columns, but there are {targets.count:,} targets.")
     if not matrix.nnz:
@@ -79,7 +80,15 @@ def _build(route: RouteName, targets: Targets, job: Job) -> "SurfaceMap":
         native = SurfaceMap.between_surfaces(white, pial, targets.voxels, affine)
     if route in ("subset", "template"):
         return native
-    return native.registered(surfaces("{}.sphere.reg"), surfaces("template {}.sphere"))
+    spheres = surfaces("{}.sphere.reg")
+    return _cortex_only(native, "", len(spheres[0]), job).registered(spheres, surfaces("template {}.sphere"))
+
+
+def _cortex_only(mapping: "SurfaceMap", prefix: str, n_left: int, job: Job) -> "SurfaceMap":
+    if f"{prefix}lh.cortex" not in job.sources:
+        return mapping
+    left, right = (files.read_label(job.sources[f"{prefix}{h}.cortex"]) for h in HEMISPHERES)
+    return mapping.only(np.r_[left[left < n_left], n_left + right])
 
 
 def stored_map(artifact: Artifact) -> "SurfaceMap":

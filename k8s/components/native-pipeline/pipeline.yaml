@@ -8,14 +8,14 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: cortiflow-0d9a991af948
+  name: cortiflow-9dd03892a5e7
 spec:
   displayName: cortiflow 0.1.0
   pipelineName: cortiflow
   pipelineSpec:
     components:
-      comp-design:
-        executorLabel: exec-design
+      comp-clean:
+        executorLabel: exec-clean
         inputDefinitions:
           parameters:
             batch:
@@ -24,7 +24,7 @@ spec:
               parameterType: STRING
             store:
               parameterType: STRING
-      comp-design-batches:
+      comp-clean-batches:
         dag:
           tasks:
             for-loop-1:
@@ -50,16 +50,70 @@ spec:
               parameterType: LIST
             store:
               parameterType: STRING
+      comp-design:
+        executorLabel: exec-design
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-design-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-10
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-exit-handler-1:
         dag:
           tasks:
+            clean-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-clean-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: clean
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: clean-batches
             design-batches:
               cachingOptions: {}
               componentRef:
                 name: comp-design-batches
               dependentTasks:
-              - features-batches
               - plan
+              - to-cortex-batches
               inputs:
                 parameters:
                   batches:
@@ -160,6 +214,42 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: fit-gpu-batches
+            glmsingle-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-glmsingle-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: glmsingle
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: glmsingle-batches
+            glmsingle-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-glmsingle-gpu-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: glmsingle_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: glmsingle-gpu-batches
             ingest-batches:
               cachingOptions: {}
               componentRef:
@@ -192,6 +282,24 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: lexicon-batches
+            mapper-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-mapper-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: mapper
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: mapper-batches
             plan:
               cachingOptions: {}
               componentRef:
@@ -213,12 +321,29 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: plan
+            project-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-project-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: project
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: project-batches
             publish:
               cachingOptions: {}
               componentRef:
                 name: comp-publish
               dependentTasks:
-              - stats-batches
+              - project-batches
               inputs:
                 parameters:
                   run:
@@ -239,8 +364,8 @@ spec:
               componentRef:
                 name: comp-responses-batches
               dependentTasks:
-              - features-batches
               - plan
+              - to-cortex-batches
               inputs:
                 parameters:
                   batches:
@@ -269,6 +394,27 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: stats-batches
+            to-cortex-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-to-cortex-batches
+              dependentTasks:
+              - clean-batches
+              - features-batches
+              - glmsingle-batches
+              - glmsingle-gpu-batches
+              - mapper-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: to_cortex
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: to-cortex-batches
         inputDefinitions:
           parameters:
             pipelinechannel--store:
@@ -290,7 +436,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-6
+                name: comp-for-loop-1-11
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -326,7 +472,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-7
+                name: comp-for-loop-1-12
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -408,7 +554,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-8
+                name: comp-for-loop-1-13
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -444,7 +590,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-9
+                name: comp-for-loop-1-14
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -500,6 +646,166 @@ spec:
       comp-for-loop-1-10:
         dag:
           tasks:
+            design:
+              cachingOptions: {}
+              componentRef:
+                name: comp-design
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: design
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-11:
+        dag:
+          tasks:
+            factorize:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: factorize
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-12:
+        dag:
+          tasks:
+            factorize-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-factorize-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: factorize-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-13:
+        dag:
+          tasks:
+            fit:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: fit
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-14:
+        dag:
+          tasks:
+            fit-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-fit-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: fit-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-15:
+        dag:
+          tasks:
             stats:
               cachingOptions: {}
               componentRef:
@@ -521,6 +827,38 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: stats
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-16:
+        dag:
+          tasks:
+            project:
+              cachingOptions: {}
+              componentRef:
+                name: comp-project
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: project
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -596,6 +934,166 @@ spec:
       comp-for-loop-1-4:
         dag:
           tasks:
+            mapper:
+              cachingOptions: {}
+              componentRef:
+                name: comp-mapper
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: mapper
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-5:
+        dag:
+          tasks:
+            clean:
+              cachingOptions: {}
+              componentRef:
+                name: comp-clean
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: clean
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-6:
+        dag:
+          tasks:
+            glmsingle:
+              cachingOptions: {}
+              componentRef:
+                name: comp-glmsingle
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: glmsingle
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-7:
+        dag:
+          tasks:
+            glmsingle-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-glmsingle-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: glmsingle-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-8:
+        dag:
+          tasks:
+            to-cortex:
+              cachingOptions: {}
+              componentRef:
+                name: comp-to-cortex
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: to-cortex
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-9:
+        dag:
+          tasks:
             responses:
               cachingOptions: {}
               componentRef:
@@ -625,165 +1123,77 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-5:
-        dag:
-          tasks:
-            design:
-              cachingOptions: {}
-              componentRef:
-                name: comp-design
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: design
+      comp-glmsingle:
+        executorLabel: exec-glmsingle
         inputDefinitions:
           parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
+            batch:
               parameterType: STRING
-            pipelinechannel--store:
+            run:
               parameterType: STRING
-      comp-for-loop-1-6:
+            store:
+              parameterType: STRING
+      comp-glmsingle-batches:
         dag:
           tasks:
-            factorize:
-              cachingOptions: {}
+            for-loop-1:
               componentRef:
-                name: comp-factorize
+                name: comp-for-loop-1-6
               inputs:
                 parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
               taskInfo:
-                name: factorize
+                name: for-loop-1
         inputDefinitions:
           parameters:
-            pipelinechannel--batches:
+            batches:
               parameterType: LIST
-            pipelinechannel--batches-loop-item:
+            store:
               parameterType: STRING
-            pipelinechannel--store:
+      comp-glmsingle-gpu:
+        executorLabel: exec-glmsingle-gpu
+        inputDefinitions:
+          parameters:
+            batch:
               parameterType: STRING
-      comp-for-loop-1-7:
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-glmsingle-gpu-batches:
         dag:
           tasks:
-            factorize-gpu:
-              cachingOptions: {}
+            for-loop-1:
               componentRef:
-                name: comp-factorize-gpu
+                name: comp-for-loop-1-7
               inputs:
                 parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
               taskInfo:
-                name: factorize-gpu
+                name: for-loop-1
         inputDefinitions:
           parameters:
-            pipelinechannel--batches:
+            batches:
               parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-8:
-        dag:
-          tasks:
-            fit:
-              cachingOptions: {}
-              componentRef:
-                name: comp-fit
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: fit
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-9:
-        dag:
-          tasks:
-            fit-gpu:
-              cachingOptions: {}
-              componentRef:
-                name: comp-fit-gpu
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: fit-gpu
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
+            store:
               parameterType: STRING
       comp-ingest:
         executorLabel: exec-ingest
@@ -857,6 +1267,42 @@ spec:
               parameterType: LIST
             store:
               parameterType: STRING
+      comp-mapper:
+        executorLabel: exec-mapper
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-mapper-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-4
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-plan:
         executorLabel: exec-plan
         inputDefinitions:
@@ -869,6 +1315,8 @@ spec:
               parameterType: STRING
         outputDefinitions:
           parameters:
+            clean:
+              parameterType: LIST
             design:
               parameterType: LIST
             factorize:
@@ -881,14 +1329,60 @@ spec:
               parameterType: LIST
             fit_gpu:
               parameterType: LIST
+            glmsingle:
+              parameterType: LIST
+            glmsingle_gpu:
+              parameterType: LIST
             ingest:
               parameterType: LIST
             lexicon:
+              parameterType: LIST
+            mapper:
+              parameterType: LIST
+            project:
               parameterType: LIST
             responses:
               parameterType: LIST
             stats:
               parameterType: LIST
+            to_cortex:
+              parameterType: LIST
+      comp-project:
+        executorLabel: exec-project
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-project-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-16
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -922,7 +1416,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-4
+                name: comp-for-loop-1-9
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -958,7 +1452,43 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-10
+                name: comp-for-loop-1-15
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-to-cortex:
+        executorLabel: exec-to-cortex
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-to-cortex-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-8
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -981,6 +1511,33 @@ spec:
               parameterType: STRING
     deploymentSpec:
       executors:
+        exec-clean:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-design:
           container:
             args:
@@ -1174,6 +1731,65 @@ spec:
               resourceCpuRequest: '4'
               resourceMemoryLimit: 16384Mi
               resourceMemoryRequest: 16384Mi
+        exec-glmsingle:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
+        exec-glmsingle-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
         exec-ingest:
           container:
             args:
@@ -1228,6 +1844,33 @@ spec:
               resourceCpuRequest: '1'
               resourceMemoryLimit: 8192Mi
               resourceMemoryRequest: 8192Mi
+        exec-mapper:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-plan:
           container:
             args:
@@ -1236,9 +1879,38 @@ spec:
             - '{{$.inputs.parameters[''study'']}}'
             - --limits
             - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296,
-              "responses": 4294967296, "design": 4294967296, "factorize": 17179869184,
-              "fit": 17179869184, "stats": 4294967296}'
+              "mapper": 4294967296, "clean": 4294967296, "glmsingle": 8589934592,
+              "to_cortex": 4294967296, "responses": 4294967296, "design": 4294967296,
+              "factorize": 17179869184, "fit": 17179869184, "stats": 4294967296, "project":
+              4294967296}'
             - --executor-input={{$}}
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-project:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
             - --store
             - '{{$.inputs.parameters[''store'']}}'
             - --run
@@ -1330,6 +2002,33 @@ spec:
               resourceCpuRequest: '2'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
+        exec-to-cortex:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
     pipelineInfo:
       description: Runs a Cortiflow study, computing only what the store lacks.
       name: cortiflow
@@ -1387,6 +2086,47 @@ spec:
       kubernetes:
         deploymentSpec:
           executors:
+            exec-clean:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
             exec-design:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -1688,6 +2428,95 @@ spec:
               - effect: NoSchedule
                 key: nvidia.com/gpu
                 operator: Exists
+            exec-glmsingle:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-glmsingle-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
             exec-ingest:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -1770,7 +2599,89 @@ spec:
                 runAsGroup: '10001'
                 runAsNonRoot: true
                 runAsUser: '10001'
+            exec-mapper:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
             exec-plan:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-project:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
               - configMapName: cortiflow
@@ -1894,6 +2805,47 @@ spec:
                 runAsNonRoot: true
                 runAsUser: '10001'
             exec-stats:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-to-cortex:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
               - configMapName: cortiflow

@@ -147,10 +147,7 @@ class Bids(DatasetKind):
     def _subject(self, files: SubjectFiles, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> Subject:
         first = runs[0]
         for run in runs:
-            affines = [np.eye(4) if r.targets.affine is None else r.targets.affine for r in (first, run)]
-            if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or not np.allclose(
-                *affines, atol=1e-3
-            ):
+            if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or _moved(first, run):
                 raise InputError(f"{run.bold.location} is not on the grid of {first.bold.location.name}.")
         scans, samples = [], []
         for session, members in groupby(runs, key=lambda run: run.bold.entities.get("ses", "")):
@@ -192,6 +189,11 @@ class Bids(DatasetKind):
 
 def _subjects_in(folder: Location) -> list[str]:
     return [name[len("sub-") :] for name in folder.names() if name.startswith("sub-") and "." not in name]
+
+
+def _moved(first: Run, run: Run) -> bool:
+    own, other = first.targets.affine, run.targets.affine
+    return own is not None and other is not None and not np.allclose(own, other, atol=1e-3)
 
 
 def _shared_tr(runs: list[Run], advice: str) -> float:

@@ -66,7 +66,8 @@ class SampleMaker:
         return Samples(stimulus, test, texts([session] * len(test)), texts([run.name] * len(test)), time)
 
     def _shown(self, run: Run, need_durations: bool) -> _Shown:
-        test = np.zeros(1, bool)
+        test: Flags = np.zeros(1, bool)
+        onset: Floats
         if self.column is None:
             task = run.bold.entities.get("task", "")
             name = (
@@ -74,7 +75,7 @@ class SampleMaker:
             )
             stimuli, onset, duration = texts([name]), np.zeros(1), np.full(1, np.nan)
         elif (table := run.events) is None:
-            raise InputError("it has no events file.")
+            raise InputError("it has no events file. To leave it out, set 'tasks' or 'exclude'.")
         else:
             column = Names(table.header).find(self.column, "column", str(table.location))
             onsets, durations = table.numbers("onset"), table.numbers("duration")

@@ -1,0 +1,110 @@
+"""The four passes over the data: screening, the noise components, their number, and the betas."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import Progress, tiles
+from cortiflow.glmsingle.designs import Designs, unit_columns
+from cortiflow.glmsingle.models import ComponentSearch, FinalModels, Screening
+from cortiflow.glmsingle.repeats import Repeats
+from cortiflow.glmsingle.series import Series, by_hrf
+
+Array = NDArray[Any]
+WIDEST_TILE = 8192
+
+
+@dataclass(frozen=True)
+class Screened:
+    mean: Tensor
+    energy: Tensor
+    hrf: Tensor
+    on_off_beta: Tensor
+    explained: dict[str, Tensor]
+
+
+def screen(series: Series, screening: Screening, progress: Progress) -> Screened:
+    parts = []
+    for tile in series.tiles(progress):
+        energy = torch.stack([run.square().sum(0) for run in tile.y]).sum(0)
+        valid = (energy > 0) & energy.isfinite()
+        best, index = torch.full_like(energy, torch.nan), torch.full_like(energy, -1, dtype=torch.long)
+        (usable,) = valid.nonzero(as_tuple=True)
+        for part in tiles(len(usable), 1024 if energy.is_cpu else WIDEST_TILE):
+            some = part if len(usable) == len(valid) else usable[part]
+            best[some], index[some] = screening.explained(tile.y[..., some]).max(0)
+        beta, explained = (values.where(valid, torch.nan) for values in screening.on_off(tile.y))
+        parts.append((tile.mean, energy, index, beta, explained, best))
+    mean, energy, index, beta, explained, best = map(torch.cat, zip(*parts, strict=True))
+    return Screened(mean, energy, index, beta, {"A": explained, "B": best})
+
+
+def noise_components(series: Series, pool: Tensor, count: int, progress: Progress) -> Tensor:
+    """The leading principal time courses of the pool's unit-length series in each run: (r, t, count)."""
+    n_runs, longest = series.polynomials.shape[:2]
+    products = series.polynomials.new_zeros(n_runs, longest, longest)
+    if not count:
+        return products[..., :0]
+    for tile in series.tiles(progress, pool):
+        for total, run in zip(products, tile.y, strict=True):
+            run *= run.square().sum(0).rsqrt_().nan_to_num_(0, 0, 0)
+            total += matmul(run, run.T)
+    values, vectors = torch.linalg.eigh(products)
+    return unit_columns((vectors * (values > 0)[:, None])[..., -count:].flip(-1))
+
+
+def responsive_targets(on_off: Tensor, threshold: float) -> Tensor:
+    if (on_off > threshold).any():
+        return on_off > threshold
+    finite = on_off[on_off.isfinite()]
+    return on_off >= finite.topk(min(100, len(finite))).values[-1]
+
+
+def component_trend(
+    series: Series, search: ComponentSearch, hrfs: Tensor, chosen: Tensor, group: int, progress: Progress
+) -> Array:
+    scores = [
+        search.badness(index, y)
+        for tile in series.tiles(progress, chosen)
+        for index, _, y in by_hrf(tile.y, hrfs[tile.targets][chosen[tile.targets]], 2 * group)
+    ]
+    trend: Array = -np.median(torch.cat(scores, dim=1).cpu().numpy(), axis=1)
+    return trend
+
+
+def estimate(
+    series: Series,
+    designs: Designs,
+    models: FinalModels,
+    repeats: Repeats,
+    screened: Screened,
+    scale: Tensor,
+    betas: dict[str, Any],
+    group: int,
+    progress: Progress,
+) -> dict[str, Tensor]:
+    """Fill `betas`, and return what else there is for each target."""
+    found: dict[str, Tensor] = {}
+    lost = torch.as_tensor(~designs.trials.estimable, device=scale.device)
+    for tile in series.tiles(progress):
+        blocks = {name: tile.y.new_full((tile.y.shape[2], len(lost)), torch.nan) for name in betas}
+        for index, members, y in by_hrf(tile.y, screened.hrf[tile.targets], group):
+            estimates, targets = models.estimate(index, y), members + tile.targets.start
+            values = {"fraction": estimates.fraction}
+            values |= {f"explained {name}": energy for name, energy in estimates.explained.items()}
+            values |= {f"reliability {name}": repeats.reliability(own) for name, own in estimates.betas.items()}
+            for name, value in values.items():
+                if name not in found:
+                    found[name] = value.new_full(scale.shape, torch.nan)
+                found[name][targets] = value
+            for name, block in blocks.items():
+                block[members] = estimates.betas[name].flatten(0, 1)[designs.slots].mul_(scale[targets]).T
+        for name, block in blocks.items():
+            block[:, lost] = torch.nan
+            betas[name][:, tile.targets] = block.T.contiguous().cpu().numpy()
+    return found
