@@ -12,6 +12,7 @@ from typing import Any
 import nibabel
 import nilearn
 import numpy as np
+from nibabel.affines import from_matvec
 from nilearn.surface import InMemoryMesh, vol_to_surf
 from numpy.typing import NDArray
 
@@ -21,7 +22,7 @@ from timing import median_of_three, timed
 
 Array = NDArray[Any]
 GRID, VOLUMES = (81, 104, 83), 750
-AFFINE = nibabel.affines.from_matvec(1.8 * np.eye(3), [-72, -108, -62])
+AFFINE = from_matvec(1.8 * np.eye(3), [-72, -108, -62])
 
 
 def subdivided(vertices: Array, faces: Array) -> tuple[Array, Array]:

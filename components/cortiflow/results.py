@@ -142,7 +142,7 @@ class Run:
         return nibabel.Nifti1Image(targets.to_volume(self.map(subject, model, measure)), targets.affine)
 
     def weights(
-        self, subject: str, model: str, targets: Sequence[int] | slice = slice(None), device: str = "auto"
+        self, subject: str, model: str, targets: int | Sequence[int] | slice = slice(None), device: str = "auto"
     ) -> dict[str, Floats]:
         """For each feature space, (targets, delays, features) weights; one delay for trials.
 
@@ -154,7 +154,7 @@ class Run:
 
         result = self._result(subject, model)
         responses = self._store.artifact(result["responses"]).array("train")
-        chosen = np.arange(responses.shape[1])[targets]
+        chosen = np.atleast_1d(np.arange(responses.shape[1])[targets])
         penalties = column(self._table(result, "stats", "bands"), "alpha").reshape(len(result["features"]), -1)
         designs = [self._store.artifact(key).array("train") for key in result["designs"]]
         factors = self._store.artifact(result["factorize"]).attributes
@@ -194,6 +194,7 @@ class Run:
         return summaries
 
     def _result(self, subject: str, model: str) -> dict[str, Any]:
+        subject = subject if subject in self.subjects else subject.removeprefix("sub-")
         wanted = Names(self.subjects).find(subject, "subject"), Names(self.models).find(model, "model")
         return next(result for result in self._results if (result["subject"], result["model"]) == wanted)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -43,6 +44,7 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
         "failures": [asdict(failure) for key, failure in failures.items() if key in missing],
     }
+    record["notes"] = [*plan.notes, *_task_notes(plan, store, missing)]
     record["summary"] = [] if missing else Run(store, record).summary()
     record["single_trials"] = [] if missing else Run(store, record).single_trial_summary()
     record["tables"] = (
@@ -52,17 +54,22 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
     return record
 
 
+def _task_notes(plan: Plan, store: Store, missing: set[str]) -> list[str]:
+    """What feature extraction found amiss; no other stage leaves notes."""
+    tasks = [task for task in plan.tasks if task.stage == "features" and task.key not in missing]
+    return [f"{task}: {note}" for task in tasks if (note := store.artifact(task.key).attributes.get("note"))]
+
+
 def write_outputs(run: Run, folder: Location) -> None:
     """Replace the run's tables, report and `run.json` in `folder`, and touch nothing else there."""
-    for name in TABLES:
+    files: dict[str, bytes | memoryview] = {}
+    for name in run.record["tables"]:
         parts = run.table_parts(name)
-        if (first := next(parts, None)) is None:
-            continue
-        sink = pa.BufferOutputStream()
+        first, sink = next(parts), pa.BufferOutputStream()
         with pq.ParquetWriter(sink, first.schema) as writer:
-            writer.write_table(first)
-            for part in parts:
+            for part in chain([first], parts):
                 writer.write_table(part)
-        (folder / f"{name}.parquet").write(memoryview(sink.getvalue()))
-    (folder / "report.html").write(render_page(run.record).encode())
-    (folder / "run.json").write(json_bytes(run.record))
+        files[f"{name}.parquet"] = memoryview(sink.getvalue())
+    files |= {"report.html": render_page(run.record).encode(), "run.json": json_bytes(run.record)}
+    for name, content in files.items():  # Only once all are made, so that an error leaves no mixture of two runs.
+        (folder / name).write(content)

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from cortiflow.compute.budget import format_size
 from cortiflow.compute.tiles import Progress, no_progress, tiles
 from cortiflow.data.dataset import StimulusSet
 from cortiflow.data.model import Columns
@@ -33,13 +34,16 @@ def make_plan(survey: Survey, memory: int, progress: Progress = no_progress) -> 
         }
         for found in survey.subjects
     }
+    tasks = planner.graph.tasks()
+    if (largest := max(tasks, key=lambda task: task.estimate.memory)).estimate.memory > memory:
+        dataset.notes.append(f"{largest} may need {format_size(largest.estimate.memory)}, which is over the budget.")
     z_scoring = "within each run" if dataset.tr else "within each scan session, over training and test trials"
     plan = Plan(
         id=new_run_id(),
         study=survey.study.resolved(),
         dataset={"tr": dataset.tr, "z_scoring": z_scoring, **dataset.details, "counts": counts},
         notes=dataset.notes,
-        tasks=planner.graph.tasks(),
+        tasks=tasks,
         results=results,
     )
     return plan, planner.graph.tables

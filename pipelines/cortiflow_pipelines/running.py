@@ -61,6 +61,8 @@ def run_study(
     push_metrics(plan.study["name"], store, run.record)
     raise_failures([Failure(**failure) for failure in run.record["failures"]])
     write_outputs(run, folder)
+    for note in run.record["notes"][len(plan.notes) :]:
+        display.say(f"Note: {note}")
     display.show_summary(run.record)
     cached, seconds = len(plan.tasks) - len(missing), display.duration(time.monotonic() - start)
     display.say(f"{len(missing)} tasks computed and {cached} cached, in {seconds}. Results are in {folder}")

@@ -83,3 +83,8 @@ def test_tables_of_numbers(tmp_path, content):
     ids, values = read_number_table(saved(tmp_path, content, "features.csv"))
     np.testing.assert_array_equal(values, [[1.5, 2], [3, 4]])
     assert ids == (["x", "y"] if "Stimulus" in content else None)
+
+
+def test_ids_under_another_name_are_not_taken_for_a_feature(tmp_path):
+    with pytest.raises(InputError, match="if 'stimulus_id' holds the stimuli's ids"):
+        read_number_table(saved(tmp_path, "stimulus_id,a\n2,0.5\n1,0.7\n"))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import nibabel
@@ -175,7 +176,6 @@ def test_real_runs_give_betas_and_a_category_model(real_data, tmp_path):
     }
     done = cortiflow("run", save(tmp_path, study), "--store", "store", "--out", "out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    print(done.stdout)
     finished = run(tmp_path, study)
     assert finished.betas("1")[""].shape == (96, 530)
     assert np.isfinite(finished.betas("1")[""][:]).all()
@@ -187,3 +187,43 @@ def test_real_runs_give_betas_and_a_category_model(real_data, tmp_path):
         shuffled = [[*line[:2], name] for line, name in zip(lines, rng.permutation(categories), strict=True)]
         path.write_text("".join("\t".join(row) + "\n" for row in [header, *shuffled]))
     assert not (run(tmp_path, study).map("1", "category", "q") < 0.01).any()
+
+
+def test_sessions_with_and_without_repeats_are_written_together(tmp_path):
+    simulate_trials(tmp_path / "data", Scanner())
+    study = picture_study(stimulus=None, category="picture", test_column=None, test_sessions=[2], tasks="task-view")
+    finished = run(tmp_path, study)
+    assert [session["model"] for session in finished.record["single_trials"]] == ["D", "B"]
+    assert pq.read_table(tmp_path / "out/single_trial_fits.parquet")["fraction"].null_count == 7 * 7 * 6
+    assert finished.weights("sub-01", "m", 3)["planted"].shape == (1, 1, 6)
+
+
+def test_settings_that_would_silently_do_nothing_are_named(tmp_path):
+    simulate_trials(tmp_path / "data", Scanner(), n_sessions=1)
+    one_category = {"stimulus": None, "category": "picture", "test_column": None, "test_stimuli": "picture1"}
+    for change, expected in [
+        ({"exclude": "ses-1_run-7"}, "'ses-1_run-7' matches no run"),
+        ({"space": "MNI152"}, "no run has the space 'MNI152', only: T1w"),
+        (one_category, "the test split has one category"),
+    ]:
+        assert expected in "\n".join(problems(tmp_path, picture_study(**change)))
+    assert "'moton*' match no column" in run(tmp_path, picture_study(confounds="moton*")).record["notes"][0]
+
+
+def test_showings_whose_onsets_jitter_are_still_repeats(tmp_path):
+    simulate_listening(tmp_path / "data", Scanner(start_time=0))
+    for path in list((tmp_path / "data").rglob("*run-4*")):
+        shutil.copy(path, path.with_name(path.name.replace("run-4", "run-5")))
+    events = tmp_path / "data/sub-01/func/sub-01_task-listen_run-5_events.tsv"
+    events.write_text(events.read_text().replace("\n10\t", "\n10.013\t"))
+    assert np.min(run(tmp_path, listening_study()).map("01", "m", "noise_ceiling")) > 0.999
+
+
+def test_words_on_another_clock_or_outside_the_embedding_are_named(tmp_path):
+    simulate_listening(tmp_path / "data", Scanner())
+    embedding, table = tmp_path / "data/embedding.txt", tmp_path / "data/stimuli.tsv"
+    embedding.write_text("".join(embedding.read_text().splitlines(keepends=True)[:10]))
+    assert re.search(r"knows \d\d% of the words; it lacks w10", run(tmp_path, listening_study()).record["notes"][0])
+    table.write_text(re.sub(r"(story-2\t[\d.]+)", r"\1e3", table.read_text()))
+    with pytest.raises(InputError, match=r"the events of 'story-2' run from .* seconds on one clock"):
+        run(tmp_path, listening_study())

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas
 import pytest
+import scipy.interpolate
 import scipy.linalg
 import scipy.stats
 import torch
@@ -205,3 +207,9 @@ def test_bad_input_is_named(change, message):
     runs, events, _ = experiment(n_targets=6)
     with pytest.raises(InputError, match=message):
         fit_single_trials(**{"runs": runs, "events": events, "tr": 1.6, **change})
+
+
+def test_data_frames_whose_trial_types_are_missing_have_no_repeats():
+    runs, events, _ = experiment(n_targets=12)
+    tables = [pandas.DataFrame({**table, "trial_type": None}) for table in events]
+    assert fit_single_trials(list(map(pandas.DataFrame, runs)), tables, tr=1.6).model == "B"

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 import torch
 from himalaya.backend import get_backend
@@ -246,3 +247,10 @@ def test_a_stored_solver_fits_as_the_original(tmp_path, widths, form):
     save_solver(solver, artifact)
     original, stored = (fit_tile(own, y, 1 << 30) for own in (solver, load_solver(artifact, cpu)))
     torch.testing.assert_close(vars(stored), vars(original))
+
+
+def test_reordered_columns_are_refused():
+    (x,), y = planted(30, (3,), 2)
+    frame = pandas.DataFrame(x, columns=list("abc"))
+    with pytest.raises(InputError, match="in the same order"):
+        RidgeCV().fit(frame, y).predict(frame[list("cab")])

@@ -1,5 +1,6 @@
 """The table of stimuli."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,7 +37,7 @@ def known_stimuli(
     if "" in given:
         raise InputError(f"{table.where(rows[given.index('')])}: '{name}' is empty.")
     if known is None:
-        return given
+        return [unicodedata.normalize("NFC", stimulus) for stimulus in given]
     names = Names(known.rows.stimulus)
     if unknown := list(dict.fromkeys(stimulus for stimulus in given if names.get(stimulus) is None)):
         problems.add(

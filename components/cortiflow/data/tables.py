@@ -19,6 +19,9 @@ from cortiflow.store.location import Location
 TABLE_SUFFIXES = (".tsv", ".csv")
 _MOST_BYTES = 256 << 20
 _HEADER_WITHIN = 50
+_LIKE_IDS = re.compile(
+    r"stim\w*|(.*[ ._])?ids?|(image|item|trial|file)s?([ ._]?(id|name|number))?|index", re.IGNORECASE
+)
 _EMPTY = {"", "n/a", "na", "nan"}
 
 
@@ -95,6 +98,8 @@ def read_number_table(location: Location) -> tuple[list[str] | None, Floats]:
         separator = next((mark for mark in "\t;,|" if mark in last), " ")
         line, cells = next(_records(text, separator, location), (0, []))
         has_header = any(_number(cell) is None for cell in cells)
+        if ids := [cell for cell in cells if _LIKE_IDS.fullmatch(cell)]:
+            raise InputError(f"{location}: if '{ids[0]}' holds the stimuli's ids, name it 'stimulus'; else rename it.")
         names = cells if has_header else [str(number + 1) for number in range(len(cells))]
         table = _table(location, text, separator, line * has_header, names)
     columns = [table.numbers(name) for name in table.header if name not in ("", "stimulus")]

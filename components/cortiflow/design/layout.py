@@ -58,6 +58,8 @@ def lay_out(samples: Samples, tr: float | None, categories: bool = False) -> tup
             if count < _FEWEST_SAMPLES:
                 unit = "different stimuli" if tr is None else "samples"
                 problems.add(f"the {split} split has {count} {unit}; it needs at least {_FEWEST_SAMPLES}.")
+        if categories and len(set(rows.stimulus[rows.test])) == 1:
+            problems.add("the test split has one category, so its predictions would be constant. Hold out two or more.")
     problems.raise_any()
     return rows, averaging
 
@@ -78,8 +80,9 @@ def _trials(samples: Samples, categories: bool) -> tuple[Rows, Averaging]:
 
 def _continuous(samples: Samples, tr: float) -> tuple[Rows, Averaging]:
     repeats: dict[tuple[bool, tuple[str, ...], tuple[float, ...]], list[Integers]] = defaultdict(list)
+    clocks: dict[tuple[bool, tuple[str, ...]], list[tuple[float, ...]]] = defaultdict(list)
     averaging = Averaging(*np.zeros((2, len(samples)), int))
-    for group, members in enumerate(_stretches(samples)):
+    for group, members in enumerate(sorted(_stretches(samples), key=lambda members: samples.time[members[0]])):
         times = samples.time[members]
         slots = (times - times[0]) / tr
         name = f"the run '{samples.run[members[0]]}'" if samples.run[members[0]] else "the run"
@@ -94,7 +97,12 @@ def _continuous(samples: Samples, tr: float) -> tuple[Rows, Averaging]:
                 f"its steps are {listing(f'{step:g}' for step in np.unique(np.diff(times).round(4)))}."
             )
         averaging.group[members] = group
-        key = bool(samples.test[members[0]]), tuple(samples.stimulus[members]), tuple(times.round(3).tolist())
+        course = bool(samples.test[members[0]]), tuple(samples.stimulus[members])
+        # Logged onsets jitter, so showings within a tenth of a TR of an earlier one are its repeats.
+        alike = (other for other in clocks[course] if np.abs(times - other).max() <= _OFF_GRID * tr)
+        if (clock := next(alike, None)) is None:
+            clocks[course].append(clock := tuple(times.round(3).tolist()))
+        key = (*course, clock)
         repeats[key].append(members)
     parts, start = [], 0
     for run, ((test, stimuli, rounded), showings) in enumerate(sorted(repeats.items(), key=lambda item: item[0])):

@@ -53,12 +53,25 @@ class _Grid:
                 moments, columns = (axis.ravel() for axis in np.meshgrid(self.place[rows], own))
                 entries.append((moments, columns, np.full(len(moments), 1 / len(own))))
                 continue
-            for run in np.unique(self.rows.run[rows]):
-                start, count = self.rows.time[self.runs[run].start], self.slots[run][-1] + 1
-                moments, columns, weights = lanczos_weights(events.time[own], start, self.tr, count)
-                entries.append((moments + self.starts[run], own[columns], weights))
+            entries += self._resampling(stimulus, events.time[own], own, self.tr)
         moments, columns, weights = map(np.concatenate, zip(*entries, strict=True))
         return scipy.sparse.csr_array((weights, (moments, columns)), shape=(self.starts[-1], len(events)))
+
+    def _resampling(
+        self, stimulus: str, times: Floats, columns: Integers, tr: float
+    ) -> list[tuple[Integers, Integers, Floats]]:
+        rows, entries = self.rows_of[stimulus], []
+        for run in np.unique(self.rows.run[rows]):
+            start, count = self.rows.time[self.runs[run].start], self.slots[run][-1] + 1
+            moments, events, weights = lanczos_weights(times, start, tr, count)
+            entries.append((moments + self.starts[run], columns[events], weights))
+        n_moments, n_events = (len(np.unique(np.concatenate([entry[n] for entry in entries]))) for n in (0, 1))
+        if n_events < len(times) / 2 and n_moments < len(rows) / 4:
+            raise InputError(
+                f"the events of '{stimulus}' run from {times.min():g} to {times.max():g}, but its samples from "
+                f"{self.rows.time[rows].min():g} to {self.rows.time[rows].max():g}. Both must be seconds on one clock."
+            )
+        return entries
 
     def regressors(self, values: Floats, settings: DesignSettings) -> list[Floats]:
         """Scale and delay (moments, features) values: (rows, features) for each delay."""
@@ -106,7 +119,7 @@ def design(settings: DesignSettings, job: Job) -> None:
     if not varies:
         raise InputError(
             "the features do not vary in the training set."
-            + (" Check that their times are seconds, and that they change within runs." if settings.tr else "")
+            + (" Check that they change within runs." if settings.tr else "")
         )
 
 

@@ -15,6 +15,7 @@ from cortiflow.features.lexicon import HUB_PREFIX, LexiconSource, find_lexicon, 
 from cortiflow.task import Job
 
 _ENGLISH1000 = "english1000"
+_FEWEST_KNOWN, _USUALLY_KNOWN = 0.05, 0.8
 
 
 class WordEmbedding(FeatureKind):
@@ -51,7 +52,9 @@ class WordEmbedding(FeatureKind):
         words = Tokens.from_table(job.inputs["stimuli"].table("words"))
         distinct, index = np.unique(words.text, return_inverse=True)
         vectors, known = look_up(job.inputs["lexicon"], distinct.tolist())
-        if len(known) and not known.any():
-            raise InputError(f"the embedding has none of these words: {listing(distinct)}.")
-        job.output.attributes.update(words=len(index), unknown_words=int((~known[index]).sum()))
+        share = float(known[index].mean()) if len(index) else 1.0
+        lacking = f"the embedding knows {share:.0%} of the words; it lacks {listing(distinct[~known])}."
+        if share < _FEWEST_KNOWN:
+            raise InputError(lacking)
+        job.output.attributes.update(known_share=share, note=lacking if share < _USUALLY_KNOWN else None)
         return Extracted(words.events, vectors.shape[1], lambda rows: vectors[index[rows]])

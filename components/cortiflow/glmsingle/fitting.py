@@ -122,7 +122,7 @@ def fit_single_trials(
     device, memory
         As for `cortiflow.ridge.RidgeCV`.
     """
-    runs = [run if hasattr(run, "shape") else np.asarray(run) for run in runs]
+    runs = [run if hasattr(run, "dtype") else np.asarray(run) for run in runs]
     n_volumes, n_targets = _check_runs(runs, tr), runs[0].shape[1]
     starts = _per_run(start_time if isinstance(start_time, Iterable) else [start_time] * len(runs), runs, "start_time")
     trials = gather_trials(events, n_volumes, tr, starts, duration)

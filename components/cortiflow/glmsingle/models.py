@@ -100,7 +100,7 @@ class FinalModels:
     def estimate(self, hrf: int, y: Tensor) -> Estimates:
         products = torch.bmm(self._operator[hrf], y)
         if not self._denoised:
-            return Estimates({"B": products}, {}, torch.full_like(y[0, 0], torch.nan))
+            return Estimates({"B": products}, {}, self._fractions.new_full(y.shape[2:], torch.nan))
         plain, coordinates, correlations = products.chunk(3, dim=1)
         values, vectors = self._values[hrf], self._vectors[hrf]
         denoised = torch.bmm(vectors, coordinates)

@@ -17,12 +17,17 @@ def _codes(labels: Any) -> Any:
     return np.array([known.setdefault(label, len(known)) for label in labels], int)
 
 
+def _conditions(types: Any) -> Any:
+    """A trial without a type repeats no other."""
+    return _codes(object() if str(name).lower() in ("", "nan", "none", "n/a", "<na>") else name for name in types)
+
+
 class Repeats:
     def __init__(self, designs: Designs, sessions: Sequence[Any]) -> None:
         trials, self._estimable = designs.trials, designs.estimable[..., None]
         device, (n_runs, width) = designs.slots.device, designs.estimable.shape
         slots = designs.slots.cpu().numpy()[trials.estimable]
-        condition, run = _codes(trials.trial_type[trials.estimable]), trials.run[trials.estimable]
+        condition, run = _conditions(trials.trial_type[trials.estimable]), trials.run[trials.estimable]
         showings, showing = np.unique(np.stack([condition, run]), axis=1, return_inverse=True)
         partners = np.bincount(condition)[condition] - np.bincount(showing)[showing]
         self.exist = bool(partners.any())
@@ -73,9 +78,9 @@ class Repeats:
             return torch.full_like(betas[0, 0], torch.nan)
         sums = betas.new_zeros(1 + 2 * self._n_conditions, betas.shape[2])
         sums.index_add_(0, self._half, self._pack(betas).flatten(0, 1))
-        halves = (sums / self._half.bincount(minlength=len(sums))[:, None])[1:].view(-1, 2, sums.shape[1])
+        halves: Tensor = (sums / self._half.bincount(minlength=len(sums))[:, None])[1:].view(-1, 2, sums.shape[1])
         halves -= halves.mean(0)
-        return (halves[:, 0] * halves[:, 1]).sum(0) / halves.square_().sum(0).sqrt().prod(0)
+        return halves.prod(1).sum(0).div(halves.square().sum(0).sqrt().prod(0))
 
     def _pack(self, values: Tensor) -> Tensor:
         return values.flatten(0, 1).index_select(0, self._packed).view(len(values), -1, values.shape[2])

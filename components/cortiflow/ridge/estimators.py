@@ -1,7 +1,7 @@
 """Ridge and banded ridge as scikit-learn estimators."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,11 @@ def _as_array(values: Any, name: str, **options: Any) -> Array:
         values = to_tensor(values, torch.device("cpu")).numpy()
     array: Array = check_array(values, input_name=name, ensure_all_finite=False, **options)
     return array
+
+
+def _column_names(X: Any) -> list[list[Any]]:
+    """Of each data frame in X."""
+    return [list(part.columns) for part in (X if isinstance(X, list | tuple) else [X]) if hasattr(part, "columns")]
 
 
 class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -71,7 +76,7 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             form=self.form,
             precomputed=self._precomputed,
         )
-        self.form_ = cost.form
+        self.form_, self._names = cost.form, _column_names(X)
         self.n_features_in_ = sum(band.shape[1] for band in features)
         self.candidates_ = solver.candidates.cpu().numpy()
         self._bands = solver.bands
@@ -155,6 +160,9 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             raise InputError(
                 f"X has {given} features, but {type(self).__name__} is expecting {expected} features as input."
             )
+        names = _column_names(X)
+        if names and self._names and list(chain(*names)) != list(chain(*self._names)):
+            raise InputError("X must have the columns that it had in fit, in the same order.")
         return [band.project(*pair) for band, *pair in zip(self._bands, features, self._train, strict=True)]
 
     def _band_predictions(self, projected: list[Tensor]) -> Iterator[tuple[slice, list[Tensor]]]:

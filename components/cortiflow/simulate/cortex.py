@@ -28,6 +28,7 @@ def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: 
     """
     import nibabel
     import nibabel.freesurfer
+    from nibabel.affines import apply_affine
 
     header = nibabel.MGHImage(np.broadcast_to(np.uint8(0), (256,) * 3), anatomical).header
     to_surface = header.get_vox2ras_tkr() @ np.linalg.inv(anatomical)
@@ -46,8 +47,8 @@ def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: 
         faces = np.argsort(order)[faces]
         nibabel.freesurfer.write_geometry(folder / f"surf/{hemisphere}.sphere.reg", sphere[order], faces)
         for kind, short in (("white", "wm"), ("pial", "pia")):
-            points = nibabel.affines.apply_affine(to_scanner, template(kind, hemisphere)[0][order])
-            stored = nibabel.affines.apply_affine(to_surface, points)
+            points = apply_affine(to_scanner, template(kind, hemisphere)[0][order])
+            stored = apply_affine(to_surface, points)
             nibabel.freesurfer.write_geometry(folder / f"surf/{hemisphere}.{kind}", stored, faces, volume_info=volume)
             if pycortex:
                 (pycortex / "surfaces").mkdir(parents=True, exist_ok=True)

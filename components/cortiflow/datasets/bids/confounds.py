@@ -1,6 +1,7 @@
 """fMRIPrep's confound tables, under their old and new names."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -20,6 +21,10 @@ def _plain(name: str) -> str:
     """Releases differ in case and underscores, and the oldest call the translations X, Y and Z."""
     plain = name.lower().replace("_", "")
     return f"trans{plain}" if plain in ("x", "y", "z") else plain
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if fnmatchcase(_plain(name), _plain(pattern))]
 
 
 class ConfoundTable:
@@ -52,7 +57,7 @@ class ConfoundTable:
         return self._columns[plain]
 
     def _matching(self, pattern: str) -> list[str]:
-        return [name for plain, name in self._columns.items() if fnmatchcase(plain, pattern)]
+        return matching(pattern, self._table.header)
 
     def _compcor(self) -> list[str]:
         """The leading anatomical components of the combined mask, which the sidecar tells from the others."""

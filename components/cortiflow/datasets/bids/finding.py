@@ -28,7 +28,8 @@ class SubjectFiles:
         self, tasks: list[str] | None, space: str | None, resolution: str | None, exclude: list[str]
     ) -> list[tuple[BidsFile, BidsFile | None]]:
         """Each run's time series, with the right hemisphere's if it has two files, by session and run."""
-        excluded = [dict(part.split("-", 1) for part in text.split("_") if "-" in part) for text in exclude]
+        excluded = list(map(_entities, exclude))
+        tasks = tasks and [task.removeprefix("task-") for task in tasks]
         if not all(excluded):
             raise InputError("each item of 'exclude' must be BIDS entities, such as sub-01_run-3.")
 
@@ -50,6 +51,11 @@ class SubjectFiles:
         if lacking := sorted({run_name(e) for e in expected if not any(file.has(e.entities) for file in found)}):
             raise Incomplete(f"these runs are not preprocessed in that space: {listing(lacking)}. See 'exclude'.")
         return [_pair(files) for _, files in sorted(by_run.items(), key=lambda item: _natural_order(dict(item[0])))]
+
+    def unmatched(self, exclude: list[str]) -> set[str]:
+        """Those of `exclude` that name none of this subject's files."""
+        files = [*self.raw.files, *self.derived.files]
+        return {text for text in exclude if not any(file.has(_entities(text)) for file in files)}
 
     def mask(self, bold: BidsFile, ribbon: bool) -> tuple[Location, MaskRule] | None:
         """The cortical ribbon, or else the brain mask, in the space of a run's volumes."""
@@ -74,6 +80,10 @@ class SubjectFiles:
         return Anatomy(
             "anatomical", self.freesurfer, {"transform": found.location} if (found := next(transforms, None)) else {}
         )
+
+
+def _entities(text: str) -> dict[str, str]:
+    return dict(part.split("-", 1) for part in text.lower().split("_") if "-" in part)
 
 
 def _is_bold(file: BidsFile) -> bool:

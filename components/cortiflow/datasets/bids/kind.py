@@ -14,6 +14,7 @@ from cortiflow.data.recordings import Confounds, Recording
 from cortiflow.data.settings import AnyCase, Several, StudyPath, absolute
 from cortiflow.data.stimuli import read_stimuli
 from cortiflow.data.tables import find_table
+from cortiflow.datasets.bids.confounds import matching
 from cortiflow.datasets.bids.files import Tree, label
 from cortiflow.datasets.bids.finding import Incomplete, SubjectFiles
 from cortiflow.datasets.bids.runs import Run, read_run
@@ -84,12 +85,15 @@ class Bids(DatasetKind):
         dataset = Dataset(None, categories=bool(self.category))
         found: list[tuple[SubjectFiles, list[Run]]] = []
         available = _subjects_in(derived)
+        unmatched = set(self.exclude or [])
         for given in self.subjects or available:
             with problems.collect():
                 name = Names(available).find(given.removeprefix("sub-"), "subject", str(derived))
                 files = SubjectFiles(name, Tree.of_subject(root, name), Tree.of_subject(derived, name), freesurfer)
+                unmatched = files.unmatched(sorted(unmatched))
                 if runs := self._runs(files, dataset, problems):
                     found.append((files, runs))
+        self._check_selection(unmatched, [run for _, runs in found for run in runs], dataset, problems)
         if self.design == "continuous" and found:
             dataset.tr = self.tr or _shared_tr([run for _, runs in found for run in runs], "Set 'tr' to resample them.")
         for files, runs in found:
@@ -97,7 +101,8 @@ class Bids(DatasetKind):
                 dataset.subjects.append(self._subject(files, runs, maker, dataset))
         shown = sorted({stimulus for subject in dataset.subjects for stimulus in subject.samples.stimulus})
         rows = Tokens(texts(shown), np.full(len(shown), np.nan), texts([""] * len(shown)))
-        dataset.stimulus_sets.append(known or StimulusSet("stimuli", rows, "a table 'stimuli'", {}, ordered=False))
+        if known or shown:
+            dataset.stimulus_sets.append(known or StimulusSet("stimuli", rows, "a table 'stimuli'", {}, ordered=False))
         if found and not problems.messages:
             self._check_test_names([run for _, runs in found for run in runs], shown)
         return dataset
@@ -117,6 +122,16 @@ class Bids(DatasetKind):
                 "with 'category', hold out whole runs, sessions or categories: neighbouring trials share noise."
             )
         problems.raise_any()
+
+    def _check_selection(self, unmatched: set[str], runs: list[Run], dataset: Dataset, problems: Problems) -> None:
+        """A misspelt exclusion or pattern would otherwise do nothing, silently."""
+        for text in sorted(unmatched):
+            if not (self.subjects and text.lower().startswith("sub-")):  # It may concern a subject who is not listed.
+                problems.add(f"dataset.exclude: '{text}' matches no run.")
+        used = {name for run in runs for name in run.confounds}
+        for pattern in self.confounds or []:
+            if runs and "*" in pattern and not matching(pattern, used):
+                dataset.notes.append(f"The confounds '{pattern}' match no column of any run.")
 
     def _check_test_names(self, runs: list[Run], shown: list[str]) -> None:
         for entity, given in (("run", self.test_runs), ("ses", self.test_sessions)):

@@ -14,6 +14,7 @@ from cortiflow.datasets.bids.runs import Run
 from cortiflow.errors import InputError, Problems
 
 _RESPONSE_SECONDS = 12  # how long after a continuous stimulus its volumes are kept
+_JITTER = 0.1  # of a TR
 _SPLITS = {"test": True, "true": True, "1": True, "yes": True, "train": False, "false": False, "0": False, "no": False}
 
 
@@ -42,6 +43,8 @@ class SampleMaker:
         count, types = len(shown.onset), shown.stimulus
         if count and not (shown.onset < run.times[-1] + run.tr).mean() > 0.5:
             raise InputError(f"most events begin after the run's end at {run.times[-1]:g} s. Are onsets in seconds?")
+        if count and shown.duration.max() > run.times[-1]:
+            raise InputError(f"an event lasts {shown.duration.max():g}, longer than the run. Are durations in seconds?")
         if categories:  # Or test trials would help to choose the training betas' shrinkage, and the other way round.
             types = texts(
                 f"test {number} {n}" if test else f"train {name}"
@@ -54,9 +57,11 @@ class SampleMaker:
         """The run on a grid of `tr` from its first volume. Each moment belongs to the stimulus that began last."""
         shown = self._shown(run, need_durations=False)
         times = np.arange(run.times[0], run.times[-1] + 1e-6, tr)
-        event = np.searchsorted(shown.onset, times + 1e-6) - 1
-        ends = np.append(shown.onset + np.nan_to_num(shown.duration, nan=np.inf) + _RESPONSE_SECONDS, -np.inf)
-        times, event = times[times <= ends[event]], event[times <= ends[event]]
+        # Counted from a stimulus's first volume, so that showings whose onsets jitter keep equally many.
+        event = np.searchsorted(shown.onset, times + _JITTER * tr) - 1
+        since = tr * (np.arange(len(times)) - np.searchsorted(event, event))
+        kept = since < np.append(np.nan_to_num(shown.duration, nan=np.inf).round() + _RESPONSE_SECONDS, -1)[event]
+        times, event = times[kept], event[kept]
         samples = self._samples(run, shown.stimulus[event], shown.test[event], times - shown.onset[event])
         samples.run[:] = [f"{run.name} {index}" for index in event]
         return samples, Moments(np.full(len(times), number), times)
