@@ -1,3 +1,4 @@
+import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import zarr
+from zarr.abc.store import OffsetByteRequest, RangeByteRequest, SuffixByteRequest
+from zarr.core.buffer import default_buffer_prototype
 
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store import folder
@@ -82,3 +85,12 @@ def test_checksums_are_remembered_until_the_file_changes(tmp_path, monkeypatch):
         path.write_bytes(b"\1" * (2 << 20))
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert locate(path).fingerprint() != first
+
+
+def test_zarr_may_ask_for_part_of_a_file(store):
+    """Later releases of Zarr do so for uncompressed chunks."""
+    write(store)
+    files, chunk = store.artifact("key").array("a").store, VALUES[:, :4].tobytes()
+    ranges = {RangeByteRequest(4, 12): chunk[4:12], OffsetByteRequest(90): chunk[90:], SuffixByteRequest(5): chunk[-5:]}
+    for request, expected in ranges.items():
+        assert asyncio.run(files.get("a.zarr/c/0/0", default_buffer_prototype(), request)).to_bytes() == expected

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import xxhash
 import zarr
 from numpy.typing import DTypeLike, NDArray
-from zarr.abc.store import ByteRequest
+from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest, SuffixByteRequest
 from zarr.abc.store import Store as ZarrStore
 from zarr.core.buffer import Buffer, BufferPrototype
 
@@ -112,10 +112,17 @@ class _CheckedStore(ZarrStore):
         return isinstance(other, _CheckedStore) and other.artifact is self.artifact
 
     async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
-        assert byte_range is None, "only sharded arrays read ranges"
         if key not in self.artifact.checksums:
             return None
-        return prototype.buffer.from_bytes(await asyncio.to_thread(self.artifact.read, key))
+        whole = prototype.buffer.from_bytes(await asyncio.to_thread(self.artifact.read, key))
+        match byte_range:  # A checksum covers the whole file, so all of it is read for a part too.
+            case RangeByteRequest(start, end):
+                return whole[start:end]
+            case OffsetByteRequest(offset):
+                return whole[offset:]
+            case SuffixByteRequest(suffix):
+                return whole[max(0, len(whole) - suffix) :]
+        return whole
 
     async def get_partial_values(
         self, prototype: BufferPrototype, key_ranges: Iterable[tuple[str, ByteRequest | None]]
