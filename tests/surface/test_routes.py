@@ -81,6 +81,18 @@ def test_mni_volumes(tmp_path, route):
     assert_on_the_blob(run(tmp_path, {**listening_study(), "surface": surface}).surface_scores["r"].to_numpy())
 
 
+def test_a_subjects_own_vertices(tmp_path):
+    order = np.random.default_rng(0).permutation(10_242)  # as in the simulated subject
+    tuned = np.linalg.norm(MIDDLE - MIDDLE[CENTRE], axis=1)[np.r_[order, 10_242 + order]] < 6
+    simulate_listening(tmp_path / "data", Scanner("fsaverage5", (2, 10_242, 1), tuned=tuned))
+    for path in list((tmp_path / "data").rglob("*fsaverage5*")):
+        path.rename(path.with_name(path.name.replace("fsaverage5", "fsnative")))
+    cortex.write_subject(tmp_path / "subjects/01", ANATOMICAL, TO_SCANNER)
+    finished = run(tmp_path, {**listening_study(), "surface": {"mesh": "fsaverage5", "freesurfer": "subjects"}})
+    found = finished.surface_scores["r"].to_numpy() > 0.6
+    np.testing.assert_array_equal(found, np.linalg.norm(MIDDLE - MIDDLE[CENTRE], axis=1) < 6)
+
+
 def test_fsaverage_data_are_reduced_and_lose_their_medial_wall(tmp_path):
     simulate_listening(tmp_path / "data", Scanner("fsaverage5", (2, 10_242, 1)), trs=(4, 4, 4))
     (tmp_path / "fsaverage/label").mkdir(parents=True)
