@@ -20,8 +20,6 @@ from cortiflow.store.location import Location
 from cortiflow.store.store import Store, read_json
 from cortiflow.task import TARGET_CHUNK
 
-TABLES = ("scores", "band_scores", "targets", "surface_scores", "trials", "single_trial_fits")
-
 
 def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
     """The latest run of a study that succeeded, or the one with the id `run`. Data are read on demand."""
@@ -74,13 +72,23 @@ class Run:
         """For single-trial betas, a row per subject and trial, in the order of `betas`."""
         return self._whole("trials")
 
+    @property
+    def table_names(self) -> list[str]:
+        """The tables that this study has."""
+        names = ["scores", "band_scores", "targets"]
+        if any(result["project"] for result in self._results):
+            names.append("surface_scores")
+        if any(result["single_trials"] for result in self._results):
+            names += ["trials", "single_trial_fits"]
+        return names
+
     def _whole(self, name: str) -> pa.Table:
-        if not (parts := list(self.table_parts(name))):
+        if name not in self.table_names:
             raise InputError(f"this study has no {name}.")
-        return pa.concat_tables(parts)
+        return pa.concat_tables(self.table_parts(name))
 
     def table_parts(self, name: str) -> Iterator[pa.Table]:
-        """One of `TABLES`, a subject and model at a time; nothing if the study does not have it."""
+        """One of `table_names`, a subject and model at a time."""
         for result in self._results:
             labels = {"subject": result["subject"], "model": result["model"]}
             if name == "scores":

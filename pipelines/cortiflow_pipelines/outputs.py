@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cortiflow.report.page import render_page
-from cortiflow.results import TABLES, Run
+from cortiflow.results import Run
 from cortiflow.store.location import Location
 from cortiflow.store.store import FORMAT, Store, json_bytes
 from cortiflow_pipelines.plan import Plan, Task
@@ -45,11 +45,10 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "failures": [asdict(failure) for key, failure in failures.items() if key in missing],
     }
     record["notes"] = [*plan.notes, *_task_notes(plan, store, missing)]
-    record["summary"] = [] if missing else Run(store, record).summary()
-    record["single_trials"] = [] if missing else Run(store, record).single_trial_summary()
-    record["tables"] = (
-        [] if missing else [n for n in TABLES if next(Run(store, record).table_parts(n), None) is not None]
-    )
+    record |= {"summary": [], "single_trials": [], "tables": []}
+    if not missing:
+        run = Run(store, record)
+        record |= {"summary": run.summary(), "single_trials": run.single_trial_summary(), "tables": run.table_names}
     (plan.folder(store) / "run.json").write(json_bytes(record))
     return record
 

@@ -50,7 +50,7 @@ def mapper(settings: MapperSettings, job: Job) -> None:
     if not matrix.nnz:
         raise InputError("no vertex falls on a voxel: the surfaces and the volumes are not in the same space.")
     job.output.write_table("matrix", arrow_table(vertex=matrix.row, target=matrix.col, weight=matrix.data))
-    job.output.attributes.update(shape=list(map(int, matrix.shape)), covered=len(np.unique(matrix.row)))
+    job.output.attributes["shape"] = list(map(int, matrix.shape))
     Targets.of_hemispheres(settings.mesh, matrix.shape[0] // 2, matrix.shape[0] // 2).save(job.output)
 
 
