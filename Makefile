@@ -30,5 +30,5 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,kubeflow]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,kubeflow,umap]'
 	touch $@

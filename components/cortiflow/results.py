@@ -1,5 +1,6 @@
 """Opening a finished run."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from os import PathLike
@@ -10,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cortiflow.compute.tiles import tiles
+from cortiflow.data.dataset import in_parallel
 from cortiflow.data.model import Floats, column
 from cortiflow.data.names import Names
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
-from cortiflow.store.artifact import ZarrArray
+from cortiflow.stats.ceiling import normalised_correlation
+from cortiflow.store.artifact import Artifact, ZarrArray
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, read_json
@@ -50,27 +53,27 @@ class Run:
     @cached_property
     def scores(self) -> pa.Table:
         """A row per subject, model and target."""
-        return self._whole("scores")
+        return self.table("scores")
 
     @cached_property
     def band_scores(self) -> pa.Table:
         """A row per subject, model, feature space and target, with split scores and the penalty."""
-        return self._whole("band_scores")
+        return self.table("band_scores")
 
     @cached_property
     def targets(self) -> pa.Table:
         """A row per subject and target: where it is, and whether it has data."""
-        return self._whole("targets")
+        return self.table("targets")
 
     @cached_property
     def surface_scores(self) -> pa.Table:
         """For `space: native`, a row per subject, model and vertex."""
-        return self._whole("surface_scores")
+        return self.table("surface_scores")
 
     @cached_property
     def trials(self) -> pa.Table:
         """For single-trial betas, a row per subject and trial, in the order of `betas`."""
-        return self._whole("trials")
+        return self.table("trials")
 
     @property
     def table_names(self) -> list[str]:
@@ -80,15 +83,32 @@ class Run:
             names.append("surface_scores")
         if any(result["single_trials"] for result in self._results):
             names += ["trials", "single_trial_fits"]
-        return names
+        return names + [name.removesuffix(".parquet") for name in self._analyses if name.endswith(".parquet")]
 
-    def _whole(self, name: str) -> pa.Table:
-        if name not in self.table_names:
-            raise InputError(f"this study has no {name}.")
-        return pa.concat_tables(self.table_parts(name))
+    def table(self, name: str) -> pa.Table:
+        """One of `table_names`."""
+        return pa.concat_tables(self.table_parts(Names(self.table_names).find(name, "table", "this run")))
+
+    def files(self) -> dict[str, bytes]:
+        """The results that are no tables."""
+        return {name: parts[0][0].read(name) for name, parts in self._analyses.items() if not name.endswith(".parquet")}
+
+    @cached_property
+    def _analyses(self) -> dict[str, list[tuple[Artifact, dict[str, str]]]]:
+        """By file name, the artifacts that hold a part of a result, each with the labels of its rows."""
+        entries, found = self.record["analyses"], defaultdict(list)
+        for entry, artifact in zip(
+            entries, in_parallel(self._store.artifact, (e["key"] for e in entries)), strict=True
+        ):
+            for name in artifact.attributes.get("results", []):
+                found[name].append((artifact, entry["labels"]))
+        return dict(found)
 
     def table_parts(self, name: str) -> Iterator[pa.Table]:
         """One of `table_names`, a subject and model at a time."""
+        if parts := self._analyses.get(f"{name}.parquet"):
+            yield from (_labelled(artifact.table(name), labels) for artifact, labels in parts)
+            return
         for result in self._results:
             labels = {"subject": result["subject"], "model": result["model"]}
             if name == "scores":
@@ -136,18 +156,16 @@ class Run:
         measure = Names([*table.column_names[1:], "r_normalised"]).find(measure, "measure")
         if measure != "r_normalised":
             return column(table, measure)
-        import torch
-
-        from cortiflow.stats.ceiling import normalised_correlation
-
-        return normalised_correlation(*(torch.tensor(column(table, n)) for n in ("r", "noise_ceiling"))).numpy()
+        return normalised_correlation(column(table, "r"), column(table, "noise_ceiling"))
 
     def image(self, subject: str, model: str, measure: str = "r") -> Any:
         """`map` as a NIfTI image, for responses whose voxel positions are known."""
         import nibabel
 
         targets = Targets.load(self._store.artifact(self._result(subject, model)["targets"]))
-        return nibabel.Nifti1Image(targets.to_volume(self.map(subject, model, measure)), targets.affine)
+        return nibabel.Nifti1Image(
+            targets.to_volume(self.map(subject, model, measure).astype(np.float32)), targets.affine
+        )
 
     def weights(
         self, subject: str, model: str, targets: int | Sequence[int] | slice = slice(None), device: str = "auto"

@@ -7,11 +7,14 @@ how fast that happens.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from cortiflow.compute.tiles import Progress
+from cortiflow.data.model import Columns
 from cortiflow.store.artifact import Artifact, ArtifactWriter
 from cortiflow.store.location import Location
 
+C = TypeVar("C", bound=Columns)
 TARGET_CHUNK = 1024
 """Targets per chunk of the arrays that stages hand on."""
 
@@ -25,6 +28,10 @@ class Job:
     device: str
     memory: int
     progress: Progress
+
+    def table(self, name: str, kind: type[C], table: str = "table") -> C:
+        """A table of the input `name`."""
+        return kind.from_table(self.inputs[name].table(table))
 
     def series(self, name: str) -> list[Artifact]:
         """The inputs `name 0`, `name 1`, and so on."""

@@ -2,21 +2,18 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
 from typing import Any
 
 import psutil
 
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.plan import Task
+from cortiflow_pipelines.plan import Task, units
 from cortiflow_pipelines.stages import PHASES
-from cortiflow_pipelines.worker import Failure, Resources, run_task
+from cortiflow_pipelines.worker import Failure, Resources, TaskProgress, run_tasks
 
-TaskProgress = Callable[[Task, float], None]
 _progress_queue: Any = None  # in a worker process
 
 
@@ -52,32 +49,32 @@ class _Workers:
 
     def run(self, tasks: list[Task]) -> dict[str, Failure]:
         share = Resources(self._resources.device, self._resources.memory // self._count)
-        shared = [task for task in tasks if task.estimate.memory <= share.memory] if self._count > 1 else []
+        due = units(tasks)
+        shared = [unit for unit in due if self._count > 1 and _memory(unit) <= share.memory]
         outcomes = self._in_processes(shared, share) if len(shared) > 1 else {}
-        for task in tasks:
-            if task.key not in outcomes:
-                self._progress(task, 0)
-                progress = partial(self._report_partial, task)
-                outcomes[task.key] = self._finished(task, run_task(task, self._store, self._resources, progress))
+        for unit in due:
+            if unit[0].key not in outcomes:
+                self._progress(unit[0], 0)
+                outcomes |= self._finished(unit, run_tasks(unit, self._store, self._resources, self._report_partial))
         return {key: failure for key, failure in outcomes.items() if failure}
 
     def _report_partial(self, task: Task, done: float) -> None:
         self._progress(task, min(done, 0.999))
 
-    def _finished(self, task: Task, failure: Failure | None) -> Failure | None:
-        if failure is None:
+    def _finished(self, unit: list[Task], failure: Failure | None) -> dict[str, Failure | None]:
+        for task in unit if failure is None else []:
             self._progress(task, 1)
-        return failure
+        return {task.key: failure for task in unit}
 
-    def _in_processes(self, tasks: list[Task], share: Resources) -> dict[str, Failure | None]:
+    def _in_processes(self, due: list[list[Task]], share: Resources) -> dict[str, Failure | None]:
         if self._pool is None:
             context = multiprocessing.get_context("spawn")
             self._queue = context.SimpleQueue()
             threads = max(1, (psutil.cpu_count(logical=False) or 1) // self._count)
             self._pool = ProcessPoolExecutor(self._count, context, _start_worker, (self._queue, threads))
-        by_key = {task.key: task for task in tasks}
-        pending: dict[Future[Failure | None], Task] = {
-            self._pool.submit(_work, task, str(self._store.root), share): task for task in tasks
+        by_key = {task.key: task for unit in due for task in unit}
+        pending: dict[Future[Failure | None], list[Task]] = {
+            self._pool.submit(_work, unit, str(self._store.root), share): unit for unit in due
         }
         outcomes: dict[str, Failure | None] = {}
         while pending:
@@ -86,13 +83,19 @@ class _Workers:
                 key, done = self._queue.get()
                 self._report_partial(by_key[key], done)
             for future in finished:
-                task = pending.pop(future)
+                unit = pending.pop(future)
                 try:
-                    outcomes[task.key] = self._finished(task, future.result())
+                    outcomes |= self._finished(unit, future.result())
                 except BrokenProcessPool:
                     self._pool = None
-                    outcomes[task.key] = Failure(f"{task}: a worker was killed, perhaps for lack of memory.", False)
+                    killed = Failure(f"{unit[0]}: a worker was killed, perhaps for lack of memory.", False)
+                    outcomes |= self._finished(unit, killed)
         return outcomes
+
+
+def _memory(unit: list[Task]) -> int:
+    """A group holds a few networks at once."""
+    return min(3, len(unit)) * max(task.estimate.memory for task in unit)
 
 
 def _start_worker(queue: Any, threads: int) -> None:
@@ -104,9 +107,9 @@ def _start_worker(queue: Any, threads: int) -> None:
     threadpool_limits(threads)
 
 
-def _work(task: Task, store: str, resources: Resources) -> Failure | None:
-    def progress(done: float) -> None:
+def _work(unit: list[Task], store: str, resources: Resources) -> Failure | None:
+    def progress(task: Task, done: float) -> None:
         _progress_queue.put((task.key, done))
 
-    progress(0)
-    return run_task(task, Store(locate(store)), resources, progress)
+    progress(unit[0], 0)
+    return run_tasks(unit, Store(locate(store)), resources, progress)

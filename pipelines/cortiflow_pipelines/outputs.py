@@ -42,7 +42,7 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "metrics": {**_METRICS, "p": f"one-sided, for r, by {test}"},
         "versions": versions(),
         "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
-        "failures": [asdict(failure) for key, failure in failures.items() if key in missing],
+        "failures": list(map(asdict, dict.fromkeys(failure for key, failure in failures.items() if key in missing))),
     }
     record["notes"] = [*plan.notes, *_task_notes(plan, store, missing)]
     record |= {"summary": [], "single_trials": [], "tables": []}
@@ -54,8 +54,10 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
 
 
 def _task_notes(plan: Plan, store: Store, missing: set[str]) -> list[str]:
-    """What feature extraction found amiss; no other stage leaves notes."""
-    tasks = [task for task in plan.tasks if task.stage == "features" and task.key not in missing]
+    """What tasks found amiss."""
+    tasks = [
+        task for task in plan.tasks if task.stage in ("features", "transport", "label") and task.key not in missing
+    ]
     return [f"{task}: {note}" for task in tasks if (note := store.artifact(task.key).attributes.get("note"))]
 
 
@@ -69,6 +71,7 @@ def write_outputs(run: Run, folder: Location) -> None:
             for part in chain([first], parts):
                 writer.write_table(part)
         files[f"{name}.parquet"] = memoryview(sink.getvalue())
+    files |= run.files()
     files |= {"report.html": render_page(run.record).encode(), "run.json": json_bytes(run.record)}
     for name, content in files.items():  # Only once all are made, so that an error leaves no mixture of two runs.
         (folder / name).write(content)

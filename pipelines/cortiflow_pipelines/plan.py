@@ -50,9 +50,22 @@ class Task(BaseModel):
     sources: dict[str, Source]
     code: str
     estimate: Estimate
+    accelerated: bool
+    """Whether it would use a GPU."""
+    group: str | None
+    """Missing tasks of one group are computed together, which changes only how long they take."""
 
     def __str__(self) -> str:
-        return f"{self.stage} ({', '.join(f'{name} {value}' for name, value in self.labels.items())})"
+        labels = ", ".join(f"{name} {value}" for name, value in self.labels.items())
+        return f"{self.stage} ({labels})" if labels else self.stage
+
+
+def units(tasks: Iterable[Task]) -> list[list[Task]]:
+    """The tasks that run together."""
+    grouped: dict[str, list[Task]] = {}
+    for task in tasks:
+        grouped.setdefault(task.group or task.key, []).append(task)
+    return list(grouped.values())
 
 
 class Plan(BaseModel):
@@ -65,6 +78,8 @@ class Plan(BaseModel):
     """In the order of the phases."""
     results: list[dict[str, Any]]
     """Per subject and model, the keys that `cortiflow.results.Run` reads."""
+    analyses: list[dict[str, Any]]
+    """The `key` of each task that writes results, and the `labels` that its rows get."""
 
     def folder(self, store: Store) -> Location:
         return store.run_folder(self.study["name"], self.id)
@@ -86,10 +101,14 @@ class TaskGraph:
         self._fingerprints = fingerprints
         self._tasks: dict[str, Task] = {}
         self.tables: dict[str, Columns] = {}
+        self.results: list[dict[str, Any]] = []
+        self._digests: dict[int, tuple[Columns, str]] = {}
 
     def table(self, columns: Columns) -> str:
         """The key of an artifact that holds `columns` as its table `table`."""
-        key = columns.digest()
+        if id(columns) not in self._digests:
+            self._digests[id(columns)] = columns, columns.digest()
+        key = self._digests[id(columns)][1]
         self.tables.setdefault(key, columns)
         return key
 
@@ -101,6 +120,8 @@ class TaskGraph:
         estimate: Estimate,
         inputs: dict[str, str] | None = None,
         sources: dict[str, Location] | None = None,
+        group: str | None = None,
+        accelerated: bool = True,
     ) -> str:
         """Add a task and return its key."""
         found = {
@@ -112,8 +133,21 @@ class TaskGraph:
         contents = {name: source.fingerprint for name, source in found.items()}
         key = hashlib.sha256(json.dumps([identity, contents], sort_keys=True).encode()).hexdigest()[:32]
         if key not in self._tasks:
-            details = {"key": key, "labels": labels, "sources": found, "estimate": estimate}
+            details: dict[str, Any] = {
+                "key": key,
+                "labels": labels,
+                "sources": found,
+                "estimate": estimate,
+                "group": group,
+            }
+            details["accelerated"] = accelerated and STAGES[stage].uses_gpu
             self._tasks[key] = Task.model_validate(identity | details)
+        return key
+
+    def result(self, stage: str, settings: Settings, labels: dict[str, str], *rest: Any, **options: Any) -> str:
+        """Like `add`, for a task whose results are tables of the run, with `labels` as their first columns."""
+        key = self.add(stage, settings, labels, *rest, **options)
+        self.results.append({"key": key, "labels": labels})
         return key
 
     def tasks(self) -> list[Task]:

@@ -15,17 +15,15 @@ from cortiflow_pipelines.local import run_locally
 from cortiflow_pipelines.metrics import push_metrics
 from cortiflow_pipelines.outputs import record_run, write_outputs
 from cortiflow_pipelines.plan import Plan, Task, freeze
-from cortiflow_pipelines.planner import make_plan
+from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.study import study_name
-from cortiflow_pipelines.survey import survey_study
 from cortiflow_pipelines.worker import Failure, Resources
 
 
 def plan_study(study: str, store: Store, memory: int) -> tuple[Plan, dict[str, Columns], list[Task]]:
     """The plan, its tables, and the tasks that the store lacks."""
-    survey = survey_study(locate(study), memory)
     with display.checksum_progress() as progress:
-        plan, tables = make_plan(survey, memory, progress)
+        plan, tables = make_plan(locate(study), memory, progress)
     display.show_study(plan)
     missing = store.missing(task.key for task in plan.tasks)
     return plan, tables, [task for task in plan.tasks if task.key in missing]

@@ -18,10 +18,11 @@ from cortiflow.features.kinds import AnyFeature
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Surface
+from cortiflow_pipelines.analyses import Analyses
 
 S = TypeVar("S", bound=Settings)
 _MOST_BYTES = 1 << 20
-_SECTIONS = ("dataset", "features", "models", "statistics", "surface")
+_SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses")
 
 
 class Heading(Settings):
@@ -47,8 +48,8 @@ class Model(Settings):
     """Penalties to try for every feature space. By default they follow the scale of each."""
     folds: Annotated[int, Field(ge=2)] | None = None
     """By default 10 for trials, and one per run for continuous data."""
-    standardise: bool = True
-    """Z-score each feature: within each run, or for trials by the training stimuli."""
+    standardise: bool | None = None
+    """Z-score each feature: within each run, or for trials by the training stimuli. By default all but maps."""
 
 
 class Statistics(Settings):
@@ -69,6 +70,9 @@ class Study:
     models: dict[str, Model]
     statistics: Statistics
     surface: Surface | None
+    analyses: Analyses
+    model_names: list[str]
+    """Also of those that are not valid."""
 
     def resolved(self) -> dict[str, Any]:
         """The study with defaults filled in and absolute paths. It is itself a valid study file."""
@@ -80,6 +84,7 @@ class Study:
             "models": {name: model.model_dump() for name, model in self.models.items()},
             "statistics": self.statistics.model_dump(),
             "surface": self.surface.model_dump() if self.surface else None,
+            "analyses": self.analyses.model_dump(mode="json"),
         }
 
 
@@ -124,7 +129,7 @@ def load_study(location: Location, problems: Problems) -> Study:
     declared = parser.named(sections["features"], "features")
     features = {name: parser.of_kind(get_args(AnyFeature), raw, f"features.{name}") for name, raw in declared.items()}
     models = {}
-    for name, raw in parser.named(sections["models"], "models").items():
+    for name, raw in (named := parser.named(sections["models"], "models")).items():
         if model := parser.settings(Model, raw, f"models.{name}"):
             used = []
             for feature in model.features:
@@ -138,6 +143,8 @@ def load_study(location: Location, problems: Problems) -> Study:
         models,
         parser.settings(Statistics, sections["statistics"] or {}, "statistics") or Statistics(),
         None if sections["surface"] is None else parser.settings(Surface, sections["surface"], "surface"),
+        parser.settings(Analyses, sections["analyses"] or {}, "analyses") or Analyses(),
+        list(named),
     )
 
 
@@ -178,12 +185,19 @@ class _Parser:
             return None
         try:
             values = self.known_keys(mapping, list(kind.model_fields), where)
+            for name, value in list(values.items()):
+                options = get_args(kind.model_fields[name].annotation)
+                if nested := next((o for o in options if isinstance(o, type) and issubclass(o, Settings)), None):
+                    values[name] = self.settings(nested, value, f"{where}.{name}")
             return kind.model_validate(values, context={"base": self.base})
         except ValidationError as failure:
             for error in failure.errors():
                 given = f" (given: '{error['input'][:60]}')" if isinstance(error["input"], str) else ""
+                given = "" if error["loc"][0] == "endpoint" else given  # It may hold a password.
                 message = error["msg"].removeprefix("Value error, ").rstrip(".")
-                detail = " is missing" if error["type"] == "missing" else f": {message}{given}"
+                detail = (
+                    " is missing" if error["type"] == "missing" and len(error["loc"]) == 1 else f": {message}{given}"
+                )
                 self.problems.add(f"{where}.{error['loc'][0]}{detail}.")
         return None
 

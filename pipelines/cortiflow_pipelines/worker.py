@@ -1,4 +1,4 @@
-"""Running one task. Every engine runs tasks through `run_task`."""
+"""Running a task, or a group of them. Every engine does so through `run_tasks`."""
 
 import hashlib
 import json
@@ -7,26 +7,27 @@ import platform
 import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
 import psutil
 
 import cortiflow
-from cortiflow.compute.tiles import Progress, no_progress
+from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow.task import Job
-from cortiflow_pipelines.plan import Task, stage_code
+from cortiflow_pipelines.plan import Source, Task, stage_code
 from cortiflow_pipelines.stages import STAGES
 
+TaskProgress = Callable[[Task, float], None]
 _LIBRARIES = ("h5py", "himalaya", "nibabel", "numpy", "pyarrow", "scipy", "torch", "transformers", "zarr")
 
 
@@ -51,42 +52,65 @@ def versions() -> dict[str, str]:
     return own | {name: version(name) for name in _LIBRARIES}
 
 
-def run_task(task: Task, store: Store, resources: Resources, progress: Progress = no_progress) -> Failure | None:
-    """Compute a task and commit its artifact, or say why that failed."""
+def run_tasks(
+    tasks: Sequence[Task], store: Store, resources: Resources, progress: TaskProgress = lambda task, done: None
+) -> Failure | None:
+    """Compute one of `plan.units` and commit its artifacts, or say why that failed."""
+    shared = {name: value for name, value in tasks[0].labels.items() if all(t.labels[name] == value for t in tasks)}
+    named = tasks[0].model_copy(update={"labels": shared})
     try:
-        _compute(task, store, resources, progress)
+        _compute(tasks, store, resources, progress)
     except (InputError, StoreError, OSError) as error:
-        return Failure(f"{task}: {error}", isinstance(error, InputError))
+        return Failure(f"{named}: {error}", isinstance(error, InputError))
     except Exception as error:
-        return Failure(f"{task}: {type(error).__name__}: {error}", False, traceback.format_exc())
+        return Failure(f"{named}: {type(error).__name__}: {error}", False, traceback.format_exc())
     return None
 
 
-def _compute(task: Task, store: Store, resources: Resources, progress: Progress) -> None:
-    if task.code != stage_code(task.stage):
+def _compute(tasks: Sequence[Task], store: Store, resources: Resources, progress: TaskProgress) -> None:
+    stage, device = STAGES[tasks[0].stage], "cpu"
+    if tasks[0].code != stage_code(stage.name):
         raise StoreError("the plan was made by another version of Cortiflow. Start the run again.")
-    stage = STAGES[task.stage]
-    inputs = {name: _input(store, name, key) for name, key in task.inputs.items()}
-    sources = {name: locate(source.location) for name, source in task.sources.items()}
-    device = "cpu"
-    if stage.uses_gpu:
+    if tasks[0].accelerated:
         from cortiflow.compute.device import choose_device
 
         device = str(choose_device(resources.device))
-    provenance = task.model_dump(mode="json", exclude={"key", "estimate"})
-    provenance["inputs"] = {
-        name: {"key": key, "checksum": _checksum(inputs[name])} for name, key in task.inputs.items()
-    }
-    provenance.update(versions=versions(), image=os.environ.get("CORTIFLOW_IMAGE"), device=device)
-    with store.writing(task.key, provenance) as output, _measured(provenance):
-        job = Job(inputs, sources, output, device, resources.memory, progress)
-        stage.function(stage.parse_settings(task.settings), job)
-        raw = sum(source.size() for source in sources.values() if source.is_file())
-        provenance["bytes_read"] = raw + sum(sum(artifact.transfers) for artifact in inputs.values())
-        provenance["bytes_written"] = sum(output.transfers)
-        for name, source in task.sources.items():
-            if sources[name].fingerprint() != source.fingerprint:
-                raise InputError(f"{source.location} has changed since the run was planned. Start the run again.")
+    with ExitStack() as commits:
+        work, records = [], []
+        for task in tasks:
+            inputs = {name: _input(store, name, key) for name, key in task.inputs.items()}
+            sources = {name: locate(source.location) for name, source in task.sources.items()}
+            records.append(_provenance(task, inputs, device))
+            output = commits.enter_context(store.writing(task.key, records[-1]))
+            job = Job(inputs, sources, output, device, resources.memory, partial(progress, task))
+            work.append((stage.parse_settings(task.settings), job))
+        with _measured() as measures:
+            if stage.together:
+                stage.together(work)
+            else:
+                stage.function(*work[0])
+        sizes = _unchanged_sizes({source.location: source for task in tasks for source in task.sources.values()})
+        for task, (_, job), record in zip(tasks, work, records, strict=True):
+            read = sum(sizes.pop(source.location, 0) for source in task.sources.values())
+            read += sum(sum(artifact.transfers) for artifact in job.inputs.values())
+            record |= measures | {"seconds": round(measures["seconds"] / len(tasks), 3)}
+            record |= {"bytes_read": read, "bytes_written": sum(job.output.transfers)}
+
+
+def _provenance(task: Task, inputs: dict[str, Artifact], device: str) -> dict[str, Any]:
+    record = task.model_dump(mode="json", exclude={"key", "estimate", "accelerated", "group"})
+    record["inputs"] = {name: {"key": key, "checksum": _checksum(inputs[name])} for name, key in task.inputs.items()}
+    return record | {"versions": versions(), "image": os.environ.get("CORTIFLOW_IMAGE"), "device": device}
+
+
+def _unchanged_sizes(sources: dict[str, Source]) -> dict[str, int]:
+    def size(source: Source) -> int:
+        location = locate(source.location)
+        if location.fingerprint() != source.fingerprint:
+            raise InputError(f"{source.location} has changed since the run was planned. Start the run again.")
+        return location.size() if location.is_file() else 0
+
+    return dict(zip(sources, in_parallel(size, sources.values()), strict=True))
 
 
 def _input(store: Store, name: str, key: str) -> Artifact:
@@ -101,10 +125,10 @@ def _checksum(artifact: Artifact) -> str:
 
 
 @contextmanager
-def _measured(record: dict[str, Any]) -> Iterator[None]:
-    """Add the block's start, duration and the process's peak memory during it to `record`."""
+def _measured() -> Iterator[dict[str, Any]]:
+    """Once the block has ended: its start, its duration and the process's peak memory during it."""
     process, finished = psutil.Process(), threading.Event()
-    record.update(started=datetime.now(UTC).isoformat(), peak_memory=process.memory_info().rss)
+    record: dict[str, Any] = {"started": datetime.now(UTC).isoformat(), "peak_memory": process.memory_info().rss}
 
     def watch() -> None:
         while not finished.wait(0.05):
@@ -113,8 +137,8 @@ def _measured(record: dict[str, Any]) -> Iterator[None]:
     watcher, start = threading.Thread(target=watch, daemon=True), time.perf_counter()
     watcher.start()
     try:
-        yield
+        yield record
     finally:
         finished.set()
         watcher.join()
-    record["seconds"] = round(time.perf_counter() - start, 3)
+    record["seconds"] = time.perf_counter() - start

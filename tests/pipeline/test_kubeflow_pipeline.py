@@ -145,14 +145,14 @@ def test_a_task_is_retried_in_its_pod_and_a_killed_pod_is_named(on_s3, tmp_path,
     plan(open_run("run"), study, tmp_path)
     from cortiflow_pipelines import local
 
-    outcomes, run_task = [Failure("a passing fault", False)], local.run_task
-    monkeypatch.setattr(local, "run_task", lambda *given: outcomes.pop() if outcomes else run_task(*given))
+    outcomes, run_tasks = [Failure("a passing fault", False)], local.run_tasks
+    monkeypatch.setattr(local, "run_tasks", lambda *given: outcomes.pop() if outcomes else run_tasks(*given))
     open_run("run").work("ingest-0", "cpu")
 
     def killed(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(local, "run_task", killed)
+    monkeypatch.setattr(local, "run_tasks", killed)
     with pytest.raises(KeyboardInterrupt):
         open_run("run").work("responses-0", "cpu")
     with pytest.raises(running.typer.Exit):

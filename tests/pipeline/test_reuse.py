@@ -11,10 +11,11 @@ from cortiflow.errors import InputError
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines import code_digest, planner
+from cortiflow_pipelines import code_digest
 from cortiflow_pipelines.plan import freeze
+from cortiflow_pipelines.planning import model_tasks
 from cortiflow_pipelines.running import plan_study
-from cortiflow_pipelines.worker import Resources, run_task
+from cortiflow_pipelines.worker import Resources, run_tasks
 from studies import computed, run, save, scene_study, story_study
 
 RESOURCES = Resources("cpu", 1 << 30)
@@ -75,7 +76,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
 
 def test_parallel_shards_give_the_serial_result(scenes, monkeypatch):
     serial = run(scenes, scene_study())
-    monkeypatch.setattr(planner, "SHARD_TARGETS", 50)
+    monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 50)
     parallel = run(scenes, scene_study(), store="other", workers=2)
     assert len({task["key"] for task in parallel.record["tasks"] if task["stage"] == "fit"}) == 4
     assert parallel.scores["target"] == serial.scores["target"]
@@ -85,7 +86,7 @@ def test_parallel_shards_give_the_serial_result(scenes, monkeypatch):
 
 def test_shards_and_tiles_leave_permutation_results_alone(stories, monkeypatch):
     whole = run(stories, story_study())
-    monkeypatch.setattr(planner, "SHARD_TARGETS", 40)
+    monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 40)
     monkeypatch.setattr("cortiflow.ridge.fitting.targets_per_tile", lambda *_: 16)
     split = run(stories, story_study())
     tuned = whole.scores["r"].to_numpy() > 0.3
@@ -96,12 +97,12 @@ def test_shards_and_tiles_leave_permutation_results_alone(stories, monkeypatch):
 
 
 def test_a_missing_shard_is_named(scenes, monkeypatch):
-    monkeypatch.setattr(planner, "SHARD_TARGETS", 30)
+    monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 30)
     run(scenes, scene_study(subjects=["sim01"]))
     store = Store(locate(scenes / "store"))
-    stats = plan_study(str(scenes / "study.yaml"), store, 1 << 30)[0].tasks[-1]
+    stats = plan_study(str(scenes / "study.yaml"), store, 1 << 30)[0].tasks[-2]
     shutil.rmtree(scenes / "store/artifacts" / stats.inputs["shard 1"])
-    assert "its input 'shard 1' cannot be read" in run_task(stats, store, RESOURCES).message
+    assert "its input 'shard 1' cannot be read" in run_tasks([stats], store, RESOURCES).message
 
 
 def test_one_subjects_bad_data_does_not_waste_the_others_work(scenes):
@@ -122,9 +123,9 @@ def test_a_worker_refuses_a_changed_file_or_other_code(scenes):
     plan, tables, _ = plan_study(save(scenes, scene_study()), store, 1 << 30)
     freeze(plan, tables, store)
     task = plan.tasks[0]
-    assert "another version" in run_task(task.model_copy(update={"code": "0"}), store, RESOURCES).message
+    assert "another version" in run_tasks([task.model_copy(update={"code": "0"})], store, RESOURCES).message
     np.save(task.sources["file 0"].location, np.ones((1200, 90)))
-    assert "has changed since the run was planned" in run_task(task, store, RESOURCES).message
+    assert "has changed since the run was planned" in run_tasks([task], store, RESOURCES).message
     assert store.missing([task.key])
 
 

@@ -19,8 +19,7 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
 
     On x86, large float32 products go to torch's oneDNN kernel: MKL leaves AMD's AVX-512 units idle.
     """
-    large = left.numel() * right.shape[1] >= _ONEDNN_FROM_PRODUCTS
-    if not (_HAS_ONEDNN and large and left.is_cpu and left.dtype == torch.float32):
+    if not _for_onednn(left, right.shape[1]):
         return left @ right
     # oneDNN reads its second operand in either order, but the first by rows only.
     if left.stride(1) != 1 and left.numel() > 2 * right.numel():
@@ -28,10 +27,22 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     return _onednn(left, right)
 
 
-def _onednn(left: Tensor, right: Tensor) -> Tensor:
+def linear(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`torch.nn.functional.linear`, by the same route."""
+    if not _for_onednn(values, len(weight)):
+        return torch.nn.functional.linear(values, weight, bias)
+    return _onednn(values, weight.T, bias)
+
+
+def _for_onednn(left: Tensor, columns: int) -> bool:
+    large = left.numel() * columns >= _ONEDNN_FROM_PRODUCTS
+    return _HAS_ONEDNN and large and left.is_cpu and left.dtype == torch.float32
+
+
+def _onednn(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if not right.T.is_contiguous():
         right = right.contiguous()
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.T, None, "none", [], "")
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.T, bias, "none", [], "")
     return product
 
 

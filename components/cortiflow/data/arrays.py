@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import IO, Any
 from xml.etree import ElementTree
 
@@ -30,6 +30,8 @@ class ArrayFile:
     """For a brain image, where its columns are."""
     is_whole: Callable[[], bool] = lambda: True
     """False if a format of many files may still be arriving."""
+    columns: Callable[[slice], NDArray[Any]] | None = None
+    """Reads a range of the second axis, if that is possible without reading the rest."""
 
 
 Reader = Callable[[Location, str | None, ExitStack], ArrayFile]
@@ -47,14 +49,14 @@ def open_array(location: Location, variable: str | None = None) -> Iterator[Arra
         with location.reading(suffix):
             file = _READERS[suffix](location, variable, stack)
 
-        def read(rows: slice) -> NDArray[Any]:
+        def checked(read: Callable[[slice], NDArray[Any]], part: slice) -> NDArray[Any]:
             with location.reading(suffix):
-                values = np.asarray(file.read(rows))
+                values = np.asarray(read(part))
             if values.dtype.kind not in "biuf":
                 raise InputError(f"{location} holds {values.dtype} values, not real numbers.")
             return values
 
-        yield replace(file, read=read)
+        yield replace(file, read=partial(checked, file.read), columns=file.columns and partial(checked, file.columns))
 
 
 def array_suffix(name: str) -> str | None:
@@ -86,7 +88,17 @@ def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None, locatio
     return matrices[0]
 
 
-def _npy_stream(file: IO[bytes], size: int) -> ArrayFile:
+def _columns(location: Location, start: int, shape: tuple[int, ...], dtype: Any, columns: slice) -> NDArray[Any]:
+    """Some columns of a matrix that lies in a file row by row, from the byte `start`."""
+    first, stop, _ = columns.indices(shape[1])
+    values = np.empty((shape[0], stop - first), dtype)
+    starts = start + (first + shape[1] * np.arange(shape[0])) * values.itemsize
+    location.read_ranges(starts.tolist(), values.view(np.uint8).ravel().data)
+    return values
+
+
+def _npy_stream(file: IO[bytes], size: int, location: Location | None = None) -> ArrayFile:
+    """`location` is the file itself, unless it is a member of an archive."""
     major, _ = np.lib.format.read_magic(file)
     read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
     shape, fortran_order, dtype = read_header(file)
@@ -103,11 +115,13 @@ def _npy_stream(file: IO[bytes], size: int) -> ArrayFile:
 
     if fortran_order:
         return _loaded_once(shape, lambda: read(slice(None)).reshape(shape[::-1]).T)
+    if location and len(shape) == 2:
+        return ArrayFile(shape, read, columns=partial(_columns, location, start, shape, dtype))
     return ArrayFile(shape, read)
 
 
 def _npy(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    return _npy_stream(stack.enter_context(location.open()), location.size())
+    return _npy_stream(stack.enter_context(location.open()), location.size(), location)
 
 
 def _npz(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
@@ -138,7 +152,18 @@ def _hdf5(location: Location, variable: str | None, stack: ExitStack) -> ArrayFi
     dataset = datasets[_choose({name: item.shape for name, item in datasets.items()}, variable, location)]
     if "MATLAB_class" in dataset.attrs:  # MATLAB stores its axes in reverse.
         return ArrayFile(dataset.shape[::-1], lambda rows: dataset[..., rows].T)
+    if dataset.ndim == 4:
+        return ArrayFile(dataset.shape, dataset.__getitem__, columns=partial(_voxels, dataset))
     return ArrayFile(dataset.shape, dataset.__getitem__)
+
+
+def _voxels(dataset: Any, columns: slice) -> NDArray[Any]:
+    """Some columns of (samples, z, y, x) as if it were (samples, voxels)."""
+    n_samples, _, height, width = dataset.shape
+    first, stop = columns.start // width, -(-columns.stop // width)
+    planes = range(first // height, -(-stop // height))
+    lines = [dataset[:, z, max(0, first - z * height) : stop - z * height].reshape(n_samples, -1) for z in planes]
+    return np.hstack(lines)[:, columns.start - first * width : columns.stop - first * width]
 
 
 def _mat(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
@@ -184,11 +209,15 @@ def _volumes(location: Location, variable: str | None, stack: ExitStack) -> Arra
     if len(shape) != 4:
         raise InputError(f"{location} has shape {shape}, not (x, y, z, samples).")
     count = math.prod(shape[:3])
-    if count == max(shape[:3]):
-        targets = Targets.of_surface(count)
-    else:
-        targets = Targets.of_volume(np.ones(shape[:3], bool), image.affine)
-    return ArrayFile((shape[3], count), lambda rows: image.dataobj[..., rows].reshape(count, -1).T, True, targets)
+    file = ArrayFile((shape[3], count), lambda rows: image.dataobj[..., rows].reshape(count, -1).T)
+    if count > max(shape[:3]):
+        return replace(file, targets=Targets.of_volume(np.ones(shape[:3], bool), image.affine))
+    if location.name.lower().endswith(".mgh"):
+        start, dtype = image.dataobj.offset, image.dataobj.dtype
+        if location.size() < start + math.prod(shape) * dtype.itemsize:
+            raise ValueError(f"it is too short for its shape {shape}")
+        file = replace(file, columns=partial(_columns, location, start, file.shape, dtype))
+    return replace(file, targets=Targets.of_surface(count))
 
 
 def _grayordinates(image: Any) -> ArrayFile:

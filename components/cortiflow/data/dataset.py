@@ -1,30 +1,27 @@
 """What a dataset kind finds from listings, headers and small tables, before any data are read."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from cortiflow.data.masks import MaskRule
-from cortiflow.data.model import Samples, Tokens
+from cortiflow.data.masks import Mask
+from cortiflow.data.model import Samples
 from cortiflow.data.recordings import Recording
 from cortiflow.data.settings import Settings
-from cortiflow.errors import Problems
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.errors import InputError, Problems
 from cortiflow.store.location import Location
 
+T = TypeVar("T")
+R = TypeVar("R")
 
-@dataclass(frozen=True)
-class StimulusSet:
-    """Stimuli whose features are computed together, whichever subjects saw them."""
 
-    name: str
-    rows: Tokens
-    """What the rows of an `array` feature describe, with any text."""
-    described_in: str
-    """Where `rows` come from, for messages."""
-    transcripts: dict[str, Location]
-    """TextGrids, by stimulus."""
-    ordered: bool = True
-    """False if the user never gave `rows` an order, so that features must name their stimuli."""
+def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """For many small reads, whose time on S3 is nearly all waiting."""
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(function, items))
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ class ResponseFile:
     """The right hemisphere's file, if `location` is the left's."""
     skip: int = 0
     """Leading rows to leave out."""
+    by_columns: bool = False
+    """Whether some targets can be read without the others, so that the file need not be copied to the store."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Anatomy:
     """What the dataset knows of the way from a subject's targets to the cortex."""
 
     space: str | None = None
-    """"anatomical", "mni", "pycortex", "fsnative", an fsaverage mesh, or a space that has no route."""
+    """"anatomical", "mni", "pycortex", "nsd", "fsnative", an fsaverage mesh, or a space that has no route."""
     freesurfer: Location | None = None
     """The subjects folder."""
     files: dict[str, Location] = field(default_factory=dict)
@@ -67,8 +66,10 @@ class Subject:
     """The responses of `scans`, one after another."""
     scans: list[Scan]
     n_targets: int
-    mask: tuple[Location, MaskRule] | None = None
+    mask: Mask | None = None
     anatomy: Anatomy = field(default_factory=Anatomy)
+    ceilings: list[Location] = field(default_factory=list)
+    """Files of noise ceilings, side by side, for responses that come averaged."""
 
 
 @dataclass
@@ -85,8 +86,18 @@ class Dataset:
     """How the data were taken, for the run's record."""
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
-    found: dict[str, Any] = field(default_factory=dict)
-    """What features have looked up for one stimulus set and need again for the next."""
+    _found: dict[str, Any] = field(default_factory=dict)
+
+    def once(self, name: str, find: Callable[[], T]) -> T:
+        """What features look up for one stimulus set, and need again for the next."""
+        if name not in self._found:
+            try:
+                self._found[name] = find()
+            except InputError as error:
+                self._found[name] = error
+        if isinstance(found := self._found[name], InputError):
+            raise found
+        return cast(T, found)
 
 
 class DatasetKind(Settings):

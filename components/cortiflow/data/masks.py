@@ -1,26 +1,45 @@
-"""Which voxels of a volume to keep."""
+"""Which voxels of a volume to keep, or where columns that are already masked belong."""
 
 from contextlib import ExitStack
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cortiflow.data.arrays import open_volume
-from cortiflow.data.model import Flags, Floats
+from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.model import Flags, Floats, Integers
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
 from cortiflow.store.location import Location
 
-MaskRule = Literal["pycortex", "nonzero", "cortex"]
-"""`pycortex` says where columns that are already masked belong; `cortex` takes FreeSurfer's cortical labels."""
+MaskRule = Literal["nonzero", "cortex", "nsd", "pycortex", "fsaverage"]
+"""`cortex` takes FreeSurfer's cortical labels, and `nsd` positive values. The last two place masked columns."""
 
 
-def read_mask(location: Location, rule: MaskRule, volume: Targets | None = None) -> Targets:
-    """The mask's voxels, on the grid of `volume` if there is one."""
+class Mask(NamedTuple):
+    location: Location
+    rule: MaskRule
+    right: Location | None = None
+    """The right hemisphere's file, if `location` is the left's."""
+
+    def sources(self) -> dict[str, Location]:
+        return {"mask": self.location} | ({"right mask": self.right} if self.right else {})
+
+
+def read_mask(given: Mask, volume: Targets | None = None) -> Targets:
+    """The mask's vertices, or its voxels on the grid of `volume` if there is one."""
+    location, rule, right = given
+    if right:
+        vertices = [_marked_vertices(file) for file in (location, right)]
+        sides = np.repeat(["L", "R"], list(map(len, vertices))).astype(object)
+        return Targets(len(sides), rule, sides, np.concatenate(vertices))
     with location.require_file().reading("a mask"), ExitStack() as stack:
         image = open_volume(location, stack)
         values = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3])
     mask = np.isin(values, (3, 42)) | ((values >= 1000) & (values < 3000)) if rule == "cortex" else values != 0
+    if rule == "nsd":  # Its regions mark what is not cortex with −1.
+        if volume and volume.grid != values.shape:
+            raise InputError(f"the mask {location} has shape {values.shape}, but the data have {volume.grid}.")
+        return Targets.of_volume(values > 0, image.affine, x_fastest=True)
     if volume is None or volume.grid is None or volume.affine is None:
         return Targets.of_volume(mask, image.affine, x_fastest=rule == "pycortex")
     if mask.shape != volume.grid or not np.allclose(image.affine, volume.affine, atol=1e-3):
@@ -30,16 +49,22 @@ def read_mask(location: Location, rule: MaskRule, volume: Targets | None = None)
     return Targets.of_volume(mask, volume.affine)
 
 
+def nearest_voxels(voxels: Integers, affine: Floats, shape: tuple[int, ...]) -> tuple[Flags, tuple[Integers, ...]]:
+    """Which voxels `affine` takes into a grid of `shape`, and an index of where."""
+    found = np.rint(voxels @ affine[:3, :3].T + affine[:3, 3]).astype(int)
+    inside = ((found >= 0) & (found < shape)).all(1)
+    return np.asarray(inside), tuple(found[inside].T)
+
+
+def _marked_vertices(location: Location) -> Integers:
+    with open_array(location) as file:
+        return np.flatnonzero(file.read(slice(None)))
+
+
 def _resampled(mask: Flags, to_grid: Floats, grid: tuple[int, ...]) -> Flags:
     """The voxels that hold the centre of one of the mask's, or whose own centre is in the mask."""
-
-    def nearest(voxels: np.ndarray, affine: Floats, shape: tuple[int, ...]) -> tuple[Flags, tuple[np.ndarray, ...]]:
-        found = np.rint(voxels @ affine[:3, :3].T + affine[:3, 3]).astype(int)
-        inside = ((found >= 0) & (found < shape)).all(1)
-        return np.asarray(inside), tuple(found[inside].T)
-
     resampled = np.zeros(grid, bool)
-    inside, sources = nearest(np.argwhere(~resampled), np.linalg.inv(to_grid), mask.shape)
+    inside, sources = nearest_voxels(np.argwhere(~resampled), np.linalg.inv(to_grid), mask.shape)
     resampled.ravel()[inside] = mask[sources]
-    resampled[nearest(np.argwhere(mask), to_grid, grid)[1]] = True
+    resampled[nearest_voxels(np.argwhere(mask), to_grid, grid)[1]] = True
     return resampled

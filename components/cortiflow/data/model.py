@@ -1,6 +1,8 @@
 """The tables that every dataset kind is turned into."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -20,7 +22,18 @@ def texts(values: Any) -> Texts:
 
 def arrow_table(**columns: Any) -> pa.Table:
     """A table in which NaN is null."""
-    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+    return pa.table({name: _array(values) for name, values in columns.items()})
+
+
+def _array(values: Any) -> Any:
+    return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+
+
+def table_of_rows(rows: Iterable[dict[str, Any]]) -> pa.Table:
+    """Likewise from rows with the same keys. A column that is all NaN is still one of numbers."""
+    listed = list(rows)
+    columns = {name: [row[name] for row in listed] for name in listed[0]}
+    return arrow_table(**{name: v if isinstance(v[0], str) else np.array(v) for name, v in columns.items()})
 
 
 def column(table: pa.Table, name: str) -> NDArray[Any]:
@@ -74,6 +87,14 @@ class Events(Columns):
     stimulus: Texts
     time: Floats
 
+    @property
+    def events(self) -> "Events":
+        return Events(self.stimulus, self.time)
+
+    def identities(self) -> list[tuple[str, float | None]]:
+        """What rows are joined on."""
+        return [(name, None if time != time else time) for name, time in zip(self.stimulus, self.time, strict=True)]
+
 
 @dataclass(frozen=True)
 class Tokens(Events):
@@ -81,6 +102,33 @@ class Tokens(Events):
 
     text: Texts
 
+    def by_row(self, rows: Events) -> list[list[str]]:
+        """The texts that belong to each of `rows`."""
+        found = defaultdict(list)
+        for key, text in zip(self.identities(), self.text, strict=True):
+            found[key].append(text)
+        return [found.get(key, []) for key in rows.identities()]
+
+
+@dataclass(frozen=True)
+class Objects(Tokens):
+    """Labels of what stimuli hold. The first rows, whose stimulus is empty, list every category in order."""
+
+    shown: Flags
+    """False for an object that was cropped away."""
+
     @property
-    def events(self) -> Events:
-        return Events(self.stimulus, self.time)
+    def categories(self) -> list[str]:
+        return list(self.text[self.stimulus == ""])
+
+    def with_categories(self, names: list[str]) -> "Objects":
+        count = len(names)
+        listed = Objects(texts([""] * count), np.full(count, np.nan), texts(names), np.zeros(count, bool))
+        return Objects.concatenate([listed, self])
+
+
+@dataclass(frozen=True)
+class Numbered(Events):
+    """Stimuli with their rows in a dataset's catalogue."""
+
+    number: Integers

@@ -15,6 +15,10 @@ class Settings(BaseModel):
     )
 
 
+class NoSettings(Settings):
+    pass
+
+
 def absolute(path: str, info: ValidationInfo) -> str:
     """Resolve a path against the `base` of the validation context: the study file's folder."""
     return str(locate(path, info.context["base"])) if info.context else path

@@ -1,17 +1,64 @@
-"""The table of stimuli."""
+"""Sets of stimuli, and the table that users describe theirs in."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cortiflow.data.dataset import StimulusSet
-from cortiflow.data.model import Tokens, texts
+from cortiflow.data.coco import Coco
+from cortiflow.data.model import Integers, Objects, Tokens, texts
 from cortiflow.data.names import Names
 from cortiflow.data.tables import Table, read_table
 from cortiflow.errors import InputError, Problems, listing, suggestion
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The list that a dataset draws all of its stimuli from, such as NSD's 73,000."""
+
+    size: int
+    numbers: dict[str, int]
+    """Each stimulus's row in it."""
+    images: Location | None = None
+    """An HDF5 file whose `imgBrick` has a picture per row."""
+
+
+@dataclass(frozen=True)
+class StimulusSet:
+    """Stimuli whose features are computed together, whichever subjects saw them."""
+
+    name: str
+    rows: Tokens
+    """What the rows of an `array` feature describe, with any text."""
+    described_in: str
+    """Where `rows` come from, for messages."""
+    transcripts: dict[str, Location] = field(default_factory=dict)
+    """TextGrids, by stimulus."""
+    ordered: bool = True
+    """False if the user never gave `rows` an order, so that features must name their stimuli."""
+    images: list[Location | None] = field(default_factory=list)
+    """A file for each row, or none at all."""
+    objects: Objects | None = None
+    coco: Coco | None = None
+    """Where captions and objects come from, if not from `rows` and `objects`."""
+    catalogue: Catalogue | None = None
+    subject: str | None = None
+    """Whose set it is, where other subjects have their own copies of some of its stimuli."""
+
+    def part(self, rows: Integers) -> "StimulusSet":
+        """Some rows, with nothing of the others that could change a task's key."""
+        kept = set(self.rows.stimulus[rows])
+        return replace(
+            self,
+            rows=self.rows.select(rows),
+            transcripts={stimulus: file for stimulus, file in self.transcripts.items() if stimulus in kept},
+            images=self.images and [self.images[row] for row in rows],
+            objects=self.objects and self.objects.select(np.array([name in kept for name in self.objects.stimulus])),
+        )
 
 
 def read_stimuli(location: Location) -> StimulusSet:
@@ -22,10 +69,26 @@ def read_stimuli(location: Location) -> StimulusSet:
         first = first_row.setdefault(stimulus, row)
         if first != row and np.isnan(times[[first, row]]).any():
             raise InputError(f"{table.where(row)}: '{stimulus}' is already on line {table.lines[first]}.")
-    paths = zip(stimuli, table.optional("transcript"), strict=True)
-    transcripts = {stimulus: locate(path.replace("\\", "/"), location.parent) for stimulus, path in paths if path}
+
+    def files(name: str) -> list[Location | None]:
+        return [locate(path.replace("\\", "/"), location.parent) if path else None for path in table.optional(name)]
+
+    transcripts = {stimulus: file for stimulus, file in zip(stimuli, files("transcript"), strict=True) if file}
     rows = Tokens(texts(stimuli), times, texts(table.optional("text")))
-    return StimulusSet("stimuli", rows, str(table.location), transcripts)
+    images = files("image") if "image" in table else []
+    objects = _objects(rows, table.optional("labels"))
+    return StimulusSet("stimuli", rows, str(table.location), transcripts, images=images, objects=objects)
+
+
+def _objects(rows: Tokens, cells: list[str]) -> Objects | None:
+    """Labels are separated by commas, semicolons, bars or lines, and may be written as a Python list."""
+    split = [re.split(r"[,;|\r\n]", unicodedata.normalize("NFC", cell).casefold().strip("[]")) for cell in cells]
+    labels = [sorted({" ".join(label.split()).strip("'\"") for label in row} - {""}) for row in split]
+    if not any(labels):
+        return None
+    own = rows.select(np.repeat(np.arange(len(rows)), list(map(len, labels))))
+    shown = Objects(own.stimulus, own.time, texts(label for row in labels for label in row), np.ones(len(own), bool))
+    return shown.with_categories(sorted(set(shown.text)))
 
 
 def known_stimuli(

@@ -60,7 +60,7 @@ class Table:
 
     def numbers(self, name: str) -> Floats:
         """A column of numbers, with a decimal point or comma; NaN where it is empty."""
-        values = [_number(cell) if cell else math.nan for cell in self.optional(name)]
+        values = [as_number(cell) if cell else math.nan for cell in self.optional(name)]
         if None in values:
             row = values.index(None)
             raise InputError(f"{self.where(row)}: '{self.texts(name)[row]}' in column '{name}' is not a number.")
@@ -88,24 +88,24 @@ def read_table(location: Location, required: Collection[str], allow_empty: bool 
     return table
 
 
-def read_number_table(location: Location) -> tuple[list[str] | None, Floats]:
-    """The `stimulus` column, if there is one, and the other columns. A header is needed only for that."""
+def read_number_table(location: Location, key: str = "stimulus") -> tuple[list[str] | None, Floats]:
+    """The column `key`, if there is one, and the other columns. A header is needed only for that."""
     text = read_text(location, _MOST_BYTES)
-    if re.search(r'(?im)(^|[\t,;|])[" ]*stimulus[" ]*($|[\t,;|\r])', text):
-        table = read_table(location, ["stimulus"])
+    if re.search(rf'(?im)(^|[\t,;|])[" ]*{key}[" ]*($|[\t,;|\r])', text):
+        table = read_table(location, [key])
     else:
         last = text.strip().rpartition("\n")[2]
         separator = next((mark for mark in "\t;,|" if mark in last), " ")
         line, cells = next(_records(text, separator, location), (0, []))
-        has_header = any(_number(cell) is None for cell in cells)
+        has_header = any(as_number(cell) is None for cell in cells)
         if ids := [cell for cell in cells if _LIKE_IDS.fullmatch(cell)]:
-            raise InputError(f"{location}: if '{ids[0]}' holds the stimuli's ids, name it 'stimulus'; else rename it.")
+            raise InputError(f"{location}: if '{ids[0]}' holds the rows' ids, name it '{key}'; else rename it.")
         names = cells if has_header else [str(number + 1) for number in range(len(cells))]
         table = _table(location, text, separator, line * has_header, names)
-    columns = [table.numbers(name) for name in table.header if name not in ("", "stimulus")]
+    columns = [table.numbers(name) for name in table.header if name not in ("", key)]
     if not (columns and table.rows):
         raise InputError(f"{location} has no columns of numbers.")
-    return table.required("stimulus") if "stimulus" in table else None, np.stack(columns, axis=1)
+    return table.required(key) if key in table else None, np.stack(columns, axis=1)
 
 
 def _table(location: Location, text: str, separator: str, header_line: int, header: list[str]) -> Table:
@@ -142,7 +142,7 @@ def _records(
             raise InputError(f"{location}, line {after + start + 1}: misplaced quotation mark ({error}).") from error
 
 
-def _number(cell: str) -> float | None:
+def as_number(cell: str) -> float | None:
     try:
         value = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:

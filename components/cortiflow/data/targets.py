@@ -44,11 +44,11 @@ class Targets:
         """Put a value per target back into the (x, y, z) grid, with NaN elsewhere."""
         if self.voxels is None or self.grid is None:
             raise InputError("these responses come without voxel positions, so there is no volume to fill.")
-        volume, placed = np.full(self.grid, np.nan, np.float32), self.voxels[:, 0] >= 0
+        volume, placed = np.full(self.grid, np.nan, np.result_type(values, np.float32)), self.voxels[:, 0] >= 0
         volume[tuple(self.voxels[placed].T)] = values[placed]
         return volume
 
-    def save(self, artifact: ArtifactWriter) -> None:
+    def table(self) -> pa.Table:
         indices = np.full((self.count, 4), -1, np.int32)
         indices[:, 0], indices[:, 1:] = (-1 if values is None else values for values in (self.vertex, self.voxels))
         table = {
@@ -57,7 +57,10 @@ class Targets:
             "hemisphere": pa.array([None] * self.count if self.hemisphere is None else self.hemisphere, pa.string()),
             **{name: pa.array(v, mask=v < 0) for name, v in zip(["vertex", *"ijk"], indices.T, strict=True)},
         }
-        artifact.write_table("targets", pa.table(table))
+        return pa.table(table)
+
+    def save(self, artifact: ArtifactWriter) -> None:
+        artifact.write_table("targets", self.table())
         artifact.attributes.update(grid=self.grid, affine=None if self.affine is None else self.affine.tolist())
 
     @classmethod

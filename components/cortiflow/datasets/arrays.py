@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
-from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, StimulusSet, Subject
+from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, Subject
 from cortiflow.data.model import Floats, Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import Several, StudyPath
-from cortiflow.data.stimuli import known_stimuli, read_stimuli
+from cortiflow.data.stimuli import StimulusSet, known_stimuli, read_stimuli
 from cortiflow.data.tables import Table, find_table, read_table
 from cortiflow.errors import InputError, Problems
 from cortiflow.store.locate import locate
@@ -77,13 +77,14 @@ class Arrays(DatasetKind):
 
     def _subject(self, name: str, file: Location, samples: Samples, table: Location) -> Subject:
         with open_array(file, self.variable) as array:
-            shape, streams = array.shape, array.streams
+            shape, streams, by_columns = array.shape, array.streams, array.columns is not None
         if len(shape) != 2 or not shape[1]:
             raise InputError(f"{file} has shape {shape}, not (samples, targets).")
         if shape[0] != len(samples):
             hint = " It may be transposed: rows must be samples." if shape[1] == len(samples) else ""
             raise InputError(f"{file} has {shape[0]:,} rows, but {table} has {len(samples):,}.{hint}")
-        return Subject(name, samples, [Scan("", [ResponseFile(file, shape[0], self.variable, streams)])], shape[1])
+        responses = ResponseFile(file, shape[0], self.variable, streams, by_columns=by_columns)
+        return Subject(name, samples, [Scan("", [responses])], shape[1])
 
     def _samples(self, table: Table, known: StimulusSet | None, problems: Problems) -> Samples:
         splits = [cell.lower() for cell in table.required("split")]

@@ -9,11 +9,12 @@ from typing import Literal
 import numpy as np
 
 from cortiflow.data.arrays import hdf5_datasets
-from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, StimulusSet, Subject
-from cortiflow.data.masks import MaskRule, read_mask
+from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, Subject
+from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import AnyCase, Several, StudyPath
+from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.text import read_text
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.store.locate import locate
@@ -161,11 +162,11 @@ def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int
     return ResponseFile(location, math.prod(shape[:-1]), variable), shape[-1]
 
 
-def _mask(location: Location, n_targets: int, dataset: Dataset) -> tuple[Location, MaskRule] | None:
+def _mask(location: Location, n_targets: int, dataset: Dataset) -> Mask | None:
     """The mask that places the subject's columns in the brain, if it was downloaded."""
     if not location.is_file():
         return None
-    if (count := read_mask(location, "pycortex").count) != n_targets:
+    if (count := read_mask(Mask(location, "pycortex")).count) != n_targets:
         dataset.notes.append(f"{location} is not used: it has {count:,} voxels, and the responses {n_targets:,}.")
         return None
-    return location, "pycortex"
+    return Mask(location, "pycortex")

@@ -7,95 +7,88 @@ import numpy as np
 from pydantic import Field
 
 from cortiflow.compute.tiles import read_ahead, tiles
-from cortiflow.data.arrays import ArrayFile, open_array
-from cortiflow.data.masks import MaskRule, read_mask
-from cortiflow.data.model import Floats, Tokens
+from cortiflow.data.arrays import ArrayFile
+from cortiflow.data.coco import Crops, read_captions, read_objects
+from cortiflow.data.model import Tokens, texts
+from cortiflow.data.responses import BLOCK_VALUES, RawFiles
 from cortiflow.data.settings import Settings
-from cortiflow.data.targets import Targets
 from cortiflow.data.transcript import read_transcript, split_words
 from cortiflow.task import TARGET_CHUNK, Job
 
-BLOCK_VALUES = 1 << 25
-"""How many values of a response file are read at once."""
 
-
-class IngestResponses(Settings):
-    """Sources `file 0`, ... become the arrays `part-0`, ... and the table `targets`.
-
-    Sources `right 0`, ... are the files' right hemispheres, and `mask` goes with the rule of that name.
-    """
+class IngestResponses(RawFiles):
+    """Writes the table `targets`, and with `copies` the arrays `part-0`, ..."""
 
     what: Literal["responses"] = "responses"
-    variables: list[str | None]
-    skips: list[int]
-    mask: MaskRule | None
+    copies: bool
 
 
-class IngestTranscripts(Settings):
-    """The input `rows` and a source per transcribed stimulus become the tables `words` and `phones`."""
+class IngestTexts(Settings):
+    """Writes the tables `words`, `phones` and `captions`.
 
-    what: Literal["transcripts"] = "transcripts"
+    They come from the input `rows` and a source per transcribed stimulus, or from `crops` and COCO's files.
+    """
+
+    what: Literal["texts"] = "texts"
 
 
-def ingest(settings: Annotated[IngestResponses | IngestTranscripts, Field(discriminator="what")], job: Job) -> None:
+class IngestObjects(Settings):
+    """The input `crops` and COCO's files become a table of `Objects`."""
+
+    what: Literal["objects"] = "objects"
+
+
+def ingest(
+    settings: Annotated[IngestResponses | IngestTexts | IngestObjects, Field(discriminator="what")], job: Job
+) -> None:
     if isinstance(settings, IngestResponses):
         _ingest_responses(settings, job)
+    elif isinstance(settings, IngestTexts):
+        _ingest_texts(job)
     else:
-        _ingest_transcripts(job)
+        job.output.write_table("table", read_objects(list(job.sources.values()), job.table("crops", Crops)).to_table())
 
 
 def _ingest_responses(settings: IngestResponses, job: Job) -> None:
-    masked = None
-    for number, variable in enumerate(settings.variables):
-        with ExitStack() as stack:
-            file = stack.enter_context(open_array(job.sources[f"file {number}"], variable))
-            if right := job.sources.get(f"right {number}"):
-                file = _side_by_side(file, stack.enter_context(open_array(right)))
-            if settings.mask:
-                masked = masked or read_mask(job.sources["mask"], settings.mask, file.targets)
-                file = _within(file, masked) if file.targets else file
-            targets = masked or file.targets or Targets(file.shape[-1])
-            _copy(file, number, settings, job)
-    targets.save(job.output)
-
-
-def _side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
-    targets = Targets.of_hemispheres("surface", left.shape[1], right.shape[1])
-    shape = left.shape[0], targets.count
-    return ArrayFile(shape, lambda rows: np.hstack([left.read(rows), right.read(rows)]), targets=targets)
-
-
-def _within(file: ArrayFile, mask: Targets) -> ArrayFile:
-    assert mask.voxels is not None
-    assert mask.grid is not None
-    columns, step = np.ravel_multi_index(tuple(mask.voxels.T), mask.grid), max(1, BLOCK_VALUES // file.shape[1])
-
-    def read(rows: slice) -> Floats:
-        return np.vstack([file.read(some)[:, columns] for some in tiles(rows.stop, step, rows.start)])
-
-    return ArrayFile((file.shape[0], mask.count), read, targets=mask)
+    with ExitStack() as stack:
+        for number, file in enumerate(settings.open(job.sources, stack)):
+            if settings.copies:
+                _copy(file, number, settings, job)
+            stack.close()
+    assert file.targets is not None
+    file.targets.save(job.output)
 
 
 def _copy(file: ArrayFile, number: int, settings: IngestResponses, job: Job) -> None:
     """Store a file as (samples, targets), with any repeats one after another."""
-    n_targets, skip = file.shape[-1], settings.skips[number]
+    n_targets, (skip, count) = file.shape[-1], settings.rows[number]
     rows_each = file.shape[1] if len(file.shape) == 3 else 1
     step = max(1, BLOCK_VALUES // (rows_each * max(n_targets, 8 * TARGET_CHUNK)))
-    sizes = {"sample": (file.shape[0] - skip) * rows_each, "target": n_targets}
+    sizes = {"sample": count, "target": n_targets}
     array = job.output.create_array(f"part-{number}", sizes, {"sample": step * rows_each, "target": 2 * TARGET_CHUNK})
-    for rows, values in read_ahead(file.read, tiles(file.shape[0], step, skip)):
+    for rows, values in read_ahead(file.read, tiles(skip + count // rows_each, step, skip)):
         stored = slice((rows.start - skip) * rows_each, (rows.stop - skip) * rows_each)
         array[stored] = values.reshape(-1, n_targets).astype(np.float32, copy=False)
-        job.progress((number + rows.stop / file.shape[0]) / len(settings.skips))
+        job.progress((number + stored.stop / count) / len(settings.rows))
 
 
-def _ingest_transcripts(job: Job) -> None:
-    rows = Tokens.from_table(job.inputs["rows"].table("table"))
-    untranscribed = rows.select(np.array([stimulus not in job.sources for stimulus in rows.stimulus]))
-    words, phones = [split_words(untranscribed)], [rows.select(slice(0))]
-    for stimulus, location in sorted(job.sources.items()):
+def _ingest_texts(job: Job) -> None:
+    if "crops" in job.inputs:
+        captions, transcripts = read_captions(list(job.sources.values()), job.table("crops", Crops)), {}
+    else:
+        captions, transcripts = _captions(job.table("rows", Tokens)), dict(job.sources)
+    untranscribed = captions.select(np.array([stimulus not in transcripts for stimulus in captions.stimulus], bool))
+    words, phones = [split_words(untranscribed)], [captions.select(slice(0))]
+    for stimulus, location in sorted(transcripts.items()):
         spoken_words, spoken_phones = read_transcript(location, stimulus)
         words.append(spoken_words)
         phones.append(spoken_phones)
-    job.output.write_table("words", Tokens.concatenate(words).to_table())
-    job.output.write_table("phones", Tokens.concatenate(phones).to_table())
+    for name, parts in {"words": words, "phones": phones, "captions": [captions]}.items():
+        job.output.write_table(name, Tokens.concatenate(parts).to_table())
+
+
+def _captions(rows: Tokens) -> Tokens:
+    """A row per caption. Bars separate those of one stimulus."""
+    split = [[" ".join(text.split()) for text in cell.split("|") if text.strip()] for cell in rows.text]
+    own = rows.select(np.repeat(np.arange(len(rows)), list(map(len, split))))
+    return Tokens(own.stimulus, own.time, texts(text for cell in split for text in cell))

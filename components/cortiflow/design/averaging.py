@@ -20,6 +20,10 @@ class Averaged:
 
 def z_scored(values: Tensor) -> Tensor:
     """Columns of zero mean and unit variance over their finite samples. Constant ones become NaN."""
+    if values.sum().isfinite():
+        deviations = values - values[0]  # makes a constant column exactly zero
+        deviations -= deviations.mean(0)
+        return deviations.div_(deviations.square().mean(0).sqrt_())
     present = values.isfinite()
     deviations = centred(values, present)
     scale = (deviations.square().sum(0) / present.sum(0)).sqrt()
@@ -28,15 +32,19 @@ def z_scored(values: Tensor) -> Tensor:
 
 def average_repeats(samples: Tensor, group: Tensor, row: Tensor) -> Averaged:
     """Z-score (samples, targets) within each group, then average the samples of each row."""
-    n_rows = int(row.max()) + 1
-    sums, squares, repeats = (samples.new_zeros(n_rows, samples.shape[1]) for _ in range(3))
+    z = torch.empty_like(samples, memory_format=torch.contiguous_format)
     for members in group.argsort(stable=True).split(group.unique(return_counts=True)[1].tolist()):
-        z = z_scored(samples[members])
-        repeats.index_add_(0, row[members], z.isfinite().to(z.dtype))
-        sums.index_add_(0, row[members], z.nan_to_num_(0, 0, 0))
-        squares.index_add_(0, row[members], z.square_())
-    means = sums.div_(repeats)
-    repeated = row.bincount() > 1
-    counts = repeats[repeated]
-    variances = (squares[repeated] - counts * means[repeated].square()).clamp_(min=0) / (counts - 1)
-    return Averaged(means, repeats, variances.masked_fill_(counts < 2, torch.nan).nanmean(0))
+        z.index_copy_(0, members, z_scored(samples.index_select(0, members)))
+    order, shown = row.argsort(stable=True), row.bincount()
+
+    def by_row(values: Tensor) -> Tensor:
+        return torch.nn.functional.embedding_bag(order, values, shown.cumsum(0) - shown, mode="sum")
+
+    repeats = shown[:, None].to(z.dtype).expand(-1, z.shape[1])
+    if not z.sum().isfinite():
+        repeats = by_row(z.isfinite().to(z.dtype))
+        z.nan_to_num_(0, 0, 0)
+    sums = by_row(z)
+    means = sums / repeats
+    deviations = by_row(z.square_()).sub_(sums.mul_(means)).clamp_(min=0)
+    return Averaged(means, repeats, deviations.div_(repeats - 1).masked_fill_(repeats < 2, torch.nan).nanmean(0))

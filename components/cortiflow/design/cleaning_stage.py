@@ -23,8 +23,8 @@ class CleanSettings(Settings):
 def clean(settings: CleanSettings, job: Job) -> None:
     """From the inputs `runs`, `moments` and `confounds`, write a part per run."""
     runs = job.inputs["runs"].parts()
-    moments = Moments.from_table(job.inputs["moments"].table("table"))
-    confounds = Confounds.from_table(job.inputs["confounds"].table("table"))
+    moments = job.table("moments", Moments)
+    confounds = job.table("confounds", Confounds)
     for number, (run, tr, start) in enumerate(zip(runs, settings.trs, settings.start_times, strict=True)):
         count, n_targets = run.shape
         resample = resampling(

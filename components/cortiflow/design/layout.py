@@ -136,7 +136,7 @@ def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -
         units = _linked_runs(train) if continuous else np.unique(train.run, return_inverse=True)[1]
     else:
         draws = [hashlib.sha256(f"{seed} folds {stimulus}".encode()).digest() for stimulus in train.stimulus]
-        units = np.argsort(sorted(range(len(draws)), key=draws.__getitem__))
+        units = np.unique(texts(draws), return_inverse=True)[1]
     n_units = int(units.max()) + 1
     n_folds = n_folds or (n_units if by_run else min(_TRIAL_FOLDS, n_units))
     if not 2 <= n_folds <= n_units:

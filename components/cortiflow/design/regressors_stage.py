@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cortiflow.compute.tiles import tile_width, tiles
-from cortiflow.data.model import Events, Floats, Integers
+from cortiflow.data.model import Events, Floats, Integers, column
 from cortiflow.data.settings import Settings
 from cortiflow.design.layout import Rows
 from cortiflow.design.regressors import delayed, lanczos_weights, standardise
@@ -39,7 +39,10 @@ class _Grid:
             self.rows_of[stimulus].append(row)
 
     def sampling(self, events: Events) -> Any:
-        """The sparse (moments, events) matrix that resamples timed events and averages a stimulus's others."""
+        """The sparse (moments, events) matrix that resamples timed events and averages a stimulus's others.
+
+        A stimulus that is in several sets takes its features from the first.
+        """
         import scipy.sparse
 
         events_of = defaultdict(list)
@@ -54,6 +57,8 @@ class _Grid:
                 entries.append((moments, columns, np.full(len(moments), 1 / len(own))))
                 continue
             entries += self._resampling(stimulus, events.time[own], own, self.tr)
+        for stimulus, _ in events_of:
+            self.rows_of.pop(stimulus, None)
         moments, columns, weights = map(np.concatenate, zip(*entries, strict=True))
         return scipy.sparse.csr_array((weights, (moments, columns)), shape=(self.starts[-1], len(events)))
 
@@ -91,10 +96,13 @@ class _Grid:
 
 def design(settings: DesignSettings, job: Job) -> None:
     """From the inputs `rows` and `features 0`, ..., write the arrays `train` and `test`, grouped by delay."""
-    rows = Rows.from_table(job.inputs["rows"].table("table"))
+    rows = job.table("rows", Rows)
     grid = _Grid(rows, settings.tr)
     sets = [(grid.sampling(Events.from_table(a.table("events"))), a.array("values")) for a in job.series("features")]
     width = sets[0][1].shape[1]
+    if len(widths := {values.shape[1] for _, values in sets}) > 1:
+        raise InputError(f"the number of columns differs between stimuli: {sorted(widths)}.")
+    _describe(job)
     splits = {"train": slice(rows.n_train), "test": slice(rows.n_train, None)}
     arrays = {
         name: job.output.create_array(
@@ -120,6 +128,17 @@ def design(settings: DesignSettings, job: Job) -> None:
         raise InputError(
             "the features do not vary in the training set."
             + (" Check that they change within runs." if settings.tr else "")
+        )
+
+
+def _describe(job: Job) -> None:
+    """Hand on the columns' names, and the mean number of words that a network read."""
+    parts = job.series("features")
+    if "names.parquet" in parts[0].checksums:
+        job.output.write_table("names", parts[0].table("names"))
+    if words := sum(part.attributes.get("words", 0) for part in parts):
+        job.output.attributes["words"] = words / len(
+            {s for part in parts for s in column(part.table("events"), "stimulus")}
         )
 
 

@@ -1,63 +1,126 @@
 """Stage `responses`: a subject's z-scored, averaged responses and noise ceilings, for all models."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cortiflow.compute.tiles import read_ahead, tile_width, tiles
-from cortiflow.data.model import arrow_table
+from cortiflow.compute.tiles import Matrix, read_ahead, tile_width, tiles
+from cortiflow.data.arrays import open_array
+from cortiflow.data.model import Flags, Floats, Integers, arrow_table, column
+from cortiflow.data.responses import RawFiles, Read, take_columns
 from cortiflow.data.settings import Settings
 from cortiflow.design.layout import Averaging, Rows
 from cortiflow.errors import InputError
 from cortiflow.task import TARGET_CHUNK, Job
 
-BYTES_PER_VALUE = 32
+BYTES_PER_VALUE = 12
+"""A tile, the next one while it is read, and their averages."""
+MOST_RAW_TARGETS = 8 * TARGET_CHUNK
+_AVERAGED_AT_ONCE = 256  # targets whose session fits in a CPU's cache
 
 
 class ResponsesSettings(Settings):
     continuous: bool
+    raw: RawFiles | None
+    """How to read the sources, if there are no inputs `samples 0`, ..."""
 
 
 def responses(settings: ResponsesSettings, job: Job) -> None:
-    """From the inputs `rows`, `averaging` and `samples 0`, ..., write `train`, `test` and the table `targets`.
+    """From the inputs `rows` and `averaging` and the samples, write `train`, `test` and the table `targets`.
 
+    With an input `mapper`, only the vertices of its mesh are kept, and those outside the cortex have no data.
     A target needs half of the training rows. Its other training rows get the mean, zero; its other test
     rows stay NaN and are not scored. A target without enough is NaN throughout.
     """
+    rows, averaging = job.table("rows", Rows), job.table("averaging", Averaging)
+    with ExitStack() as stack:
+        parts, n_columns, widest = _parts(settings.raw, job, stack)
+        index, wanted = _selection(job, n_columns)
+        train, test = (
+            job.output.create_array(name, {"sample": size, "target": len(index)}, {"target": TARGET_CHUNK})
+            for name, size in (("train", rows.n_train), ("test", len(rows) - rows.n_train))
+        )
+        readers, ends = stack.enter_context(ThreadPoolExecutor(16)), np.cumsum([count for _, count in parts])
+
+        def read(targets: slice) -> Floats:
+            block = np.empty((len(averaging), targets.stop - targets.start), np.float32)
+
+            def fill(part: tuple[Read, int], end: int) -> None:
+                block[end - part[1] : end] = take_columns(part[0], index[targets])
+
+            list(readers.map(fill, parts, ends))
+            return block
+
+        found = []
+        width = tile_width(job.memory, BYTES_PER_VALUE * len(averaging), widest)
+        for targets, block in read_ahead(read, tiles(len(index), width), job.progress):
+            block[:, ~wanted[targets]] = 0
+            for stored in tiles(targets.stop, TARGET_CHUNK, targets.start):
+                own = block[:, stored.start - targets.start : stored.stop - targets.start]
+                means = np.empty((len(rows), own.shape[1]), np.float32)
+                for some in tiles(own.shape[1], _AVERAGED_AT_ONCE):
+                    means[:, some], *state = _averaged(own[:, some], rows, averaging, settings.continuous)
+                    found.append(state)
+                train[:, stored], test[:, stored] = means[: rows.n_train], means[rows.n_train :]
+    valid, missing, ceiling = map(np.concatenate, zip(*found, strict=True))
+    if not valid.any():
+        raise InputError("no target has data: all are constant or missing in most of the training set.")
+    if "ceiling 0" in job.sources:
+        given = np.concatenate([_given_ceilings(job, f"ceiling {side}") for side in range(2)])[index]
+        ceiling = np.where(valid & (given > 0), given, np.nan)
+    job.output.write_table("targets", arrow_table(valid=valid, missing_rows=missing, noise_ceiling=ceiling))
+
+
+def _parts(raw: RawFiles | None, job: Job, stack: ExitStack) -> tuple[list[tuple[Read, int]], int, int]:
+    """Each part's reader of columns and number of rows; the number of columns; and how many to read at once."""
+    if raw:
+        files = list(raw.open(job.sources, stack))
+        return [(file.columns, file.shape[0]) for file in files if file.columns], files[0].shape[1], MOST_RAW_TARGETS
+    arrays = [part for samples in job.series("samples") for part in samples.parts()]
+    parts: list[tuple[Read, int]] = [(partial(_stored_columns, array), array.shape[0]) for array in arrays]
+    return parts, arrays[0].shape[1], arrays[0].chunks[1] * 2 - 1
+
+
+def _stored_columns(array: Matrix, columns: slice) -> Any:
+    return array[:, columns]
+
+
+def _selection(job: Job, n_columns: int) -> tuple[Integers, Flags]:
+    """The columns to keep, and which of those may have data."""
+    if (mapper := job.inputs.get("mapper")) is None:
+        return np.arange(n_columns), np.ones(n_columns, bool)
+    half = mapper.attributes["shape"][0] // 2
+    in_cortex = np.isin(np.arange(2 * half), column(mapper.table("matrix"), "vertex"))
+    return np.r_[:half, n_columns // 2 : n_columns // 2 + half], in_cortex
+
+
+def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: bool) -> tuple[Any, ...]:
+    """The (rows, targets) means, and per target: whether it is valid, its missing rows and its ceiling."""
     import torch
 
     from cortiflow.design.averaging import average_repeats, z_scored
     from cortiflow.stats.ceiling import noise_ceiling
 
-    rows = Rows.from_table(job.inputs["rows"].table("table"))
-    averaging = Averaging.from_table(job.inputs["averaging"].table("table"))
     group, row = (torch.tensor(values, device="cpu") for values in (averaging.group, averaging.row))
-    parts = [part for samples in job.series("samples") for part in samples.parts()]
-    n_targets, n_train = parts[0].shape[1], rows.n_train
-    train, test = (
-        job.output.create_array(name, {"sample": size, "target": n_targets}, {"target": TARGET_CHUNK})
-        for name, size in (("train", n_train), ("test", len(rows) - n_train))
-    )
-    valid, missing, ceiling = np.empty(n_targets, bool), np.empty(n_targets, np.int32), np.empty(n_targets)
+    averaged, n_train = average_repeats(torch.from_numpy(samples), group, row), rows.n_train
+    means = averaged.means
+    for run in rows.runs() if continuous else []:
+        if (averaged.repeats[run.start] != 1).any():
+            means[run] = z_scored(means[run])
+    absent = means[:n_train].isnan().sum(0, dtype=torch.int32)
+    means[:n_train].nan_to_num_(0)
+    usable = (2 * absent <= n_train) & (means[:n_train].amax(0) > means[:n_train].amin(0))
+    means[:, ~usable] = torch.nan
+    ceiling = noise_ceiling(averaged.noise_variance, averaged.repeats[n_train:]).where(usable, torch.nan)
+    return means.numpy(), usable.numpy(), absent.numpy(), ceiling.double().numpy()
 
-    def read(targets: slice) -> Any:
-        blocks = [part[:, targets] for part in parts]
-        return torch.from_numpy(np.concatenate(blocks) if len(blocks) > 1 else blocks[0])
 
-    width = tile_width(job.memory, BYTES_PER_VALUE * len(averaging), parts[0].chunks[1] * 2 - 1)
-    for targets, block in read_ahead(read, tiles(n_targets, width), job.progress):
-        averaged = average_repeats(block, group, row)
-        means = averaged.means
-        for run in rows.runs() if settings.continuous else []:
-            if (averaged.repeats[run.start] != 1).any():
-                means[run] = z_scored(means[run])
-        absent = means[:n_train].isnan().sum(0)
-        means[:n_train].nan_to_num_(0)
-        usable = (2 * absent <= n_train) & (means[:n_train].amax(0) > means[:n_train].amin(0))
-        means[:, ~usable] = torch.nan
-        train[:, targets], test[:, targets] = means[:n_train].numpy(), means[n_train:].numpy()
-        valid[targets], missing[targets] = usable, absent
-        ceiling[targets] = noise_ceiling(averaged.noise_variance, averaged.repeats[n_train:]).where(usable, torch.nan)
-    if not valid.any():
-        raise InputError("no target has data: all are constant or missing in most of the training set.")
-    job.output.write_table("targets", arrow_table(valid=valid, missing_rows=missing, noise_ceiling=ceiling))
+def _given_ceilings(job: Job, source: str) -> Floats:
+    with open_array(job.sources[source]) as file:
+        values = file.read(slice(None)).astype(float)
+    if np.nanmax(values) > 1 + 1e-6:
+        raise InputError(f"{job.sources[source]} goes up to {np.nanmax(values):g}, but noise ceilings are fractions.")
+    return values

@@ -4,47 +4,57 @@ import math
 from contextlib import ExitStack
 from typing import Literal
 
+import numpy as np
+
 from cortiflow.data.arrays import ArrayFile, array_suffix, files_by_stem, only_file, open_array
-from cortiflow.data.dataset import Dataset, StimulusSet
-from cortiflow.data.model import Events
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.model import Events, Numbered
 from cortiflow.data.names import Names
 from cortiflow.data.settings import StudyPath
+from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.tables import TABLE_SUFFIXES, read_number_table
 from cortiflow.errors import InputError
-from cortiflow.features.base import Extracted, FeatureKind, Needs
+from cortiflow.features.base import Extracted, Needs, PlainFeature
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.task import Job
 
 
-class Array(FeatureKind):
+class Array(PlainFeature):
     kind: Literal["array"] = "array"
     path: StudyPath
-    """A file with a row per row of `stimuli.tsv`; for stories, a folder with a file per story."""
+    """A file with a row per row of `stimuli.tsv`; or of NSD's images. For stories, a folder of files."""
     variable: str | None = None
     """Which array to read from a file that holds several."""
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         location = locate(self.path)
+        catalogue, rows = stimuli.catalogue, len(stimuli.rows)
         if location.names() and not array_suffix(location.name):
-            location = only_file(files_by_stem(location), stimuli.name, "file for", location)
-        elif len(dataset.stimulus_sets) > 1:
+            location, catalogue = only_file(files_by_stem(location), stimuli.name, "file for", location), None
+        elif len(dataset.stimulus_sets) > 1 and not catalogue and not (_is_table(location) and dataset.tr is None):
             raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
-        if not stimuli.ordered and not (_is_table(location) and read_number_table(location)[0]):
+        named = _is_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
+        if not stimuli.ordered and not named:
             raise InputError(f"{location} needs a column 'stimulus', or the dataset a table 'stimuli' for its order.")
         with ExitStack() as stack:
             shape = self._open(location, stimuli.rows.events, stack).shape
-        if not shape or shape[0] != len(stimuli.rows) or 0 in shape:
-            raise InputError(
-                f"{location} has shape {shape}, but {stimuli.described_in} has {len(stimuli.rows):,} rows."
-            )
-        return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), shape[0], {"file": location})
+        whole = catalogue.size if catalogue and not named else rows
+        if not shape or shape[0] != whole or 0 in shape:
+            described = stimuli.described_in if whole == rows else "the dataset's list of images"
+            raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.")
+        return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, {"file": location})
 
     def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        events = Events.from_table(job.inputs["stimuli"].table("table"))
+        events = job.table("stimuli", Events)
         file = self._open(job.sources["file"], events, stack)
         width = math.prod(file.shape[1:])
-        return Extracted(events, width, lambda rows: file.read(rows).reshape(-1, width))
+        if file.shape[0] == len(events):
+            return Extracted(events, width, lambda rows: file.read(rows).reshape(-1, width))
+        numbers = job.table("stimuli", Numbered).number.tolist()
+        return Extracted(
+            events, width, lambda rows: np.stack([file.read(slice(n, n + 1)).ravel() for n in numbers[rows]])
+        )
 
     def _open(self, location: Location, events: Events, stack: ExitStack) -> ArrayFile:
         if not _is_table(location):

@@ -6,9 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,13 +15,12 @@ import pyarrow as pa
 from cortiflow.data.arrays import hdf5_datasets
 from cortiflow.data.model import Flags, Floats
 from cortiflow.data.settings import Settings
-from cortiflow.errors import InputError
+from cortiflow.features.pretrained import HUB_PREFIX, find_model
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.task import Job
 
-HUB_PREFIX = "hf:"
 _HDF5_SUFFIXES = (".hf5", ".h5", ".hdf5", ".hdf")
 _WORDS_PER_CHUNK = 4096
 
@@ -32,7 +29,6 @@ class LexiconSettings(Settings):
     """All empty for an embedding in the source `file`."""
 
     model: str | None = None
-    revision: str | None = None
     transformers: str | None = None
 
 
@@ -48,35 +44,20 @@ class LexiconSource:
 def find_lexicon(source: str) -> LexiconSource:
     """Check a file's header, or resolve a Hugging Face model to its commit."""
     if source.startswith(HUB_PREFIX):
-        return _find_model(*source.removeprefix(HUB_PREFIX).partition("@")[::2])
+        model = find_model(source.removeprefix(HUB_PREFIX))
+        size = 4 * model.width("text") * model.tower("text").get("vocab_size", 50_000)
+        settings = LexiconSettings(model=model.pinned, transformers=model.transformers)
+        return LexiconSource(settings, model.files, model.width("text"), size, 6 * size)
     location = locate(source).require_file()
     with ExitStack() as stack:
         width = next(_file_blocks(location, stack, 1))[1].shape[1]
     return LexiconSource(LexiconSettings(), {"file": location}, width, location.size() // 2, 64 << 20)
 
 
-def _find_model(model: str, revision: str) -> LexiconSource:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        path = Path(hf_hub_download(model, "config.json", revision=revision or None))
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"the Hugging Face model '{model}' cannot be found or reached: {cause}") from error
-    config = json.loads(path.read_bytes())
-    config = config.get("text_config", config)
-    names = ("embedding_size", "hidden_size", "n_embd", "d_model", "dim")
-    width = next((config[name] for name in names if config.get(name)), 1024)
-    size = 4 * width * config.get("vocab_size", 50_000)
-    # The cache keeps each commit's files in a folder named after it.
-    settings = LexiconSettings(model=model, revision=path.parent.name, transformers=version("transformers"))
-    return LexiconSource(settings, {}, width, size, 6 * size)
-
-
 def lexicon(settings: LexiconSettings, job: Job) -> None:
     """Write the array `vectors`, and for its rows either the table `words` or a model's `tokenizer.json`."""
-    if settings.model:
-        vectors, tokenizer = _input_embeddings(settings.model, settings.revision)
+    if settings.model is not None:
+        vectors, tokenizer = _input_embeddings(settings.model, job)
         job.output.write("tokenizer.json", tokenizer.encode())
         job.output.write_array("vectors", vectors, ["entry", "feature"], {"entry": _WORDS_PER_CHUNK})
         return
@@ -116,18 +97,14 @@ def look_up(artifact: Artifact, words: list[str]) -> tuple[Floats, Flags]:
     return vectors / np.maximum(counts, 1, dtype=np.float32)[:, None], counts > 0
 
 
-def _input_embeddings(model: str, revision: str | None) -> tuple[Floats, str]:
-    import transformers
+def _input_embeddings(model: str, job: Job) -> tuple[Floats, str]:
+    from cortiflow.features.loading import Checkpoint
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(model, **options)
-        network = transformers.AutoModel.from_pretrained(model, use_safetensors=True, dtype="auto", **options)
-        return (network.get_input_embeddings().weight.detach().float().numpy(), tokenizer.backend_tokenizer.to_str())
-    except (OSError, ValueError, AttributeError) as error:
-        raise InputError(f"'{model}' gives no table of word pieces with safetensors weights: {error}") from error
+    with ExitStack() as stack:
+        checkpoint = Checkpoint.of(model, job.sources, stack)
+        tokenizer, network = checkpoint.tokenizer(), checkpoint.model("auto")
+        table = getattr(network, "text_model", network).get_input_embeddings()
+        return table.weight.float().numpy(), tokenizer.backend_tokenizer.to_str()
 
 
 def _file_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tuple[list[str], Floats]]:

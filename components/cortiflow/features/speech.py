@@ -5,17 +5,19 @@ from typing import Literal
 
 import numpy as np
 
-from cortiflow.data.dataset import Dataset, StimulusSet
+from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Tokens
+from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.transcript import PHONEMES
 from cortiflow.errors import InputError
-from cortiflow.features.base import Extracted, FeatureKind, Needs, count_tokens
+from cortiflow.features.base import Extracted, Needs, PlainFeature, count_words
 from cortiflow.task import Job
 
 _PHONEME_RATE, _WORD_RATE, _WIDTH = range(len(PHONEMES), len(PHONEMES) + 3)
+_NAMES = [*PHONEMES, "phoneme rate", "word rate"]
 
 
-class Speech(FeatureKind):
+class Speech(PlainFeature):
     kind: Literal["speech"] = "speech"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
@@ -24,10 +26,10 @@ class Speech(FeatureKind):
                 "speech features need a continuous recording (dataset.tr) and TextGrids, "
                 f"named in a column 'transcript' of {stimuli.described_in}."
             )
-        return Needs(self, _WIDTH, count_tokens(stimuli), transcripts=True)
+        return Needs(self, _WIDTH, 4 * count_words(stimuli), texts=True)
 
     def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        words, phones = (Tokens.from_table(job.inputs["stimuli"].table(name)) for name in ("words", "phones"))
+        words, phones = (job.table("texts", Tokens, name) for name in ("words", "phones"))
         words = words.select(np.isfinite(words.time))
         if lacking := set(words.stimulus) - set(phones.stimulus):
             raise InputError(f"'{min(lacking)}' has words, but no tier 'phone' with ARPAbet phonemes.")
@@ -35,4 +37,4 @@ class Speech(FeatureKind):
         values[np.arange(len(phones)), [PHONEMES.index(phone) for phone in phones.text]] = 1
         values[: len(phones), _PHONEME_RATE] = 1
         values[len(phones) :, _WORD_RATE] = 1
-        return Extracted(Events.concatenate([phones.events, words.events]), _WIDTH, values.__getitem__)
+        return Extracted(Events.concatenate([phones.events, words.events]), _WIDTH, values.__getitem__, _NAMES)

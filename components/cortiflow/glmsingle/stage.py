@@ -18,8 +18,8 @@ def glmsingle(settings: GlmSingleSettings, job: Job) -> None:
     from cortiflow.glmsingle.fitting import fit_single_trials
 
     runs = job.inputs["runs"].parts()
-    events = TrialEvents.from_table(job.inputs["events"].table("table"))
-    confounds = Confounds.from_table(job.inputs["confounds"].table("table"))
+    events = job.table("events", TrialEvents)
+    confounds = job.table("confounds", Confounds)
     sizes = {"sample": len(events), "target": runs[0].shape[1]}
     fitted = fit_single_trials(
         runs,

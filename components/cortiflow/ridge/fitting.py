@@ -1,6 +1,6 @@
 """Factorising a design once, then fitting any number of targets to it, a tile at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -156,13 +156,24 @@ def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
     )
 
 
-def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> list[Tensor]:
-    """Each band's (components, targets) weights at (bands, targets) `penalties`, without a fold or on all."""
+def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Sequence[int | None]) -> Iterator[Refit]:
+    """Weights at (bands, targets) `penalties` in the responses' units, for the targets that have data."""
     data = _Standardised(responses, solver.bands[0])
     if not data.y.shape[1]:
-        return data.unscaled(solver, [])
+        return
     chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
     distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
     if not (distance < 1e-3).all():
         raise InputError("these responses or penalties are not those that the model was fitted with.")
-    return data.unscaled(solver, solver.refit(solver.prepare(data.y), choice, [fold]))
+    (index,), scale = data.valid.nonzero(as_tuple=True), data.scale.to(data.y.dtype)
+    for fold, targets, coefs in solver.refit(solver.prepare(data.y), choice, folds):
+        yield Refit(fold, index[targets], [values * scale[targets] for values in coefs])
+
+
+def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> list[Tensor]:
+    """Each band's (components, targets) weights, without a fold or on all; NaN for targets without data."""
+    coefs = [band.vectors.new_full((len(band.spectrum), responses.shape[1]), torch.nan) for band in solver.bands]
+    for _, targets, piece in refit_pieces(solver, responses, penalties, [fold]):
+        for band, values in zip(coefs, piece, strict=True):
+            band[:, targets] = values
+    return coefs

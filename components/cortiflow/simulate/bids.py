@@ -23,13 +23,15 @@ class Scanner:
     """How runs are recorded and stored."""
 
     space: Literal["T1w", "MNI152NLin2009cAsym", "fsaverage5", "fsLR"] = "T1w"
-    grid: tuple[int, int, int] = (8, 7, 6)
+    grid: tuple[int, ...] = (8, 7, 6)
     """For a surface, its product is the number of targets."""
     affine: Array = field(default_factory=lambda: np.diag([3.0, 3, 3, 1]))
     tuned: Array | None = None
     """Which targets respond; by default the first third."""
     start_time: float = 0.95
     old_names: bool = False
+    ribbon: Array | None = None
+    """The voxels that are recorded; by default nearly all."""
 
 
 def bold_response(lags: Array) -> Array:
@@ -45,7 +47,7 @@ def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: 
     features = rng.normal(size=(n_stimuli, N_FEATURES))
     tuned = _tuned(scanner)
     betas = (2 + features @ rng.normal(size=(N_FEATURES, len(tuned))) / N_FEATURES**0.5) * tuned
-    _write_table(root / "stimuli.tsv", ["stimulus"], ([f"picture{number}"] for number in range(n_stimuli)))
+    write_table(root / "stimuli.tsv", ["stimulus"], ([f"picture{number}"] for number in range(n_stimuli)))
     np.save(root / "features.npy", features)
     np.savez(root / "truth.npz", tuned=tuned, betas=betas)
     (root / "task-view_bold.json").write_text(json.dumps({"RepetitionTime": 1.6}))
@@ -58,17 +60,17 @@ def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: 
             ]
             name = f"sub-{subject}_ses-{session}_task-view_run-{run:02}"
             events = root / f"sub-{subject}/ses-{session}/func/{name}_events.tsv"
-            _write_table(events, ["onset", "duration", "picture", "split"], [*rows, [20.5, "n/a", "n/a", "n/a"]])
+            write_table(events, ["onset", "duration", "picture", "split"], [*rows, [20.5, "n/a", "n/a", "n/a"]])
             times = scanner.start_time + 1.6 * np.arange(190 + run)
             signal = bold_response(times[:, None] - onsets - 0.5) @ betas[shown]
-            _record(rng, root / "derivatives/fmriprep" / events.parent.relative_to(root), name, signal, 1.6, scanner)
+            record_run(rng, root / "derivatives/fmriprep" / events.parent.relative_to(root), name, signal, 1.6, scanner)
 
 
 def simulate_listening(root: Path, scanner: Scanner, trs: Sequence[float] = (2, 2, 2, 2), seed: int = 0) -> None:
     """A story per run, which starts 10 s in; its words are a timed table. The last story is `story-last`."""
     rng, tuned = np.random.default_rng(seed), _tuned(scanner)
     embedding, weights = rng.normal(size=(20, N_FEATURES)), rng.normal(size=(N_FEATURES, len(tuned))) * tuned
-    _write_table(root / "embedding.txt", None, ([f"w{number}", *vector] for number, vector in enumerate(embedding)))
+    write_table(root / "embedding.txt", None, ([f"w{number}", *vector] for number, vector in enumerate(embedding)))
     np.savez(root / "truth.npz", tuned=tuned)
     words = []
     for run, tr in enumerate(trs, 1):
@@ -76,12 +78,12 @@ def simulate_listening(root: Path, scanner: Scanner, trs: Sequence[float] = (2, 
         spoken, which = np.sort(rng.uniform(0, 300, 400)).round(3), rng.integers(20, size=400)
         words += [[story, time, f"w{word}"] for time, word in zip(spoken, which, strict=True)]
         name = f"sub-01_task-listen_run-{run}"
-        _write_table(root / f"sub-01/func/{name}_events.tsv", ["onset", "duration", "story"], [[10, 300, story]])
+        write_table(root / f"sub-01/func/{name}_events.tsv", ["onset", "duration", "story"], [[10, 300, story]])
         (root / f"sub-01/func/{name}_bold.json").write_text(json.dumps({"RepetitionTime": tr}))
         times = np.arange(scanner.start_time, 330, tr)
         signal = 0.2 * bold_response(times[:, None] - 10 - spoken) @ embedding[which] @ weights
-        _record(rng, root / "derivatives/fmriprep/sub-01/func", name, signal, tr, scanner)
-    _write_table(root / "stimuli.tsv", ["stimulus", "time", "text"], words)
+        record_run(rng, root / "derivatives/fmriprep/sub-01/func", name, signal, tr, scanner)
+    write_table(root / "stimuli.tsv", ["stimulus", "time", "text"], words)
 
 
 def _tuned(scanner: Scanner) -> Array:
@@ -89,12 +91,12 @@ def _tuned(scanner: Scanner) -> Array:
     return np.arange(count) < count // 3 if scanner.tuned is None else scanner.tuned
 
 
-def _write_table(path: Path, header: list[str] | None, rows: Iterable[Iterable[Any]]) -> None:
+def write_table(path: Path, header: list[str] | None, rows: Iterable[Iterable[Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join("\t".join(map(str, row)) + "\n" for row in ([header, *rows] if header else rows)))
 
 
-def _record(rng: np.random.Generator, folder: Path, name: str, signal: Array, tr: float, scanner: Scanner) -> None:
+def record_run(rng: np.random.Generator, folder: Path, name: str, signal: Array, tr: float, scanner: Scanner) -> None:
     """Add drift, shared and private noise and a bright start to percent signal changes, and write the run."""
     count, n_targets = signal.shape
     shared = np.cumsum(rng.normal(size=(count + 3, 3)), axis=0)
@@ -110,7 +112,7 @@ def _record(rng: np.random.Generator, folder: Path, name: str, signal: Array, tr
     columns |= {f"non_steady_state_outlier{n:02}": np.eye(count)[n] for n in range(_UNSTEADY)}
     columns["framewise_displacement"] = np.array(["n/a", *rng.random(count - 1)])
     table = folder / f"{name}_desc-confounds_{'regressors' if scanner.old_names else 'timeseries'}.tsv"
-    _write_table(table, list(columns), zip(*columns.values(), strict=True))
+    write_table(table, list(columns), zip(*columns.values(), strict=True))
     sidecar = {"RepetitionTime": tr, "SliceTimingCorrected": True, "StartTime": scanner.start_time}
     for file_name, image in _images(series.astype(np.float32), tr, scanner).items():
         image.to_filename(folder / f"{name}_{file_name}")
@@ -132,11 +134,14 @@ def _images(series: Array, tr: float, scanner: Scanner) -> dict[str, Any]:
         deep = cifti2.BrainModelAxis.from_mask(np.ones((half, 1, 1)), "thalamus_left", scanner.affine)
         axes = cifti2.SeriesAxis(0, tr, len(series)), left + deep
         return {f"{space}_den-91k_bold.dtseries.nii": cifti2.Cifti2Image(series, axes)}
-    bold = nibabel.Nifti1Image(series.T.reshape(*scanner.grid, -1), scanner.affine)
-    bold.header.set_zooms((*bold.header.get_zooms()[:3], tr))
     brain = np.ones(scanner.grid, np.int16)
     brain[-1] = 0
-    cortex = np.where(np.arange(scanner.grid[2]) > 0, 1024, 2) * brain
+    cortex, volumes = np.where(np.arange(scanner.grid[2]) > 0, 1024, 2) * brain, series.T.reshape(*scanner.grid, -1)
+    if scanner.ribbon is not None:
+        brain, cortex = scanner.ribbon.astype(np.int16), 1024 * scanner.ribbon
+        volumes = (10 * volumes * brain[..., None]).astype(np.int16)
+    bold = nibabel.Nifti1Image(volumes, scanner.affine)
+    bold.header.set_zooms((*bold.header.get_zooms()[:3], tr))
     return {
         f"{space}_desc-preproc_bold.nii.gz": bold,
         f"{space}_desc-brain_mask.nii.gz": nibabel.Nifti1Image(brain, scanner.affine),

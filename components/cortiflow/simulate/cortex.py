@@ -14,7 +14,7 @@ SIDES = {"lh": "left", "rh": "right"}
 
 
 def template(kind: str, hemisphere: str) -> tuple[Array, Array]:
-    """Vertices and faces of fsaverage5's white, pial or sphere surface."""
+    """Vertices and faces of fsaverage5's white, pial, sphere or flat surface."""
     location = in_package("nilearn", f"datasets/data/fsaverage5/{kind}_{SIDES[hemisphere]}.gii.gz")
     assert location is not None
     vertices, faces = (array.data for array in read_gifti(location).darrays)
@@ -59,3 +59,57 @@ def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: 
 def write_pycortex_transform(folder: Path, functional: Array) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "matrices.xfm").write_text(json.dumps({"coord": np.linalg.inv(functional).tolist()}))
+
+
+def midpoints() -> Array:
+    """(vertices, 3) of both hemispheres, halfway between the white and pial surfaces."""
+    return np.vstack([(template("white", h)[0] + template("pial", h)[0]) / 2 for h in SIDES])
+
+
+def in_cortex() -> Array:
+    """False on the medial wall, which the flat maps leave out."""
+    return np.concatenate(
+        [
+            np.bincount(faces.ravel(), minlength=len(points)) > 0
+            for points, faces in (template("flat", h) for h in SIDES)
+        ]
+    )
+
+
+def nearest_vertices(voxel_size: float) -> tuple[Array, Array]:
+    """The affine of a grid around the template, and each voxel's nearest vertex; −1 far from the cortex."""
+    import scipy.spatial
+
+    points, affine = midpoints(), np.diag([voxel_size] * 3 + [1.0])
+    affine[:3, 3] = points.min(0) - voxel_size
+    shape = (np.ptp(points, axis=0) / voxel_size).astype(int) + 3
+    distance, vertex = scipy.spatial.KDTree(points).query(
+        np.indices(shape).reshape(3, -1).T * voxel_size + affine[:3, 3]
+    )
+    return affine, np.where(distance < voxel_size, vertex, -1).reshape(shape)
+
+
+def write_per_vertex(path: Path, values: Array) -> None:
+    """(vertices,) or (vertices, frames) as an MGH file."""
+    import nibabel
+
+    shape = (len(values), 1, 1, *values.shape[1:])
+    nibabel.save(nibabel.MGHImage(values.astype(np.float32).reshape(shape), np.eye(4)), path)
+
+
+def write_template(folder: Path, tuning: Array) -> None:
+    """The labels of FreeSurfer's `fsaverage` folder. The atlases have their real names, but made-up borders."""
+    import nibabel.freesurfer
+
+    (folder / "label").mkdir(parents=True, exist_ok=True)
+    _, y, z = midpoints().T
+    elsewhere = 2 + np.digitize(y + z, [-30, 10, 40, 70])
+    yeo = np.select([tuning == name for name in ("medial wall", "visual", "semantic")], [0, 1, 7], elsewhere)
+    wang = np.where(np.isin(tuning, ["visual", "both"]), np.clip((y + 104) / 2, 1, 24).astype(int), 0)
+    colours = np.c_[30 * np.arange(8), np.full((8, 2), 50), np.zeros(8, int)]
+    names = ["FreeSurfer_Defined_Medial_Wall", *(f"7Networks_{number}" for number in range(1, 8))]
+    for h, networks, areas in zip(SIDES, np.split(yeo, 2), np.split(wang, 2), strict=True):
+        nibabel.freesurfer.write_annot(folder / f"label/{h}.Yeo2011_7Networks_N1000.annot", networks, colours, names)
+        write_per_vertex(folder / f"label/{h}.Kastner2015.mgz", areas)
+        lines = [f"{vertex} 0 0 0 0" for vertex in np.flatnonzero(networks)]
+        (folder / f"label/{h}.cortex.label").write_text("\n".join(["#!ascii label", str(len(lines)), *lines]) + "\n")

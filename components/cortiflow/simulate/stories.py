@@ -29,6 +29,7 @@ _TOPICS = (
     "judge court guilty lawyer prison trial witness crime police jury",
     "afraid happy angry proud lonely calm ashamed hopeful sad glad",
 )
+N_TOPICS = len(_TOPICS)
 _FUNCTION_WORDS = ("the", "and", "of", "to", "was", "that", "in", "it", "with", "but")
 _VOCABULARY = [*" ".join(_TOPICS).split(), *_FUNCTION_WORDS]
 _N_FEATURES = 24
@@ -37,37 +38,26 @@ _SIGNAL_SHARE = (0.2, 0.6)
 
 
 @dataclass(frozen=True)
-class _Story:
+class Story:
     words: list[tuple[float, float, str]]
     phones: list[tuple[float, float, str]]
-    semantic: Array
-    """(volumes, features): what a voxel tuned to each feature alone would show."""
-    speech: Array
+    semantic: list[tuple[float, Array]]
+    """Times and features."""
+    speech: list[tuple[float, Array]]
 
 
 def simulate_stories(
     root: Path, n_subjects: int = 3, n_voxels: int = 1200, n_volumes: int = 240, seed: int = 0
 ) -> None:
     """Write the dataset. A subject's data do not depend on how many subjects there are."""
-    import h5py
     import nibabel
 
-    rng = np.random.default_rng(seed)
-    folder = root / "derivatives"
-    (folder / "TextGrids").mkdir(parents=True, exist_ok=True)
-    topics = np.repeat(rng.normal(size=(len(_TOPICS), _N_FEATURES)), 10, axis=0)
-    embedding = np.vstack([topics, np.zeros((len(_FUNCTION_WORDS), _N_FEATURES))])
-    embedding += 0.7 * rng.normal(size=embedding.shape)
-    with h5py.File(folder / "english1000sm.hf5", "w") as file:
-        file["data"], file["vocab"] = embedding.T, [word.encode() for word in _VOCABULARY]
-
-    spelling = {word: rng.choice(PHONEMES, 1 + len(word) // 2).tolist() for word in _VOCABULARY}
-    lengths = {name: n_volumes + 7 * (number % 3) for number, name in enumerate((*TRAIN_STORIES, TEST_STORY))}
-    stories = {name: _tell(rng, length, embedding, spelling) for name, length in lengths.items()}
+    rng, folder = np.random.default_rng(seed), root / "derivatives"
+    _, stories = write_stories(folder, rng, n_volumes)
+    lengths = _lengths(n_volumes)
     (folder / "respdict.json").write_text(json.dumps(lengths))
-    for number, (name, story) in enumerate(stories.items()):
-        text = format_textgrid({"phone": story.phones, "word": story.words}, LAYOUTS[number % 3])
-        (folder / "TextGrids" / f"{name}.TextGrid").write_text(text)
+    times = {name: (np.arange(_TRIMMED, count - _TRIMMED) + 0.5) * _TR - _LEAD_IN for name, count in lengths.items()}
+    responses = {name: (evoked(s.semantic, times[name]), evoked(s.speech, times[name])) for name, s in stories.items()}
 
     tuning = np.array(["semantic", "speech", "noise"])[np.arange(n_voxels) * 3 // n_voxels].astype("U8")
     tuning[-2:] = "no data"
@@ -79,7 +69,7 @@ def simulate_stories(
         subject, own = f"SIM{number + 1:02}", np.random.default_rng([seed, number + 1])
         weights = (shared + 0.5 * own.normal(size=shared.shape)) * (tuning == "semantic")[:, None]
         all_weights.append(weights)
-        _record(own, folder / "preprocessed_data" / subject, stories, weights, tuning)
+        _record(own, folder / "preprocessed_data" / subject, responses, weights, tuning)
         transform = folder / "pycortex-db" / subject / "transforms" / f"{subject}_auto"
         transform.mkdir(parents=True, exist_ok=True)
         image = nibabel.Nifti1Image(mask.astype(np.uint8), np.diag([2.6, 2.6, 2.6, 1]))
@@ -88,18 +78,40 @@ def simulate_stories(
     (root / "README").write_text("Simulated by Cortiflow. These are not recordings of anyone.\n")
 
 
-def _tell(rng: np.random.Generator, n_volumes: int, embedding: Array, spelling: dict[str, list[str]]) -> _Story:
+def _lengths(n_volumes: int) -> dict[str, int]:
+    return {name: n_volumes + 7 * (number % 3) for number, name in enumerate((*TRAIN_STORIES, TEST_STORY))}
+
+
+def write_stories(folder: Path, rng: np.random.Generator, n_volumes: int) -> tuple[Array, dict[str, Story]]:
+    """Write the TextGrids and a word embedding, whose first rows are ten words for each topic."""
+    import h5py
+
+    (folder / "TextGrids").mkdir(parents=True, exist_ok=True)
+    topics = np.repeat(rng.normal(size=(N_TOPICS, _N_FEATURES)), 10, axis=0)
+    embedding = np.vstack([topics, np.zeros((len(_FUNCTION_WORDS), _N_FEATURES))])
+    embedding += 0.7 * rng.normal(size=embedding.shape)
+    with h5py.File(folder / "english1000sm.hf5", "w") as file:
+        file["data"], file["vocab"] = embedding.T, [word.encode() for word in _VOCABULARY]
+    spelling = {word: rng.choice(PHONEMES, 1 + len(word) // 2).tolist() for word in _VOCABULARY}
+    stories = {name: _tell(rng, length, embedding, spelling) for name, length in _lengths(n_volumes).items()}
+    for number, (name, story) in enumerate(stories.items()):
+        text = format_textgrid({"phone": story.phones, "word": story.words}, LAYOUTS[number % 3])
+        (folder / "TextGrids" / f"{name}.TextGrid").write_text(text)
+    return embedding, stories
+
+
+def _tell(rng: np.random.Generator, n_volumes: int, embedding: Array, spelling: dict[str, list[str]]) -> Story:
     words: list[tuple[float, float, str]] = []
     phones: list[tuple[float, float, str]] = []
     semantic, speech = [], []
     now, topic = 0.0, 0
     while now < n_volumes * _TR - 2 * _LEAD_IN:
         if rng.random() < 0.12:
-            end, topic = round(now + rng.uniform(0.2, 2), 3), int(rng.integers(len(_TOPICS)))
+            end, topic = round(now + rng.uniform(0.2, 2), 3), int(rng.integers(N_TOPICS))
             words.append((now, end, str(rng.choice(["sp", "{BR}", ""]))))
             phones.append((now, end, "sp"))
         else:
-            index = 10 * (len(_TOPICS) if rng.random() < 0.4 else topic) + int(rng.integers(10))
+            index = 10 * (N_TOPICS if rng.random() < 0.4 else topic) + int(rng.integers(10))
             end = now
             for phone in spelling[_VOCABULARY[index]]:
                 start, end = end, round(end + rng.uniform(0.05, 0.13), 3)
@@ -108,28 +120,25 @@ def _tell(rng: np.random.Generator, n_volumes: int, embedding: Array, spelling: 
             words.append((now, end, _VOCABULARY[index].upper()))
             semantic.append(((now + end) / 2, embedding[index]))
         now = end
-    volume_times = (np.arange(n_volumes) + 0.5) * _TR - _LEAD_IN
-    kept = volume_times[_TRIMMED:-_TRIMMED]
-    return _Story(words, phones, _evoked(semantic, kept), _evoked(speech, kept))
+    return Story(words, phones, semantic, speech)
 
 
-def _evoked(events: list[tuple[float, Array]], times: Array) -> Array:
+def evoked(events: list[tuple[float, Array]], times: Array) -> Array:
     """The sum of a gamma-shaped response, peaking at 5 s, to each (time, amplitudes)."""
     onsets, amplitudes = map(np.array, zip(*events, strict=True))
     lags = np.maximum(times[:, None] - onsets, 0)
-    evoked: Array = (lags**5 * np.exp(-lags)) @ amplitudes
-    evoked -= evoked.mean(0)
-    return evoked
+    responses = (lags**5 * np.exp(-lags)) @ amplitudes
+    return np.asarray(responses - responses.mean(0))
 
 
-def _record(rng: np.random.Generator, folder: Path, stories: dict[str, _Story], weights: Array, tuning: Array) -> None:
+def _record(rng: np.random.Generator, folder: Path, responses: dict[str, Any], weights: Array, tuning: Array) -> None:
     import h5py
 
     folder.mkdir(parents=True, exist_ok=True)
     speech_weights = rng.normal(size=(len(tuning), len(PHONEMES))) * (tuning == "speech")[:, None]
     share = rng.uniform(*_SIGNAL_SHARE, len(tuning))
-    for name, story in stories.items():
-        signal = story.semantic @ weights.T + story.speech @ speech_weights.T
+    for name, (semantic, speech) in responses.items():
+        signal = semantic @ weights.T + speech @ speech_weights.T
         signal *= np.sqrt(share / (1 - share)) / np.maximum(signal.std(0), 1e-12)
         white = rng.normal(size=(5 if name == TEST_STORY else 1, len(signal) + 1, len(tuning)))
         repeats = signal + 0.9 * white[:, 1:] + np.sqrt(1 - 0.9**2) * white[:, :-1]

@@ -70,6 +70,14 @@ class ArtifactWriter(Artifact):
     def write_table(self, name: str, table: pa.Table) -> None:
         self.write(f"{name}.parquet", parquet_bytes(table))
 
+    def write_result(self, name: str, table: pa.Table) -> None:
+        """A table that is also a part of the run's table of that name."""
+        self.write_result_file(f"{name}.parquet", parquet_bytes(table))
+
+    def write_result_file(self, name: str, data: bytes | memoryview) -> None:
+        self.write(name, data)
+        self.attributes.setdefault("results", []).append(name)
+
     def create_array(
         self, name: str, sizes: Mapping[str, int], chunks: Mapping[str, int], dtype: DTypeLike = np.float32
     ) -> ZarrArray:

@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +60,14 @@ class LocalLocation(Location):
 
     def read(self) -> bytes:
         return self.path.read_bytes()
+
+    def read_ranges(self, starts: Sequence[int], into: memoryview) -> None:
+        length = len(into) // len(starts)
+        with self.path.open("rb", buffering=0) as file:
+            for number, start in enumerate(starts):
+                file.seek(start)
+                if file.readinto(into[number * length : (number + 1) * length]) != length:
+                    raise EOFError("it ends too early")
 
     def write(self, data: bytes | memoryview) -> None:
         with self._draft(data) as draft:

@@ -1,7 +1,7 @@
 """A file or folder, wherever it is kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, Self
 
@@ -45,6 +45,10 @@ class Location(ABC):
 
     @abstractmethod
     def read(self) -> bytes: ...
+
+    @abstractmethod
+    def read_ranges(self, starts: Sequence[int], into: memoryview) -> None:
+        """Fill `into` with equally long stretches of this file, one from each of `starts`."""
 
     @abstractmethod
     def write(self, data: bytes | memoryview) -> None:

@@ -3,7 +3,7 @@
 import io
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -113,6 +113,13 @@ class S3Location(Location):
     def read_range(self, start: int, stop: int) -> memoryview:
         with self._request() as store:
             return memoryview(obstore.get_range(store, self.key, start=start, end=stop))
+
+    def read_ranges(self, starts: Sequence[int], into: memoryview) -> None:
+        length = len(into) // len(starts)
+        with self._request() as store:  # Gaps shorter than the stretches are cheaper to fetch than to skip.
+            parts = obstore.get_ranges(store, self.key, starts=starts, lengths=[length] * len(starts), coalesce=length)
+        for number, part in enumerate(parts):
+            into[number * length : (number + 1) * length] = memoryview(part)
 
     def write(self, data: bytes | memoryview) -> None:
         content = memoryview(data).cast("B")

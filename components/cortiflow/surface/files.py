@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cortiflow.data.arrays import hdf5_datasets
+from cortiflow.data.arrays import hdf5_datasets, open_volume
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
@@ -60,6 +60,13 @@ def read_vertices(location: Location, scanner: bool = False) -> Array:
         # Surface coordinates are centred on the volume, and assume that its axes are left, inferior, anterior.
         axes = np.stack([volume[name] for name in ("xras", "yras", "zras")])
         return np.array(vertices @ np.array([[-1, 0, 0], [0, 0, 1], [0, -1, 0]]) @ axes + volume["cras"])
+
+
+def read_per_vertex(location: Location) -> Array:
+    """(vertices, values) from an MGH file."""
+    with location.reading("values per vertex"), ExitStack() as stack:
+        values = np.asarray(open_volume(location, stack).dataobj, float)
+    return values.reshape(len(values), -1)
 
 
 def read_label(location: Location) -> Array:

@@ -1,24 +1,27 @@
 """Region labels on the cortex, with their names."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 
 import numpy as np
 
-from cortiflow.data.arrays import open_volume
+from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.masks import nearest_voxels
+from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES, mesh_vertices
+from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.files import Array, as_path, in_package, read_gifti
-from cortiflow.surface.meshes import HEMISPHERES, MESH_VERTICES, mesh_vertices
 
 # Wang, Mruczek, Arcaro and Kastner (2015), and Yeo et al. (2011), whose files carry no names or only numbers.
 _WANG = (
     "none V1v V1d V2v V2d V3v V3d hV4 VO1 VO2 PHC1 PHC2 TO2 TO1 LO2 LO1 V3B V3A IPS0 IPS1 IPS2 IPS3 IPS4 IPS5 SPL1 FEF"
 )
 _YEO = ("visual", "somatomotor", "dorsal attention", "ventral attention", "limbic", "frontoparietal", "default")
-_KNOWN = {
+KNOWN_ATLASES = {
     "wang": ("{h}.wang15_mplbl.v1_0.mgz", "{h}.Kastner2015.mgz"),
     "yeo": ("{h}.Yeo2011_7Networks_N1000.annot",),
     "aparc": ("{h}.aparc.annot",),
@@ -40,15 +43,31 @@ def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: st
     `source` is the left hemisphere's `.annot`, `.mgz` or GIFTI file. Or it is "wang", "yeo" or "aparc", to be
     found in a FreeSurfer `folder` or, for Wang, in the package neuropythy.
     """
-    left = _find(str(source).lower(), folder) if str(source).lower() in _KNOWN else locate(source)
+    files = label_files(source, locate(folder) if folder else None)
+    if "right" not in files:
+        raise InputError(
+            f"{files['left']} must be a left hemisphere's file, with lh., hemi-L, .L. or left in its name."
+        )
+    return read_labels(files, mesh)
+
+
+def label_files(source: str | PathLike[str], folder: Location | None) -> dict[str, Location]:
+    """The file `left`, and those that go with it: `right` for a surface, and any colour table `names`."""
+    left = _find(str(source).lower(), folder) if str(source).lower() in KNOWN_ATLASES else locate(source)
     marks = [("lh.", "rh."), ("hemi-L", "hemi-R"), (".L.", ".R."), ("left", "right")]
+    files = {"left": left.require_file()}
     mark = next((pair for pair in marks if pair[0] in left.name), None)
-    if mark is None:
-        raise InputError(f"{left} must be a left hemisphere's file, with lh., hemi-L, .L. or left in its name.")
+    if mark and not left.name.lower().endswith((".nii", ".nii.gz", ".npy")):
+        files["right"] = (left.parent / left.name.replace(*mark, 1)).require_file()
+    table = left.parent / f"{left.name.removeprefix('lh.')}.ctab"
+    return files | ({"names": table} if table.is_file() else {})
+
+
+def read_labels(files: Mapping[str, Location], mesh: str | None) -> Labels:
     halves = []
     numbers: dict[str, int] = {}
-    for file in (left, left.parent / left.name.replace(*mark, 1)):
-        values, names = _read(file.require_file())
+    for file in (files["left"], files["right"]):
+        values, names = _read(file, files.get("names"))
         if mesh and (len(values) not in MESH_VERTICES.values() or len(values) < mesh_vertices(mesh)):
             raise InputError(f"{file} has {len(values):,} vertices, so it does not cover {mesh}.")
         renumbered = np.zeros(len(values), int)
@@ -60,16 +79,38 @@ def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: st
     return Labels(np.concatenate(halves), {number: name for name, number in numbers.items()}, len(halves[0]))
 
 
-def _find(atlas: str, folder: str | None) -> Location:
-    names = [pattern.format(h=HEMISPHERES[0]) for pattern in _KNOWN[atlas]]
-    places = [locate(folder) / place / name for place in (".", "label", "surf") for name in names] if folder else []
+def read_target_labels(files: Mapping[str, Location], targets: Targets) -> Labels:
+    """From a whole number per target, or from a volume in the targets' space, on any grid."""
+    file = files["left"]
+    with file.reading("region labels"), ExitStack() as stack:
+        if file.name.lower().endswith(".npy"):
+            values = stack.enter_context(open_array(file)).read(slice(None)).ravel()
+        elif targets.voxels is None or targets.affine is None:
+            raise InputError(f"{file} is taken for a volume, but these responses come without voxel positions.")
+        else:
+            image = open_volume(file, stack)
+            volume = np.asarray(image.dataobj).reshape(image.shape[:3])
+            inside, voxels = nearest_voxels(targets.voxels, np.linalg.inv(image.affine) @ targets.affine, volume.shape)
+            values = np.zeros(targets.count)
+            values[inside] = volume[voxels]
+            values[targets.voxels[:, 0] < 0] = 0
+    values = np.nan_to_num(values).clip(0)
+    if len(values) != targets.count or (values != values.round()).any():
+        raise InputError(f"{file} must give a whole number for each of the {targets.count:,} targets.")
+    names = _named(values, _sidecar_names(file, files.get("names")))
+    return Labels(np.where(np.isin(values, list(names)), values, 0).astype(int), names, 0)
+
+
+def _find(atlas: str, folder: Location | None) -> Location:
+    names = [pattern.format(h=HEMISPHERES[0]) for pattern in KNOWN_ATLASES[atlas]]
+    places = [folder / place / name for place in (".", "label", "surf") for name in names] if folder else []
     shipped = in_package("neuropythy", f"lib/data/fsaverage/surf/{names[0]}")
     if found := next((place for place in places if place.is_file()), shipped):
         return found
     raise InputError(f"the atlas {atlas} was not found. Give a folder that holds {' or '.join(names)}.")
 
 
-def _read(file: Location) -> tuple[Array, dict[int, str]]:
+def _read(file: Location, colour_table: Location | None) -> tuple[Array, dict[int, str]]:
     import nibabel.freesurfer
 
     with file.reading("region labels"), ExitStack() as stack:
@@ -80,18 +121,24 @@ def _read(file: Location) -> tuple[Array, dict[int, str]]:
             image = read_gifti(file)
             values, names = image.darrays[0].data, image.labeltable.get_labels_as_dict()
         else:
-            values, names = np.asarray(open_volume(file, stack).dataobj).ravel().round(), _sidecar_names(file)
+            values, names = (
+                np.asarray(open_volume(file, stack).dataobj).ravel().round(),
+                _sidecar_names(file, colour_table),
+            )
+    return values, _named(values, names)
+
+
+def _named(values: Array, names: dict[int, str]) -> dict[int, str]:
     unnamed = {int(number): str(int(number)) for number in np.unique(values)}
     yeo = {f"7Networks_{number}": name for number, name in enumerate(_YEO, 1)}
     empty = ("unknown", "???", "none", "medial_wall", "freesurfer_defined_medial_wall")
     named = {number: yeo.get(name, name) for number, name in (unnamed | names).items() if number > 0}
-    return values, {number: name for number, name in named.items() if name.lower() not in empty}
+    return {number: name for number, name in named.items() if name.lower() not in empty}
 
 
-def _sidecar_names(file: Location) -> dict[int, str]:
-    """From FreeSurfer's colour table beside the file, or else the Wang atlas's own."""
-    table = file.parent / f"{file.name.removeprefix('lh.').removeprefix('rh.')}.ctab"
-    if table.is_file():
+def _sidecar_names(file: Location, table: Location | None) -> dict[int, str]:
+    """From FreeSurfer's colour table, or else the Wang atlas's own."""
+    if table:
         rows = [line.split() for line in table.read().decode().splitlines()]
         return {int(row[0]): row[1] for row in rows if len(row) > 1 and row[0].isdecimal()}
     return dict(enumerate(_WANG.split())) if any(n in file.name.lower() for n in ("wang15", "kastner2015")) else {}

@@ -10,8 +10,8 @@ import scipy.spatial
 from numpy.typing import NDArray
 
 from cortiflow.compute.tiles import tiles
+from cortiflow.data.meshes import MESH_VERTICES, mesh_vertices
 from cortiflow.errors import InputError
-from cortiflow.surface.meshes import MESH_VERTICES, mesh_vertices
 
 Array = NDArray[Any]
 Sparse = Any
@@ -42,6 +42,19 @@ class SurfaceMap:
         return cls(_sample_lines(np.vstack(points), np.vstack(points), voxels, affine, 1))
 
     @classmethod
+    def through_layers(cls, layers: Sequence[Array], voxels: Array, nearest: Array) -> "SurfaceMap":
+        """The mean over (vertices, 3) layers of voxel indices, at the vertices `nearest` to a template's."""
+        sampled = [_sample_lines(layer[nearest], layer[nearest], voxels, np.eye(4), 1) for layer in layers]
+        return cls(sum(sampled[1:], sampled[0]))
+
+    @classmethod
+    def of_vertices(cls, right: Array, vertex: Array, per_hemisphere: int) -> "SurfaceMap":
+        """For targets that are some of a mesh's vertices already."""
+        (kept,) = np.nonzero(vertex < per_hemisphere)
+        entries = np.ones(len(kept), np.float32), (vertex[kept] + per_hemisphere * right[kept], kept)
+        return cls(scipy.sparse.csr_array(entries, shape=(2 * per_hemisphere, len(vertex))))
+
+    @classmethod
     def identity(cls, n_vertices: int) -> "SurfaceMap":
         return cls(scipy.sparse.eye_array(n_vertices, dtype=np.float32, format="csr"))
 
@@ -63,6 +76,12 @@ class SurfaceMap:
         """Leave all other vertices, such as the medial wall's, without data."""
         kept = np.isin(np.arange(self.matrix.shape[0]), vertices).astype(np.float32)
         return SurfaceMap((scipy.sparse.diags_array(kept) @ self.matrix).tocsr())
+
+    def from_targets(self, valid: Array) -> "SurfaceMap":
+        """Draw on the `valid` targets alone, with each vertex's weights summing to 1."""
+        matrix = _unit_rows(self.matrix @ scipy.sparse.diags_array(valid.astype(np.float32)))
+        matrix.eliminate_zeros()
+        return SurfaceMap(matrix)
 
     def __call__(self, values: Array) -> Array:
         """Map (..., targets) to (..., vertices). Missing targets are left out; a vertex with none is NaN."""
@@ -90,8 +109,15 @@ class SurfaceMap:
         """For whole-number labels of the targets, each vertex's most common one; 0 where it has no target."""
         names, index = np.unique(labels, return_inverse=True)
         members = scipy.sparse.csr_array((np.ones(len(index)), (np.arange(len(index)), index)))
-        votes = (self.matrix @ members).toarray()
-        return np.where(votes.any(1), names[votes.argmax(1)], 0)
+        votes = (self.matrix @ members).tocoo()
+        order = np.lexsort((-votes.col, votes.data))  # The last write wins: most votes, then the lowest label.
+        found = np.zeros(votes.shape[0], names.dtype)
+        found[votes.row[order]] = names[votes.col[order]]
+        return found
+
+    def reversed(self) -> "SurfaceMap":
+        """From vertices back to the targets that they draw on."""
+        return SurfaceMap(self.matrix.T.tocsr())
 
 
 def _sample_lines(start: Array, stop: Array, voxels: Array, affine: Array, n_samples: int) -> Sparse:

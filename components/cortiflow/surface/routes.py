@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cortiflow.data.dataset import Anatomy, Subject
+from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES, Mesh
 from cortiflow.data.settings import AnyCase, Settings, StudyPath
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.files import in_package
-from cortiflow.surface.meshes import HEMISPHERES, MESH_VERTICES, Mesh
 
-RouteName = Literal["matrix", "subset", "fsnative", "freesurfer", "pycortex", "coordinates", "template"]
+RouteName = Literal[
+    "matrix", "subset", "placed", "fsnative", "freesurfer", "pycortex", "nsd", "coordinates", "template"
+]
 _SIDES = {"lh": ("L", "left"), "rh": ("R", "right")}
 
 
@@ -41,15 +43,29 @@ class Surface(Settings):
     def target_mesh(self) -> Mesh:
         return self.mesh if self.space == "native" else self.space
 
+    @classmethod
+    def implied(cls, subject: Subject) -> "Surface | None":
+        """Data that come on fsaverage need no section to have their medial wall masked and their maps compared."""
+        mesh = subject.anatomy.space
+        if subject.mask and subject.mask.rule == "fsaverage":
+            return cls.model_validate({"mesh": mesh})
+        return cls.model_validate({"space": mesh}) if subject.n_targets / 2 == MESH_VERTICES.get(mesh or "") else None
+
     def route(self, subject: Subject) -> Route:
         if self.matrix:
             return Route("matrix", {"matrix": locate(self.matrix.replace("{subject}", subject.name)).require_file()})
         route = self._anatomical_route(subject)
-        return Route(route.name, route.files | _cortex_labels(self._template_folder(subject.anatomy), "template "))
+        return Route(route.name, route.files | _cortex_labels(self.template_folder(subject.anatomy), "template "))
 
     def _anatomical_route(self, subject: Subject) -> Route:
         anatomy = subject.anatomy
         space = anatomy.space or self.volumes
+        if subject.mask and subject.mask.rule == "fsaverage":
+            if MESH_VERTICES[str(space)] < MESH_VERTICES[self.target_mesh]:
+                raise InputError(f"the data are on {space}, which has fewer vertices than {self.target_mesh}.")
+            return Route("placed", {})
+        if space == "nsd":
+            return Route("nsd", {name: file.require_file() for name, file in anatomy.files.items()})
         if space in MESH_VERTICES or (space is None and subject.n_targets / 2 in MESH_VERTICES.values()):
             if subject.n_targets < 2 * MESH_VERTICES[self.target_mesh]:
                 raise InputError(f"the data have {subject.n_targets:,} vertices, fewer than {self.target_mesh}.")
@@ -76,13 +92,13 @@ class Surface(Settings):
             raise InputError("the dataset has no FreeSurfer folder. Set 'freesurfer'.")
         return folder / next((n for n in (subject.name, f"sub-{subject.name}") if (folder / n).names()), subject.name)
 
-    def _template_folder(self, anatomy: Anatomy) -> Location | None:
+    def template_folder(self, anatomy: Anatomy) -> Location | None:
         subjects = self._subjects(anatomy)
         return locate(self.template) if self.template else subjects and subjects / "fsaverage"
 
     def _template(self, anatomy: Anatomy, kind: str) -> dict[str, Location]:
         """A surface of both hemispheres, from the first place that has one fine enough."""
-        folder, mesh = self._template_folder(anatomy), self.target_mesh
+        folder, mesh = self.template_folder(anatomy), self.target_mesh
         found = {}
         for h, (letter, side) in _SIDES.items():
             own = folder and folder / "surf" / f"{h}.{kind}"

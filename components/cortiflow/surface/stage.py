@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cortiflow.compute.tiles import read_ahead, tile_width, tiles
+from cortiflow.data.meshes import HEMISPHERES, Mesh, mesh_vertices
 from cortiflow.data.model import arrow_table, column
-from cortiflow.data.settings import Settings
+from cortiflow.data.settings import NoSettings, Settings
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
-from cortiflow.store.artifact import Artifact
 from cortiflow.surface import files
-from cortiflow.surface.meshes import HEMISPHERES, Mesh
 from cortiflow.surface.routes import RouteName
+from cortiflow.surface.stored import stored_map
 from cortiflow.task import TARGET_CHUNK, Job
 
 if TYPE_CHECKING:
@@ -36,14 +36,10 @@ class MapperSettings(Settings):
     mesh: Mesh
 
 
-class NoSettings(Settings):
-    pass
-
-
 def mapper(settings: MapperSettings, job: Job) -> None:
     """From the input `targets` and the route's sources, write the table `matrix` and the mesh's `targets`."""
     targets = Targets.load(job.inputs["targets"])
-    mapping = _build(settings.route, targets, job).on_mesh(settings.mesh)
+    mapping = _build(settings, targets, job).on_mesh(settings.mesh)
     matrix = _cortex_only(mapping, "template ", mapping.matrix.shape[0] // 2, job).matrix.tocoo()
     if matrix.shape[1] != targets.count:
         raise InputError(f"the matrix has {matrix.shape[1]:,} columns, but there are {targets.count:,} targets.")
@@ -54,34 +50,64 @@ def mapper(settings: MapperSettings, job: Job) -> None:
     Targets.of_hemispheres(settings.mesh, matrix.shape[0] // 2, matrix.shape[0] // 2).save(job.output)
 
 
-def _build(route: RouteName, targets: Targets, job: Job) -> "SurfaceMap":
+def _build(settings: MapperSettings, targets: Targets, job: Job) -> "SurfaceMap":
     from cortiflow.surface.mapping import SurfaceMap
 
     def surfaces(name: str, scanner: bool = False) -> list[files.Array]:
         return [files.read_vertices(job.sources[name.format(h)], scanner) for h in HEMISPHERES]
 
+    route = settings.route
+    if route == "placed":
+        assert targets.vertex is not None
+        return SurfaceMap.of_vertices(
+            np.asarray(targets.hemisphere == "R"), targets.vertex, mesh_vertices(settings.mesh)
+        )
     if route == "matrix":
         return SurfaceMap(files.read_matrix(job.sources["matrix"]))
     if route in ("subset", "fsnative"):
         native = SurfaceMap.identity(targets.count)
     elif targets.voxels is None or targets.affine is None:
         raise InputError("these responses come without voxel positions, so they cannot be mapped.")
+    elif route == "nsd":
+        return _through_nsd_layers(targets.voxels, job)
     elif route == "coordinates":
         return SurfaceMap.at_points(files.read_coordinates(job.sources["coordinates"]), targets.voxels, targets.affine)
     else:
-        affine, prefix = targets.affine, "template " * (route == "template")
-        if route == "template":
-            affine = np.linalg.inv(_MNI305_TO_MNI152) @ affine
-        elif route == "pycortex":
-            affine = files.read_pycortex_transform(job.sources["transform"])
-        elif "transform" in job.sources:
-            affine = np.linalg.inv(files.read_itk_affine(job.sources["transform"])) @ affine
+        prefix = "template " * (route == "template")
         white, pial = (surfaces(prefix + "{}." + kind, route == "freesurfer") for kind in ("white", "pial"))
-        native = SurfaceMap.between_surfaces(white, pial, targets.voxels, affine)
+        native = SurfaceMap.between_surfaces(white, pial, targets.voxels, _to_surfaces(route, targets.affine, job))
     if route in ("subset", "template"):
         return native
     spheres = surfaces("{}.sphere.reg")
     return _cortex_only(native, "", len(spheres[0]), job).registered(spheres, surfaces("template {}.sphere"))
+
+
+def _to_surfaces(route: RouteName, affine: files.Array, job: Job) -> files.Array:
+    """From voxel indices to the surfaces' coordinates."""
+    if route == "template":
+        return np.asarray(np.linalg.inv(_MNI305_TO_MNI152) @ affine)
+    if route == "pycortex":
+        return files.read_pycortex_transform(job.sources["transform"])
+    if "transform" in job.sources:
+        return np.asarray(np.linalg.inv(files.read_itk_affine(job.sources["transform"])) @ affine)
+    return affine
+
+
+def _through_nsd_layers(voxels: files.Array, job: Job) -> "SurfaceMap":
+    """NSD's transforms give each vertex's voxel at three depths and each fsaverage vertex's nearest, from 1."""
+    from cortiflow.surface.mapping import SurfaceMap
+
+    def read(name: str) -> list[files.Array]:
+        return [files.read_per_vertex(job.sources[f"{h}.{name}"]) - 1 for h in HEMISPHERES]
+
+    layers, nearest = [read(f"layer{number}") for number in (1, 2, 3)], read("nearest")
+    for h, index, *points in zip(HEMISPHERES, nearest, *layers, strict=True):
+        if {layer.shape for layer in points} != {(len(points[0]), 3)} or not 0 <= index.min() <= index.max() < len(
+            points[0]
+        ):
+            raise InputError(f"{job.sources[f'{h}.nearest']} and the layers beside it do not describe one surface.")
+    index = np.r_[nearest[0].ravel(), nearest[1].ravel() + len(layers[0][0])].astype(int)
+    return SurfaceMap.through_layers([np.vstack(layer) for layer in layers], voxels, index)
 
 
 def _cortex_only(mapping: "SurfaceMap", prefix: str, n_left: int, job: Job) -> "SurfaceMap":
@@ -89,15 +115,6 @@ def _cortex_only(mapping: "SurfaceMap", prefix: str, n_left: int, job: Job) -> "
         return mapping
     left, right = (files.read_label(job.sources[f"{prefix}{h}.cortex"]) for h in HEMISPHERES)
     return mapping.only(np.r_[left[left < n_left], n_left + right])
-
-
-def stored_map(artifact: Artifact) -> "SurfaceMap":
-    import scipy.sparse
-
-    from cortiflow.surface.mapping import SurfaceMap
-
-    vertex, target, weight = (column(artifact.table("matrix"), name) for name in ("vertex", "target", "weight"))
-    return SurfaceMap(scipy.sparse.csr_array((weight, (vertex, target)), shape=tuple(artifact.attributes["shape"])))
 
 
 def to_cortex(settings: NoSettings, job: Job) -> None:

@@ -86,9 +86,7 @@ def with_seconds(cron: str) -> str:
 def _reachable(study_file: str, study: Study, store: Store) -> str:
     """The study's URI. A local file is uploaded, resolved, under a name that its content gives it."""
     resolved = study.resolved()
-    sections = [resolved["dataset"], resolved["surface"] or {}, *resolved["features"].values()]
-    values = [value for section in sections for value in section.values() if isinstance(value, str)]
-    if local := [value for value in values if Path(value).is_absolute()]:
+    if local := [value for value in _texts(resolved) if Path(value).is_absolute()]:
         raise InputError(f"the cluster cannot read this computer's files: {listing(local)}. Move them to S3.")
     location = locate(study_file)
     if not isinstance(location, LocalLocation):
@@ -98,6 +96,14 @@ def _reachable(study_file: str, study: Study, store: Store) -> str:
     store.initialise()
     uploaded.write(content)
     return str(uploaded)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for member in value.values():
+            yield from _texts(member)
+    elif isinstance(value, str):
+        yield value
 
 
 class _Client(kfp.Client):  # type: ignore[misc]

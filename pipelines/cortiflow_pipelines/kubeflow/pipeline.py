@@ -20,7 +20,7 @@ _GIB = 1 << 30
 _RETRIES = 2
 _USER = 10001
 _SECRET, _CONFIG_MAP = "cortiflow-credentials", "cortiflow"
-_SECRET_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN")
+_SECRET_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "CORTIFLOW_CHAT_KEY")
 _CONFIG_KEYS = ("AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "CORTIFLOW_DEVICE", "CORTIFLOW_PUSHGATEWAY")
 # The whole description of a task. Kubeflow's launcher does not resolve the placeholder of the output file.
 _EXECUTOR_INPUT = f"--executor-input={dsl.PIPELINE_TASK_EXECUTOR_INPUT_PLACEHOLDER}"

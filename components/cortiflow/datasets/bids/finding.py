@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cortiflow.data.dataset import Anatomy
-from cortiflow.data.masks import MaskRule
+from cortiflow.data.masks import Mask
 from cortiflow.data.names import Names
 from cortiflow.datasets.bids.files import BidsFile, Tree
 from cortiflow.datasets.bids.runs import run_name
@@ -57,16 +57,16 @@ class SubjectFiles:
         files = [*self.raw.files, *self.derived.files]
         return {text for text in exclude if not any(file.has(_entities(text)) for file in files)}
 
-    def mask(self, bold: BidsFile, ribbon: bool) -> tuple[Location, MaskRule] | None:
+    def mask(self, bold: BidsFile, ribbon: bool) -> Mask | None:
         """The cortical ribbon, or else the brain mask, in the space of a run's volumes."""
         place = {key: bold.entities.get(key, "") for key in ("space", "res")}
         desc, suffix = ("aparcaseg", "dseg") if ribbon else ("brain", "mask")
         if found := self.derived.beside(bold, (suffix,), bold.extension, desc=desc, **place):
-            return found.location, "cortex" if ribbon else "nonzero"
+            return Mask(found.location, "cortex" if ribbon else "nonzero")
         for file in self.derived.files if ribbon and place["space"] == "T1w" else []:
             anatomical = file.extension in _VOLUMES and file.has({"space": "", "task": ""})
             if anatomical and file.entities.get("desc") in ("ribbon", "aparcaseg"):
-                return file.location, "nonzero" if file.suffix == "mask" else "cortex"
+                return Mask(file.location, "nonzero" if file.suffix == "mask" else "cortex")
         return None
 
     def anatomy(self, bold: BidsFile) -> Anatomy:

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveFloat, ValidationInfo, field_validator
 
-from cortiflow.data.dataset import Dataset, DatasetKind, Scan, StimulusSet, Subject
-from cortiflow.data.masks import MaskRule, read_mask
+from cortiflow.data.dataset import Dataset, DatasetKind, Scan, Subject
+from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
 from cortiflow.data.names import Names
 from cortiflow.data.recordings import Confounds, Recording
 from cortiflow.data.settings import AnyCase, Several, StudyPath, absolute
-from cortiflow.data.stimuli import read_stimuli
+from cortiflow.data.stimuli import StimulusSet, read_stimuli
 from cortiflow.data.tables import find_table
 from cortiflow.datasets.bids.confounds import matching
 from cortiflow.datasets.bids.files import Tree, label
@@ -173,7 +173,7 @@ class Bids(DatasetKind):
         if self.stimulus and not dataset.tr and set(joined.stimulus[joined.test]) & set(joined.stimulus[~joined.test]):
             maker.problems.add(f"if '{self.stimulus}' names kinds of stimuli, not the stimuli, give it as 'category'.")
         mask = self._mask(files, first, dataset) if first.targets.space == "volume" else None
-        n_targets = read_mask(*mask, first.targets).count if mask else first.n_targets
+        n_targets = read_mask(mask, first.targets).count if mask else first.n_targets
         dataset.details.setdefault("runs", {})[files.name] = {
             run.name: {
                 "tr": run.tr,
@@ -185,10 +185,10 @@ class Bids(DatasetKind):
         }
         return Subject(files.name, joined, scans, n_targets, mask, files.anatomy(first.bold))
 
-    def _mask(self, files: SubjectFiles, run: Run, dataset: Dataset) -> tuple[Location, MaskRule] | None:
+    def _mask(self, files: SubjectFiles, run: Run, dataset: Dataset) -> Mask | None:
         """From the first run, so that a later scan session leaves the targets as they are."""
         if self.mask not in _MASKS:
-            return locate(self.mask.replace("{subject}", files.name)), "nonzero"
+            return Mask(locate(self.mask.replace("{subject}", files.name)), "nonzero")
         if self.mask == "none":
             return None
         ribbon = self.mask == "ribbon" or (self.mask == "auto" and self.design == "continuous")

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.dataset import StimulusSet
 from cortiflow.data.model import Flags, Floats, Samples, Texts, texts
 from cortiflow.data.names import Names
 from cortiflow.data.recordings import Moments, TrialEvents
-from cortiflow.data.stimuli import known_stimuli
+from cortiflow.data.stimuli import StimulusSet, known_stimuli
 from cortiflow.datasets.bids.files import label
 from cortiflow.datasets.bids.runs import Run
 from cortiflow.errors import InputError, Problems

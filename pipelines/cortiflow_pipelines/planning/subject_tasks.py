@@ -3,17 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from cortiflow.data.dataset import Scan
+from cortiflow.data.dataset import ResponseFile, Scan
+from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.data.recordings import Moments, Recording
-from cortiflow.datasets.stage import BLOCK_VALUES, IngestResponses
+from cortiflow.data.responses import BLOCK_VALUES, RawFiles
+from cortiflow.data.settings import NoSettings
+from cortiflow.datasets.stage import IngestResponses
 from cortiflow.design.cleaning_stage import CLEANED_AT_ONCE, CleanSettings
-from cortiflow.design.responses_stage import BYTES_PER_VALUE, ResponsesSettings
+from cortiflow.design.responses_stage import BYTES_PER_VALUE, MOST_RAW_TARGETS, ResponsesSettings
 from cortiflow.glmsingle.stage import GlmSingleSettings
-from cortiflow.surface.meshes import MESH_VERTICES
-from cortiflow.surface.stage import VALUES_AT_ONCE, MapperSettings, NoSettings
-from cortiflow.task import TARGET_CHUNK
+from cortiflow.store.location import Location
+from cortiflow.surface.stage import VALUES_AT_ONCE, MapperSettings
 from cortiflow_pipelines.plan import TaskGraph, estimate, series
-from cortiflow_pipelines.survey import SubjectSurvey, Survey
+from cortiflow_pipelines.planning.survey import SubjectSurvey, Survey
 
 
 @dataclass
@@ -23,38 +25,42 @@ class SubjectTasks:
     survey: Survey
     found: SubjectSurvey
     graph: TaskGraph
-    memory: int
     single_trials: list[dict[str, Any]] = field(default_factory=list)
 
-    def keys(self, rows: str) -> dict[str, Any]:
+    def keys(self) -> dict[str, Any]:
         """Add all the tasks, and return the keys that the subject's results are read from."""
-        scans, surface = self.found.subject.scans, self.survey.study.surface
-        raw = [self.ingest(scan) for scan in scans]
-        samples = [self.samples(scan, key) for scan, key in zip(scans, raw, strict=True)]
-        targets, mapper = raw[0], self.mapper(raw[0])
-        if mapper and surface and surface.space != "native":
+        scans, route = self.found.subject.scans, self.found.route
+        files = [file for scan in scans for file in scan.files]
+        on_mesh = route is not None and not self.found.is_projected
+        resampled = on_mesh and route is not None and route.name != "subset"
+        streamed = all(file.by_columns for file in files) and not resampled and not any(s.recording for s in scans)
+        raw = [self.ingest(Scan("", files[:1]), False)] if streamed else [self.ingest(scan, True) for scan in scans]
+        mapper = self.mapper(raw[0])
+        samples = [] if streamed else [self.samples(scan, key) for scan, key in zip(scans, raw, strict=True)]
+        if mapper and resampled:
             samples = [self.to_cortex(scan, key, mapper) for scan, key in zip(scans, samples, strict=True)]
-            targets = mapper
-        responses = self.responses(samples, rows)
+        inputs = series("samples", samples) | ({"mapper": mapper} if mapper and on_mesh and not resampled else {})
+        responses = self.responses(inputs, files if streamed else [])
+        targets = mapper if on_mesh else raw[0]
         return {"targets": targets, "mapper": mapper, "responses": responses, "single_trials": self.single_trials}
 
-    def ingest(self, scan: Scan) -> str:
-        subject = self.found.subject
-        sources = series("file", (file.location for file in scan.files))
-        sources |= {f"right {number}": file.right for number, file in enumerate(scan.files) if file.right}
-        if subject.mask:
-            sources["mask"] = subject.mask[0]
-        sizes = [4 * file.n_rows * subject.n_targets for file in scan.files]
+    def ingest(self, scan: Scan, copies: bool) -> str:
+        raw, sources = self._raw(scan.files)
+        sizes = [4 * file.n_rows * self.found.subject.n_targets * copies for file in scan.files]
         whole = 0 if all(file.streams for file in scan.files) else 3 * max(sizes)
-        settings = IngestResponses(
-            variables=[file.variable for file in scan.files],
-            skips=[file.skip for file in scan.files],
-            mask=subject.mask[1] if subject.mask else None,
-        )
         cost = estimate(
             whole + 6 * min(sum(sizes), 4 * BLOCK_VALUES), sum(sizes), sum(sizes) * (8 if scan.recording else 1)
         )
+        settings = IngestResponses(**raw.model_dump(), copies=copies)
         return self.graph.add("ingest", settings, self._labels(scan), cost, sources=sources)
+
+    def _raw(self, files: list[ResponseFile]) -> tuple[RawFiles, dict[str, Location]]:
+        mask, sources = self.found.subject.mask, series("file", (file.location for file in files))
+        sources |= {f"right {number}": file.right for number, file in enumerate(files) if file.right}
+        variables, rows = [file.variable for file in files], [(file.skip, file.n_rows) for file in files]
+        return RawFiles(variables=variables, rows=rows, mask=mask and mask.rule), sources | (
+            mask.sources() if mask else {}
+        )
 
     def samples(self, scan: Scan, raw: str) -> str:
         """Raw time series need `clean` or `glmsingle`; anything else is responses already."""
@@ -87,7 +93,7 @@ class SubjectTasks:
             self.found.subject.n_targets,
         )
         designs = 1200 * n_volumes * n_trials / len(scan.files)
-        memory = designs + min(self.memory, 40 * n_volumes * min(n_targets, 8192))
+        memory = designs + min(self.survey.memory, 40 * n_volumes * min(n_targets, 8192))
         cost = estimate(memory, 4 * n_trials * n_targets, 8 * n_volumes * n_targets, designs / 12 * n_targets)
         settings = GlmSingleSettings(tr=recording.trs[0], start_times=recording.start_times)
         key = self.graph.add("glmsingle", settings, self._labels(scan), cost, inputs)
@@ -98,12 +104,12 @@ class SubjectTasks:
         return key
 
     def mapper(self, targets: str) -> str | None:
-        surface, route = self.survey.study.surface, self.found.route
+        surface, route = self.found.surface, self.found.route
         if not (surface and route):
             return None
         n_vertices = 2 * MESH_VERTICES[surface.target_mesh]
         settings = MapperSettings(route=route.name, mesh=surface.target_mesh)
-        cost = estimate(300 << 20, 40 * n_vertices, operations=3e11)
+        cost = estimate(300 << 20, 40 * n_vertices, operations=1e10 if route.name in ("subset", "placed") else 3e11)
         return self.graph.add("mapper", settings, self._labels(), cost, {"targets": targets}, route.files)
 
     def to_cortex(self, scan: Scan, samples: str, mapper: str) -> str:
@@ -114,15 +120,18 @@ class SubjectTasks:
             "to_cortex", NoSettings(), self._labels(scan), cost, {"samples": samples, "mapper": mapper}
         )
 
-    def responses(self, samples: list[str], rows: str) -> str:
+    def responses(self, inputs: dict[str, str], files: list[ResponseFile]) -> str:
+        """From stored samples among the `inputs`, or straight from `files`."""
         n_samples, n_targets = len(self.found.averaging), self.found.n_targets
-        memory = min(self.memory, BYTES_PER_VALUE * n_samples * min(n_targets, 2 * TARGET_CHUNK))
+        raw, sources = self._raw(files) if files else (None, {})
+        memory = min(self.survey.memory, BYTES_PER_VALUE * n_samples * min(n_targets, MOST_RAW_TARGETS))
         return self.graph.add(
             "responses",
-            ResponsesSettings(continuous=self.survey.dataset.tr is not None),
+            ResponsesSettings(continuous=self.survey.dataset.tr is not None, raw=raw),
             self._labels(),
-            estimate(memory, 4 * len(self.found.rows) * n_targets, moved=8 * n_samples * n_targets),
-            {"rows": rows, "averaging": self.graph.table(self.found.averaging), **series("samples", samples)},
+            estimate(memory, 4 * len(self.found.rows) * n_targets, moved=4 * n_samples * n_targets),
+            {"rows": self.graph.table(self.found.rows), "averaging": self.graph.table(self.found.averaging), **inputs},
+            sources | series("ceiling", self.found.subject.ceilings),
         )
 
     def _labels(self, scan: Scan | None = None) -> dict[str, str]:

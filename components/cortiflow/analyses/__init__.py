@@ -1,0 +1,1 @@
+"""What is made of the scores: regions, summaries, comparisons of models, and variability between subjects."""

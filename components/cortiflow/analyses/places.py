@@ -1,0 +1,31 @@
+"""Where targets are, as the analyses need it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cortiflow.data.model import Floats, Integers, column
+from cortiflow.store.artifact import Artifact
+from cortiflow.surface.stored import stored_map
+from cortiflow.task import Job
+
+
+def hemispheres(places: Artifact) -> dict[str, Integers]:
+    """The targets of `both`, and of `L` and `R` if there are two."""
+    sides = column(places.table("targets"), "hemisphere")
+    everywhere: dict[str, Integers] = {"both": np.arange(len(sides))}
+    found: dict[str, Integers] = {side: np.flatnonzero(sides == side) for side in "LR"}
+    return everywhere | found if all(map(len, found.values())) else everywhere
+
+
+def to_common_space(job: Job, subject: int) -> Callable[[Floats], Floats]:
+    """Through the input `mapper N`, if that subject was fitted in another space than the group's."""
+    mapper = job.inputs.get(f"mapper {subject}")
+    return stored_map(mapper) if mapper else lambda values: values
+
+
+def common_places(job: Job) -> dict[str, Any]:
+    """The columns that say where a row of a group map is, from the input `common`."""
+    table = job.inputs["common"].table("targets")
+    return {name: table[name] for name in ("target", "hemisphere", "vertex")}

@@ -1,0 +1,60 @@
+"""Stage `summarise`: one subject's accuracy with one model, overall, by region and by hemisphere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cortiflow.analyses.places import hemispheres
+from cortiflow.data.model import Integers, column, table_of_rows
+from cortiflow.data.settings import Settings
+from cortiflow.stats.summaries import describe, laterality_index, top_set
+from cortiflow.store.artifact import Artifact
+from cortiflow.task import Job
+
+TOP_PERCENTS = (1, 5)
+
+
+class SummarySettings(Settings):
+    fdr: float
+
+
+def summarise(settings: SummarySettings, job: Job) -> None:
+    """From the inputs `stats` and `places`, write the results `accuracy`, `laterality` and `regions`."""
+    scores, places = job.inputs["stats"].table("scores"), job.inputs["places"]
+    r, training, significant = column(scores, "r"), column(scores, "cv_r2"), column(scores, "q") < settings.fdr
+
+    def figures(members: Integers) -> dict[str, Any]:
+        return {**describe(r[members]), "significant": int(significant[members].sum())}
+
+    sides = hemispheres(places)
+    accuracy = {
+        (side, percent): {"hemisphere": side, "top_percent": percent, **figures(top_set(training, members, percent))}
+        for side, members in sides.items()
+        for percent in (100, *TOP_PERCENTS)
+    }
+    job.output.write_result("accuracy", table_of_rows(accuracy.values()))
+    if "L" in sides:
+        left, right = accuracy["L", 1], accuracy["R", 1]
+        # Without signal both sides are near zero, and their ratio is anything.
+        predicted = any(2 * top["significant"] >= top["targets"] > 0 for top in (left, right))
+        rows = [
+            {"statistic": name, "left": left[f"{name}_r"], "right": right[f"{name}_r"]} for name in ("mean", "median")
+        ]
+        for row in rows:
+            row["laterality"] = laterality_index(row["left"], row["right"]) if predicted else np.nan
+        job.output.write_result("laterality", table_of_rows(rows))
+    if places.attributes.get("regions"):
+        rows = [labels | figures(members) for labels, members in _regions(places, sides, len(r))]
+        job.output.write_result("regions", table_of_rows(rows))
+
+
+def _regions(places: Artifact, sides: dict[str, Integers], count: int) -> Iterator[tuple[dict[str, Any], Integers]]:
+    grouped = places.table("target_regions").group_by(["atlas", "region"]).aggregate([("target", "list")])
+    found = {(row["atlas"], row["region"]): np.array(row["target_list"]) for row in grouped.to_pylist()}
+    within = {side: np.isin(np.arange(count), members) for side, members in sides.items()}
+    for atlas, names in places.attributes["regions"].items():
+        for name in names:
+            members = np.sort(found.get((atlas, name), np.zeros(0, int)))
+            for side, flags in within.items():
+                yield {"atlas": atlas, "region": name, "hemisphere": side}, members[flags[members]]

@@ -1,0 +1,87 @@
+"""Categories of tuning, and how a subject's variability is shared between them."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.stats
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.compute.tiles import tiles
+
+_SHUFFLED_AT_ONCE = 1 << 22
+
+
+def unit_rows(values: Floats) -> Floats:
+    return np.asarray(values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), np.finfo(np.float32).tiny))
+
+
+def cluster(weights: Floats, count: int, seed: int) -> Floats:
+    """Unit centroids of the directions of adjusted weights, largest cluster first. Accurate targets count more."""
+    from sklearn.cluster import KMeans
+
+    importance = np.square(weights).sum(1)
+    with warnings.catch_warnings(action="ignore"):  # about fewer distinct directions than clusters
+        means = KMeans(min(count, len(weights)), n_init=4, random_state=seed % 2**32)
+        means.fit(unit_rows(weights), sample_weight=importance / importance.mean())
+    sizes = np.bincount(means.labels_, importance, len(means.cluster_centers_))
+    return unit_rows(means.cluster_centers_[np.argsort(-sizes, kind="stable")])
+
+
+def shares(variability: Floats, category: Any, count: int, n_permutations: int, rng: np.random.Generator) -> Floats:
+    """Each category's mean variability over the sum of those means: as found, then with the targets permuted.
+
+    The result is (1 + permutations, categories), NaN for a category without targets.
+    """
+    sizes, ordered = np.bincount(category, minlength=count), variability[np.argsort(category, kind="stable")]
+    starts, means = (sizes.cumsum() - sizes)[sizes > 0], np.full((1 + n_permutations, count), np.nan)
+    means[0, sizes > 0] = np.add.reduceat(ordered, starts)
+    for part in tiles(len(means), max(1, _SHUFFLED_AT_ONCE // len(ordered)), 1):
+        shuffled = np.tile(ordered, (part.stop - part.start, 1))
+        means[part, sizes > 0] = np.add.reduceat(rng.permuted(shuffled, axis=1, out=shuffled), starts, axis=1)
+    means /= np.maximum(sizes, 1)
+    return np.asarray(means / np.maximum(np.nansum(means, axis=1, keepdims=True), np.finfo(float).tiny))
+
+
+@dataclass(frozen=True)
+class GroupTest:
+    """A value for each of some statistics, such as categories' shares."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    """With `low`, a 95% interval from resampling subjects."""
+    expected: Floats
+    p: Floats
+    """Two-sided, from permuting targets."""
+    p_across_subjects: Floats
+    """A t-test of each subject's departure from their own null, which spatial smoothness cannot mislead."""
+
+
+class SubjectsStatistics:
+    """Takes one subject's (1 + permutations, statistics) at a time."""
+
+    def __init__(self) -> None:
+        self._total: Any = 0.0
+        self._found: list[Floats] = []
+        self._expected: list[Floats] = []
+
+    def add(self, values: Floats) -> None:
+        self._total = self._total + np.nan_to_num(values)
+        self._found.append(values[0])
+        self._expected.append(values[1:].mean(0))
+
+    def test(self, rng: np.random.Generator) -> GroupTest:
+        found = np.array(self._found)
+        present, n = np.isfinite(found), len(found)
+        with warnings.catch_warnings(action="ignore"):  # about statistics that too few subjects have
+            means = self._total / present.sum(0)
+            expected = means[1:].mean(0)
+            distances = np.abs(means - expected)
+            p = np.where(present.any(0), (distances >= distances[0] * (1 - 1e-9)).mean(0), np.nan)
+            times = rng.multinomial(n, np.full(n, 1 / n), size=2000)
+            low, high = np.nanpercentile(times @ np.nan_to_num(found) / (times @ present), [2.5, 97.5], axis=0)
+            across = scipy.stats.ttest_1samp(found - np.array(self._expected), 0, nan_policy="omit").pvalue
+        low, high = np.where(present.sum(0) > 1, [low, high], np.nan)
+        return GroupTest(means[0], low, high, expected, p, np.asarray(across, float))

@@ -1,0 +1,71 @@
+"""A label for one end of an axis by summarise-and-score (Singh et al., 2023)."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.atlas.chat import Chat
+from cortiflow.atlas.function_words import FUNCTION_WORDS
+
+_SHOWN_WORDS, _LABEL_WORDS, _EXAMPLES, _FEWEST_EXAMPLES = 40, 4, 20, 3
+_SUMMARISE = "Words: {}\n\nWhich topic do most of these words share? Reply with the topic alone, in one to four words."
+_EXEMPLIFY = 'List twenty everyday words that have {} to do with "{}". Reply with single words, separated by commas.'
+_WORD = r"[^\W\d_]+(?:['-][^\W\d_]+)*"
+
+
+@dataclass(frozen=True)
+class End:
+    words: Sequence[str]
+    direction: Floats
+    """The axis, pointing to this end."""
+
+
+@dataclass(frozen=True)
+class Label:
+    label: str | None
+    score: float
+    """The related words' mean projection less the unrelated words'."""
+    rounds: int
+    """That could be scored."""
+
+
+def label_ends(
+    ends: Sequence[End], chat: Chat, embed: Callable[[list[str]], Floats], rounds: int, rng: np.random.Generator
+) -> list[Label]:
+    """`embed` gives the vectors of those words that it knows. An answer that cannot be parsed costs its round."""
+    shown = [", ".join(rng.permutation(end.words)[:_SHOWN_WORDS]) for end in ends for _ in range(rounds)]
+    summaries = list(map(parse_summary, chat([_SUMMARISE.format(words) for words in shown])))
+    topics = list(dict.fromkeys(filter(None, summaries)))
+    answers = iter(chat([_EXEMPLIFY.format(amount, topic) for topic in topics for amount in ("much", "nothing")]))
+    contrasts = {}
+    for topic in topics:
+        related, unrelated = (embed(parse_words(answer)) for answer in islice(answers, 2))
+        if min(len(related), len(unrelated)) >= _FEWEST_EXAMPLES:
+            contrasts[topic] = related.mean(0) - unrelated.mean(0)
+    labels = []
+    for number, end in enumerate(ends):
+        own = summaries[number * rounds : (number + 1) * rounds]
+        scored = [(float(contrasts[topic] @ end.direction), topic) for topic in own if topic in contrasts]
+        labels.append(Label(max(scored)[1], max(scored)[0], len(scored)) if scored else Label(None, np.nan, 0))
+    return labels
+
+
+def parse_summary(answer: str) -> str | None:
+    """At most four words: what is quoted or in bold, or follows a colon or "is", or else the first line."""
+    line = re.sub(r"(?s)<think>.*?</think>", "", answer).strip().partition("\n")[0]
+    marked = re.search(r'["“*]+([^"”*]+)["”*]', line)
+    text = marked[1] if marked else re.split(r":|\b(?:is|are)\b", line.partition(". ")[0])[-1]
+    words = re.findall(_WORD, text.lower())
+    return " ".join(words) if 0 < len(words) <= _LABEL_WORDS and set(words) - FUNCTION_WORDS else None
+
+
+def parse_words(answer: str) -> list[str]:
+    """The items of a list, however it is numbered or separated. Sentences around it are left out."""
+    items = re.split(r"[,;\n]|\d+[.)]", re.sub(r"(?s)<think>.*?</think>", "", answer).lower())
+    found = (re.findall(_WORD, re.split(r" [-(]", item.rpartition(": ")[2].strip(" -*"))[0]) for item in items)
+    words = (word for own in found if len(own) <= 2 for word in own if word not in FUNCTION_WORDS)
+    return list(dict.fromkeys(words))[:_EXAMPLES]

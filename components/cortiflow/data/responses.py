@@ -1,0 +1,89 @@
+"""A subject's raw files as (samples, targets) matrices, with hemispheres joined and any mask applied."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cortiflow.compute.tiles import tiles
+from cortiflow.data.arrays import ArrayFile, open_array
+from cortiflow.data.masks import Mask, MaskRule, read_mask
+from cortiflow.data.model import Integers
+from cortiflow.data.settings import Settings
+from cortiflow.data.targets import Targets
+from cortiflow.store.location import Location
+
+BLOCK_VALUES = 1 << 25
+"""How many values of a response file are read at once."""
+_GAP_WORTH_SKIPPING = 2048
+Read = Callable[[slice], NDArray[Any]]
+
+
+class RawFiles(Settings):
+    """How to read the sources `file 0`, ..., their right hemispheres `right 0`, ..., and `mask`."""
+
+    variables: list[str | None]
+    rows: list[tuple[int, int]]
+    """For each file, how many leading rows to leave out and how many to use."""
+    mask: MaskRule | None
+
+    def open(self, sources: Mapping[str, Location], stack: ExitStack) -> Iterator[ArrayFile]:
+        """Each file in turn, with its `targets`. It stays open on `stack`."""
+        masked = None
+        for number, variable in enumerate(self.variables):
+            file = stack.enter_context(open_array(sources[f"file {number}"], variable))
+            if len(file.shape) == 4:
+                file = _flattened(file)
+            if right := sources.get(f"right {number}"):
+                file = _side_by_side(file, stack.enter_context(open_array(right)))
+            if self.mask:
+                masked = masked or read_mask(Mask(sources["mask"], self.mask, sources.get("right mask")), file.targets)
+                file = _within(file, masked) if file.targets and file.targets.grid else replace(file, targets=masked)
+            yield replace(file, targets=file.targets or Targets(file.shape[-1]))
+
+
+def take_columns(read: Read, index: Integers) -> NDArray[Any]:
+    """The columns at an ascending `index`, from the stretches that hold them."""
+    parts = []
+    for stretch in np.split(index, np.flatnonzero(np.diff(index) > _GAP_WORTH_SKIPPING) + 1):
+        values = read(slice(int(stretch[0]), int(stretch[-1]) + 1))
+        parts.append(values if len(stretch) == values.shape[1] else values[:, stretch - stretch[0]])
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+
+def _flattened(file: ArrayFile) -> ArrayFile:
+    """NSD's HDF5 volumes are (samples, z, y, x)."""
+    targets = Targets.of_volume(np.ones(file.shape[:0:-1], bool), np.eye(4), x_fastest=True)
+    shape = file.shape[0], targets.count
+    return replace(file, shape=shape, read=lambda rows: file.read(rows).reshape(-1, targets.count), targets=targets)
+
+
+def _side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
+    targets, middle = Targets.of_hemispheres("surface", left.shape[1], right.shape[1]), left.shape[1]
+    joined = ArrayFile((left.shape[0], targets.count), lambda rows: np.hstack([left.read(rows), right.read(rows)]))
+
+    def columns(read_left: Read, read_right: Read, part: slice) -> NDArray[Any]:
+        if part.stop <= middle:
+            return read_left(part)
+        rest = read_right(slice(max(0, part.start - middle), part.stop - middle))
+        return rest if part.start >= middle else np.hstack([read_left(slice(part.start, middle)), rest])
+
+    both = partial(columns, left.columns, right.columns) if left.columns and right.columns else None
+    return replace(joined, targets=targets, columns=both)
+
+
+def _within(file: ArrayFile, mask: Targets) -> ArrayFile:
+    assert file.targets is not None
+    assert mask.voxels is not None
+    index = file.targets.to_volume(np.arange(file.shape[1], dtype=float))[tuple(mask.voxels.T)].astype(int)
+    step, columns = max(1, BLOCK_VALUES // file.shape[1]), file.columns
+
+    def read(rows: slice) -> NDArray[Any]:
+        return np.vstack([file.read(some)[:, index] for some in tiles(rows.stop, step, rows.start)])
+
+    masked = ArrayFile((file.shape[0], mask.count), read, targets=mask)
+    return replace(masked, columns=lambda part: take_columns(columns, index[part])) if columns else masked

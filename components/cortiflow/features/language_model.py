@@ -1,0 +1,82 @@
+"""Each word in the context of those before it, as a causal language model represents it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from cortiflow.compute.tiles import tiles
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.settings import Several
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.errors import InputError
+from cortiflow.features.base import Needs, count_words
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
+
+if TYPE_CHECKING:
+    from cortiflow.features.network import Network
+
+
+class LanguageModel(NetworkFeature):
+    kind: Literal["language_model"] = "language_model"
+    layers: Several[int] | None = None
+    """By default the one at two thirds of the depth. Several are put side by side."""
+    context: PositiveInt = 256
+    """A word sees at least so many tokens before it, and at most twice as many."""
+
+    tower = "text"
+    rows_at_once = 1 << 40
+
+    def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        model, count = self.pretrained(dataset, self.layers or []), count_words(stimuli)
+        if not any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in model.config.get("architectures") or []):
+            raise InputError(f"'{self.model}' is no causal language model, so its words would see later ones.")
+        config = model.tower("text")
+        if 2 * self.context >= (most := config.get("n_positions") or config.get("max_position_embeddings") or np.inf):
+            raise InputError(f"'{self.model}' takes {most} tokens, so 'context' must be below {most // 2}.")
+        resolved = self.model_copy(update={"layers": self.layers or [round((model.depth("text") or 12) * 2 / 3)]})
+        needs = Needs(self, len(resolved.layers or []) * model.width("text"), count, texts=True)
+        return resolved.network_needs(model, needs, 2.5 * count)
+
+    @property
+    def preparation(self) -> tuple[Any, ...]:
+        return *super().preparation, self.context
+
+    @classmethod
+    def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        assert block.words is not None
+        words = block.words.select(np.isin(block.words.stimulus, block.rows.stimulus))
+        by_stimulus = defaultdict(list)
+        for index in np.argsort(words.time, kind="stable"):
+            by_stimulus[words.stimulus[index]].append(index)
+        windows = [
+            (ids, np.array(own)[numbers], places)
+            for own in by_stimulus.values()
+            for ids, numbers, places in _windows(network, list(words.text[own]), features[0].context)
+        ]
+        layers = {layer for feature in features for layer in feature.layers or []}
+        found = {layer: np.empty((len(words), network.model.config.hidden_size), np.float32) for layer in layers}
+        for batch in network.batches([None] * len(windows), [len(ids) for ids, _, _ in windows]) if windows else []:
+            inputs = {**network.padded([windows[index][0] for index in batch]), "use_cache": False}
+            for layer, states in network.states(inputs, layers, False).items():
+                for state, index in zip(states, batch, strict=True):
+                    found[layer][windows[index][1]] = state[windows[index][2]].float().cpu()
+        return [Encoded(words, np.hstack([found[n] for n in f.layers or []]), len(words)) for f in features]
+
+
+def _windows(network: "Network", words: list[str], context: int) -> list[tuple[list[int], Any, Any]]:
+    """Overlapping stretches of token ids, each with the words that it serves and their last tokens' places."""
+    tokenizer = network.tokenizer
+    options = {"add_special_tokens": False, "split_special_tokens": True, "return_offsets_mapping": True}
+    encoding = tokenizer(" ".join(words), **options, verbose=False)
+    ids, ends = encoding["input_ids"], np.cumsum([len(word) + 1 for word in words]) - 1
+    last = np.maximum(0, np.searchsorted([start for start, _ in encoding["offset_mapping"]], ends) - 1)
+    # A window's first token draws the attention of all others and has outsized states, so it is never a word.
+    opening = [token for token in (tokenizer.bos_token_id, tokenizer.eos_token_id) if token is not None][:1]
+    windows = []
+    for part in [slice(0, 2 * context), *tiles(len(ids), context, 2 * context)]:
+        start, served = max(0, part.start - context), np.flatnonzero((last >= part.start) & (last < part.stop))
+        windows.append((opening + ids[start : part.stop], served, last[served] - start + len(opening)))
+    return windows

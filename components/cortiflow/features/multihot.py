@@ -1,0 +1,36 @@
+"""Which categories of object each stimulus holds."""
+
+from contextlib import ExitStack
+from typing import Literal
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.model import Events, Objects
+from cortiflow.data.settings import AnyCase
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.features.base import Extracted, Needs, PlainFeature
+from cortiflow.features.captions import require_objects
+from cortiflow.task import Job
+
+_COCO_CATEGORIES = 80
+
+
+class Multihot(PlainFeature):
+    kind: Literal["multihot"] = "multihot"
+    objects: AnyCase[Literal["shown", "all"]] = "shown"
+    """With `all`, also the objects that were cropped out of the picture."""
+
+    def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        require_objects(stimuli)
+        width = len(stimuli.objects.categories) if stimuli.objects else _COCO_CATEGORIES
+        return Needs(self, width, len(stimuli.rows), objects=True)
+
+    def extract(self, job: Job, stack: ExitStack) -> Extracted:
+        events, objects = job.table("stimuli", Events), job.table("objects", Objects)
+        column = {name: number for number, name in enumerate(objects.categories)}
+        counted = objects.select(objects.shown | (self.objects == "all")).by_row(events)
+        values = np.zeros((len(events), len(column)), np.float32)
+        for row, labels in zip(values, counted, strict=True):
+            row[[column[label] for label in labels]] = 1
+        return Extracted(events, len(column), values.__getitem__, list(column))

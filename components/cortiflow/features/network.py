@@ -1,0 +1,123 @@
+"""Running a pretrained network over pictures and texts, as quickly as float32 allows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from cortiflow.compute.linalg import linear
+from cortiflow.compute.tiles import tiles
+from cortiflow.errors import InputError
+from cortiflow.features.loading import Checkpoint
+
+Tower = Literal["vision", "text", "both"]
+_TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
+_PLAIN_ENCODERS = ("bert", "roberta", "xlm-roberta", "vit", "vilt", "dinov2")
+_READ_BY_ALL_TOKENS = re.compile(r"\b(key|value|k_proj|v_proj|qkv)$")
+
+
+class _Linear(nn.Module):
+    """A linear layer on the project's matrix product."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight, self.bias, self.first_token_only = weight, bias, False
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.first_token_only:
+            return linear(values[:, :1], self.weight, self.bias).expand(-1, values.shape[1], -1)
+        return linear(values, self.weight, self.bias)
+
+
+class Network:
+    def __init__(self, checkpoint: Checkpoint, tower: Tower, precision: str, device: str) -> None:
+        self.checkpoint, self.device, self.dtype = checkpoint, torch.device(device), getattr(torch, precision)
+        model = checkpoint.model(self.dtype)
+        self.config = model.config
+        if tower != "both":
+            model = getattr(model, f"{tower}_model", model)
+        if tower == "text" and model.config.is_encoder_decoder:
+            model = model.get_encoder()
+        if tower == "vision" and model.main_input_name != "pixel_values":
+            raise InputError(f"'{checkpoint.name}' does not take pictures alone.")
+        self.model = model.to(self.device, memory_format=torch.channels_last) if tower != "text" else model.to(device)
+        self.has_class_token = any(re.search("cls_token|class_embedding", name) for name, _ in model.named_parameters())
+        self._last_block = self._replace_linear_layers()
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self.checkpoint.tokenizer()
+
+    @cached_property
+    def image_processor(self) -> Any:
+        return self.checkpoint.image_processor()
+
+    @property
+    def most_tokens(self) -> int:
+        positions = getattr(self.model.config, "max_position_embeddings", None) or 512
+        return int(min(positions, self.tokenizer.model_max_length))
+
+    def pieces(self, text: str) -> list[list[int]]:
+        """A text's token ids. One that is too long for the network comes in pieces of equal length."""
+        encoding = self.tokenizer(text, return_special_tokens_mask=True, split_special_tokens=True, verbose=False)
+        ids, special = encoding["input_ids"], encoding["special_tokens_mask"]
+        if len(ids) <= self.most_tokens:
+            return [ids]
+        start, stop = special.index(0), len(ids) - special[::-1].index(0)
+        count = -(-(stop - start) // (self.most_tokens - sum(special)))
+        return [ids[:start] + ids[part] + ids[stop:] for part in tiles(stop, -(-(stop - start) // count), start)]
+
+    def batches(self, shapes: Sequence[Hashable], tokens: Sequence[int]) -> Iterator[list[int]]:
+        """Indices of items, grouped so that a batch has one shape and lengths that need little padding."""
+        by_shape = defaultdict(list)
+        for index in sorted(range(len(tokens)), key=tokens.__getitem__):
+            by_shape[shapes[index]].append(index)
+        for members in by_shape.values():
+            batch: list[int] = []
+            for index in members:
+                if batch and (len(batch) + 1) * tokens[index] > _TOKENS_AT_ONCE[self.device.type]:
+                    yield batch
+                    batch = []
+                batch.append(index)
+            yield batch
+
+    def padded(self, texts: Sequence[list[int]]) -> dict[str, Tensor]:
+        width, filler = max(map(len, texts)), self.tokenizer.pad_token_id or 0
+        ids = torch.tensor([text + [filler] * (width - len(text)) for text in texts], device=self.device)
+        lengths = torch.tensor(list(map(len, texts)), device=self.device)
+        return {"input_ids": ids, "attention_mask": (torch.arange(width, device=self.device) < lengths[:, None]).long()}
+
+    def pixels(self, pictures: Sequence[Any]) -> Tensor:
+        stacked = torch.stack([torch.from_numpy(picture) for picture in pictures])
+        return stacked.to(self.device, self.dtype, memory_format=torch.channels_last)
+
+    def states(self, inputs: dict[str, Any], layers: set[int], first_token_only: bool) -> dict[int, Tensor]:
+        """Hidden states by layer: 0 is the embeddings, and the last, also −1, is the network's output.
+
+        With `first_token_only`, the output's other tokens are not computed.
+        """
+        for layer in self._last_block:
+            layer.first_token_only = first_token_only
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            output = self.model(**inputs, output_hidden_states=layers != {-1})
+        states = [*(output.hidden_states or [None])[:-1], output.last_hidden_state]
+        if wrong := [layer for layer in layers if not -len(states) <= layer < len(states)]:
+            raise InputError(f"'{self.checkpoint.name}' has the layers 0 to {len(states) - 1}, not {wrong[0]}.")
+        return {layer: states[layer] for layer in layers}
+
+    def _replace_linear_layers(self) -> list[_Linear]:
+        """Returns those of the last block whose other tokens do not reach its first one."""
+        from transformers.pytorch_utils import Conv1D
+
+        config, found = self.model.config, []
+        for name, module in list(self.model.named_modules()):
+            if type(module) in (nn.Linear, Conv1D):
+                weight = module.weight.data if type(module) is nn.Linear else module.weight.data.T.contiguous()
+                self.model.set_submodule(name, layer := _Linear(weight, module.bias))
+                in_last = config.model_type in _PLAIN_ENCODERS and f".{config.num_hidden_layers - 1}." in name
+                found += [layer] * (in_last and not _READ_BY_ALL_TOKENS.search(name))
+        return found

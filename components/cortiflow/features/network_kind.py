@@ -1,0 +1,114 @@
+"""What the feature kinds that run a pretrained network have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.images import open_brick
+from cortiflow.data.model import Events, Floats, Tokens
+from cortiflow.data.settings import AnyCase
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.errors import InputError, listing
+from cortiflow.features.base import FeatureKind, Needs
+from cortiflow.features.pretrained import ModelName, Pretrained, find_model
+from cortiflow.store.location import Location
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from cortiflow.features.network import Network, Tower
+
+SHARD_STIMULI = 1024
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a stimulus set. What no feature asked for is empty."""
+
+    rows: Events
+    pictures: list[Any]
+    """As `prepare` made them."""
+    captions: list[list[str]]
+    labels: list[list[str]]
+    words: Tokens | None
+
+
+@dataclass(frozen=True)
+class Encoded:
+    events: Events
+    values: Floats
+    words: int = 0
+    """In all the texts that were read."""
+    split: int = 0
+    """How many texts were too long for the network, and were encoded in pieces."""
+
+
+class NetworkFeature(FeatureKind):
+    model: ModelName
+    precision: AnyCase[Literal["float32", "bfloat16"]] = "float32"
+
+    tower: ClassVar["Tower"]
+    rows_at_once: ClassVar[int] = 128
+
+    @classmethod
+    @abstractmethod
+    def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        """Several features of one network, from one pass of each input."""
+
+    def prepare(self, picture: "Image", network: "Network") -> Any:
+        """What the network takes for a picture."""
+        raise NotImplementedError
+
+    @property
+    def preparation(self) -> tuple[Any, ...]:
+        """Features of one model share a pass if this is equal."""
+        return self.tower, self.precision
+
+    def shards(self, stimuli: StimulusSet) -> list[StimulusSet]:
+        """In the order of the rows, so that added stimuli leave all shards but the last alone."""
+        shard_of = {name: number // SHARD_STIMULI for number, name in enumerate(dict.fromkeys(stimuli.rows.stimulus))}
+        if len(shard_of) <= SHARD_STIMULI:
+            return [stimuli]
+        shard = np.array([shard_of[name] for name in stimuli.rows.stimulus])
+        return [stimuli.part(np.flatnonzero(shard == number)) for number in range(shard.max() + 1)]
+
+    def pretrained(self, dataset: Dataset, layers: Sequence[int] = ()) -> Pretrained:
+        model: Pretrained = dataset.once(self.model, lambda: find_model(self.model))
+        depth = model.depth(self.tower)
+        if wrong := [layer for layer in layers if depth and not -depth - 1 <= layer <= depth]:
+            raise InputError(f"'{self.model}' has the layers 0 to {depth}, not {wrong[0]}.")
+        return model
+
+    def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
+        """`needs` with the model, for a task that passes about so many tokens through it."""
+        extractor, files = self.model_copy(update={"model": model.pinned}), needs.files | model.files
+        work = 2 * model.parameters(self.tower) * tokens
+        return replace(needs, extractor=extractor, files=files, network=model, work=work)
+
+
+def picture_files(stimuli: StimulusSet, dataset: Dataset) -> dict[str, Location]:
+    """The sources `images`, for a catalogue's pictures, or else `image 0`, ... for each row."""
+    if (catalogue := stimuli.catalogue) and (brick := catalogue.images):
+
+        def check() -> None:
+            with ExitStack() as stack:
+                open_brick(brick, catalogue.size, stack)
+
+        dataset.once(str(brick), check)
+        return {"images": brick}
+    if not stimuli.images:
+        raise InputError(f"this needs pictures: a column 'image' in {stimuli.described_in}.")
+    if lacking := [name for name, file in zip(stimuli.rows.stimulus, stimuli.images, strict=True) if not file]:
+        raise InputError(f"{stimuli.described_in} gives no image for {listing(map(repr, lacking))}.")
+    files = [file for file in stimuli.images if file]
+    folders = {str(file.parent): file.parent for file in files}
+    listed = {path: dataset.once(path, lambda f=folder: set(f.names())) for path, folder in folders.items()}  # type: ignore[misc]
+    if absent := [file for file in files if file.name not in listed[str(file.parent)] and not file.is_file()]:
+        others = f" Nor do {len(absent) - 1:,} other images." if len(absent) > 1 else ""
+        raise InputError(absent[0].why_missing() + others)
+    return {f"image {row}": file for row, file in enumerate(files)}

@@ -1,0 +1,66 @@
+"""What a pretrained text encoder makes of each stimulus's captions."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.settings import AnyCase, Several
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.features.base import Needs
+from cortiflow.features.captions import by_length, require_captions
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
+
+if TYPE_CHECKING:
+    from cortiflow.features.network import Network
+
+
+class Text(NetworkFeature):
+    kind: Literal["text"] = "text"
+    captions: AnyCase[Literal["joined", "shortest", "median", "longest"]] = "joined"
+    layers: Several[int] = [-1]  # noqa: RUF012
+    """0 is the embeddings, and −1 the output. Several are put side by side."""
+    pool: AnyCase[Literal["cls", "mean"]] | None = None
+    """By default the class token, if the tokenizer adds one."""
+
+    tower = "text"
+    rows_at_once = 1024
+
+    def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        require_captions(stimuli)
+        model, count = self.pretrained(dataset, self.layers), len(stimuli.rows)
+        needs = Needs(self, len(self.layers) * model.width("text"), count, texts=True)
+        return self.network_needs(model, needs, count * (60 if self.captions == "joined" else 14))
+
+    @classmethod
+    def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        import torch
+
+        texts = [[feature._text(captions) for captions in block.captions] for feature in features]
+        pieces = {text: network.pieces(text) for text in dict.fromkeys(text for own in texts for text in own)}
+        flat = [piece for own in pieces.values() for piece in own]
+        pools = [feature.pool or ("mean" if network.tokenizer.cls_token is None else "cls") for feature in features]
+        wanted = {(layer, pool) for feature, pool in zip(features, pools, strict=True) for layer in feature.layers}
+        found: dict[tuple[int, str], list[torch.Tensor]] = {key: [] for key in wanted}
+        batches = list(network.batches([None] * len(flat), list(map(len, flat))))
+        for batch in batches:
+            inputs = network.padded([flat[index] for index in batch])
+            states = network.states(inputs, {layer for layer, _ in wanted}, set(pools) == {"cls"})
+            weights = (inputs["attention_mask"] / inputs["attention_mask"].sum(1, keepdim=True))[:, :, None]
+            for (layer, pool), own in found.items():
+                own.append((states[layer][:, 0] if pool == "cls" else (states[layer] * weights).sum(1)).float().cpu())
+        order, sizes = np.argsort(np.concatenate(batches)), np.array(list(map(len, pieces.values())))
+        means = {
+            key: np.add.reduceat(torch.cat(own).numpy()[order], sizes.cumsum() - sizes) / sizes[:, None]
+            for key, own in found.items()
+        }
+        number, results = {text: row for row, text in enumerate(pieces)}, []
+        for feature, pool, read in zip(features, pools, texts, strict=True):
+            rows = [number[text] for text in read]
+            values = np.hstack([means[layer, pool][rows] for layer in feature.layers])
+            results.append(Encoded(block.rows, values, len(" ".join(read).split()), int((sizes[rows] > 1).sum())))
+        return results
+
+    def _text(self, captions: list[str]) -> str:
+        return " ".join(captions) if self.captions == "joined" else by_length(captions, self.captions)

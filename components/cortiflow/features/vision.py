@@ -1,0 +1,107 @@
+"""What a pretrained vision network makes of each picture."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.model import Integers
+from cortiflow.data.settings import AnyCase, Several
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.errors import InputError
+from cortiflow.features.base import Needs
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from torch import Tensor
+
+    from cortiflow.features.network import Network
+
+_PIXELS_PER_TOKEN = 256
+
+
+class Vision(NetworkFeature):
+    kind: Literal["vision"] = "vision"
+    layers: Several[int] = [-1]  # noqa: RUF012
+    """0 is the stem or the embeddings, and −1 the output. Several are put side by side."""
+    pool: AnyCase[Literal["cls", "mean", "none"]] | None = None
+    """By default the class token, or else the mean of the patches; for convolutional maps, `none`."""
+    units: PositiveInt = 100_000
+    """Of a layer with more, a fixed sample is kept."""
+    seed: NonNegativeInt = 0
+    """Of that sample."""
+    crop: bool = False
+    """Whether to take the centre, as the model's own processor may, rather than the whole picture."""
+
+    tower = "vision"
+
+    def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        files, model = picture_files(stimuli, dataset), self.pretrained(dataset, self.layers)
+        if model.config.get("model_type") == "vilt":
+            raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
+        flat = self.pool == "none" or (not self.pool and "hidden_sizes" in model.config)
+        widths = model.config.get("hidden_sizes") or [model.width("vision")]
+        width = len(self.layers) * (self.units if flat else min(self.units, max(widths)))
+        # A map's units share one scale, and z-scoring those that are rarely active would blow up test pictures.
+        needs = Needs(self, width, len(stimuli.rows), files, standardise=not flat)
+        return self.network_needs(model, needs, 197 * len(stimuli.rows))
+
+    @property
+    def preparation(self) -> tuple[Any, ...]:
+        return *super().preparation, self.crop
+
+    def prepare(self, picture: "Image", network: "Network") -> Any:
+        processor, options = network.image_processor, {}
+        if not self.crop and (getattr(processor, "do_center_crop", None) or getattr(processor, "crop_pct", None)):
+            size = processor.crop_size if getattr(processor, "do_center_crop", None) else processor.size
+            sides = size.width or size.shortest_edge, size.height or size.shortest_edge
+            picture, options = picture.resize(sides, processor.resample), {"do_resize": False, "do_center_crop": False}
+        return processor(picture, **options)["pixel_values"][0]
+
+    @classmethod
+    def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        import torch
+
+        layers = {layer for feature in features for layer in feature.layers}
+        pools = [feature.pool or ("cls" if network.has_class_token else None) for feature in features]
+        shapes = [picture.shape for picture in block.pictures]
+        found: list[list[Tensor]] = [[] for _ in features]
+        batches = list(network.batches(shapes, [shape[1] * shape[2] // _PIXELS_PER_TOKEN for shape in shapes]))
+        for batch in batches:
+            inputs = {"pixel_values": network.pixels([block.pictures[index] for index in batch])}
+            states = network.states(inputs, layers, set(pools) == {"cls"})
+            for feature, pool, own in zip(features, pools, found, strict=True):
+                own.append(torch.cat([feature._read(states[n], pool, network) for n in feature.layers], 1).cpu())
+        order = np.argsort(np.concatenate(batches))
+        if any(len({part.shape[1] for part in own}) > 1 for own in found):
+            raise InputError("this network's maps follow each picture's shape, so they differ. Set 'pool: mean'.")
+        return [Encoded(block.rows, torch.cat(own).float().numpy()[order]) for own in found]
+
+    def _read(self, state: "Tensor", pool: str | None, network: "Network") -> "Tensor":
+        """From (pictures, tokens, units) or (pictures, channels, height, width) to (pictures, values)."""
+        if pool == "cls" and not network.has_class_token:
+            raise InputError(f"'{network.checkpoint.name}' has no class token. Set 'pool' to mean or none.")
+        if pool == "cls":
+            state = state[:, 0]
+        elif state.ndim == 3 and pool != "none":
+            leading = network.has_class_token + getattr(network.model.config, "num_register_tokens", 0)
+            state = state[:, leading:].float().mean(1)
+        elif pool == "mean":
+            state = state.float().mean((2, 3))
+        if (count := state[0].numel()) <= self.units:
+            return state.flatten(1)
+        sample = sampled_units(count, self.units, self.seed)
+        if state.ndim == 4:  # Maps are stored with channels last.
+            channels, places = divmod(sample, state[0, 0].numel())
+            state, sample = state.permute(0, 2, 3, 1), places * state.shape[1] + channels
+        return state.flatten(1)[:, sample]
+
+
+@cache
+def sampled_units(count: int, units: int, seed: int) -> Integers:
+    """Which of a flattened layer's values are kept, in ascending order."""
+    return np.sort(np.random.default_rng([seed, count, *b"units"]).choice(count, units, replace=False))

@@ -1,0 +1,60 @@
+"""One band's weights on its features, averaged over delays, at penalties that were chosen before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import Matrix
+from cortiflow.ridge.components import Components, decompose
+from cortiflow.ridge.fitting import build_solver, refit_pieces
+from cortiflow.ridge.folds import Fold
+from cortiflow.ridge.forms import Form
+from cortiflow.ridge.grid import Grid
+from cortiflow.ridge.solver import Solver
+
+
+@dataclass(frozen=True)
+class Refitting:
+    """What all refits of one model share."""
+
+    form: Form
+    grids: list[Grid]
+    designs: Sequence[Matrix]
+    band: int
+    n_delays: int
+
+    def on_components(self, bands: list[Components], folds: list[Fold]) -> "Refits":
+        """On all rows, and without each of `folds`."""
+        return self._refits(bands, folds, self.designs[self.band], slice(None))
+
+    def on_rows(self, rows: Any, device: torch.device) -> "Refits":
+        designs = [design[:, :][rows] for design in self.designs]
+        return self._refits([decompose(design, True, device) for design in designs], [], designs[self.band], rows)
+
+    def _refits(self, bands: list[Components], folds: list[Fold], design: Matrix, rows: Any) -> "Refits":
+        solver = build_solver(self.form, bands, folds, self.grids, exact=True)
+        own = solver.bands[self.band]
+        identity = torch.eye(len(own.spectrum), dtype=own.vectors.dtype, device=own.vectors.device)
+        return Refits(solver, self.band, own.weights(identity, design).unflatten(0, (self.n_delays, -1)).mean(0), rows)
+
+
+@dataclass(frozen=True)
+class Refits:
+    solver: Solver[Any]
+    band: int
+    to_features: Tensor
+    """(features, components)."""
+    rows: Any
+
+    def weights(self, responses: Any, penalties: Any) -> list[Any]:
+        """(targets, features) from all rows, then without each fold; NaN for a target that is constant."""
+        folds = [None, *range(len(self.solver.folds))]
+        found = self.to_features.new_full((len(folds), responses.shape[1], len(self.to_features)), torch.nan)
+        for fold, targets, coefs in refit_pieces(self.solver, responses[self.rows], penalties, folds):
+            found[folds.index(fold), targets] = matmul(coefs[self.band].T, self.to_features.T)
+        return list(np.asarray(found.cpu()))

@@ -1,0 +1,64 @@
+"""Summaries of accuracy over sets of targets. NaN marks a target without data, and a figure that is undefined."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+
+
+def describe(r: Floats) -> dict[str, Any]:
+    r = r[np.isfinite(r)]
+    names = ("min_r", "lower_quartile_r", "median_r", "upper_quartile_r", "max_r")
+    quantiles = np.quantile(r, np.linspace(0, 1, 5)) if len(r) else np.full(5, np.nan)
+    return {"targets": len(r), "mean_r": r.mean() if len(r) else np.nan, **dict(zip(names, quantiles, strict=True))}
+
+
+def top_set(training_score: Floats, members: Integers, percent: float) -> Integers:
+    """The best of `members` by a score that owes nothing to the test set."""
+    members = members[np.isfinite(training_score[members])]
+    return members[np.argsort(-training_score[members], kind="stable")[: math.ceil(len(members) * percent / 100)]]
+
+
+def laterality_index(left: float, right: float) -> float:
+    """(L − R) / (L + R), from −1 to 1: accuracy below zero counts as none."""
+    left, right = np.maximum([left, right], 0)
+    return (left - right) / (left + right) if left + right > 0 else np.nan
+
+
+def percent_gain(value: float, baseline: float) -> float:
+    return 100 * (value - baseline) / baseline if baseline > 0 else np.nan
+
+
+def map_correlation(first: Floats, second: Floats) -> float:
+    both = np.isfinite(first) & np.isfinite(second)
+    if both.sum() < 3 or not (np.ptp(first[both]) and np.ptp(second[both])):
+        return np.nan
+    return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+class RunningSpread:
+    """The weighted mean of arrays that come one at a time, and their unweighted variance. NaN is left out."""
+
+    def __init__(self) -> None:
+        self.count: Any = 0
+        self._sums: Any = 0.0
+
+    def add(self, values: Floats, weights: Any = 1.0) -> None:
+        present = np.isfinite(values) & np.isfinite(weights)
+        x, w = np.where(present, values, 0).astype(float), np.where(present, weights, 0)
+        self.count = self.count + present
+        self._sums = self._sums + np.stack([w, w * x, x, x * x])
+
+    @property
+    def mean(self) -> Floats:
+        weight, weighted, _, _ = self._sums
+        return np.asarray(weighted / np.where(weight > 0, weight, np.nan))
+
+    @property
+    def variance(self) -> Floats:
+        count, (_, _, total, squares) = np.where(self.count > 1, self.count, np.nan), self._sums
+        return np.asarray(np.maximum(squares - total**2 / count, 0) / (count - 1))

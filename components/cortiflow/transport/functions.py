@@ -1,0 +1,95 @@
+"""Transport on arrays. Weights are (targets, features), numpy or torch; a target with a NaN is left out.
+
+A `source` or `target` may also be given by its `Moments`, which add up over subjects.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.compute.device import choose_device, to_tensor
+from cortiflow.errors import InputError
+from cortiflow.transport.gaussian import Gaussian, optimal_map, similarity
+from cortiflow.transport.moments import Moments
+from cortiflow.transport.residuals import PersonalAxes, Residuals
+
+__all__ = ["Moments", "adjust_weights", "dev", "leave_one_out_dev", "personal_axes", "transport_map", "voxel_dev"]
+
+
+def adjust_weights(weights: Any, accuracy: Any, exponent: float = 0.5) -> Floats:
+    """Average over delays, and give each target the length max(0, accuracy) ** exponent.
+
+    `weights` are (targets, delays, features) or (targets, features), and `accuracy` is the cross-validated split R².
+    """
+    values, scores = (to_tensor(array, torch.device("cpu")).numpy() for array in (weights, accuracy))
+    values = values.mean(1) if values.ndim == 3 else values
+    if values.ndim != 2 or scores.shape != values.shape[:1]:
+        raise InputError(
+            f"accuracy must have a value for each target, but has shape {scores.shape} for {values.shape}."
+        )
+    largest = np.abs(values).max(1, keepdims=True)
+    scaled = values / np.where(largest == 0, 1, largest)  # Heavily penalised weights would underflow when squared.
+    lengths = np.where(scores <= 0, 0, np.abs(scores) ** exponent + 0 * scores).astype(values.dtype)
+    return np.asarray(scaled * (lengths / np.maximum(np.linalg.norm(scaled, axis=1), 1))[:, None])
+
+
+def dev(source: Any, target: Any, *, unit_trace: bool = False, device: str = "auto") -> float:
+    """The distributional explained variance: 1 − ‖W − WT‖² / ‖W‖², which is 1 for equal covariances.
+
+    With `unit_trace`, both covariances are first scaled to the same total variance.
+    """
+    found = similarity(*_gaussians(_moments(source, device), _moments(target, device)))
+    return found.unit_trace if unit_trace else found.dev
+
+
+def leave_one_out_dev(subjects: Iterable[Any], *, unit_trace: bool = False, device: str = "auto") -> Floats:
+    """Each subject's dEV against all the others' targets together. Only one subject's weights are held at a time."""
+    members = [_moments(weights, device) for weights in subjects]
+    if len(members) < 2:
+        raise InputError(f"leaving one out needs two subjects or more, not {len(members)}.")
+    everyone = sum(members[1:], members[0])
+    return np.array([dev(own, everyone - own, unit_trace=unit_trace, device=device) for own in members])
+
+
+def transport_map(source: Any, target: Any, *, device: str = "auto") -> Floats:
+    """The (features, features) matrix T that gives the centred source, as WT, the target's covariance."""
+    return optimal_map(*_gaussians(_moments(source, device), _moments(target, device))).cpu().numpy()
+
+
+def voxel_dev(source: Any, target: Any, *, device: str = "auto") -> Floats:
+    """The dEV of each of the source's targets; NaN where its weights are zero."""
+    return _residuals(source, target, device).voxel_dev()
+
+
+def personal_axes(
+    source: Any, target: Any, *, n_bootstraps: int = 1000, reliability: float = 0.9, seed: int = 0, device: str = "auto"
+) -> PersonalAxes:
+    """The leading principal axes of W − WT that are reliable when the source's targets are resampled."""
+    return _residuals(source, target, device).personal_axes(n_bootstraps, reliability, np.random.default_rng(seed))
+
+
+def _matrix(weights: Any) -> Any:
+    return weights if hasattr(weights, "shape") and not hasattr(weights, "columns") else np.asarray(weights, float)
+
+
+def _moments(weights: Any, device: str) -> Moments:
+    place = choose_device(device)
+    if isinstance(weights, Moments):
+        return Moments(weights.count, weights.total.to(place), weights.cross.to(place))
+    return Moments.of(_matrix(weights), place)
+
+
+def _gaussians(source: Moments, target: Moments) -> tuple[Gaussian, Gaussian]:
+    if len(source.total) != len(target.total):
+        raise InputError(f"the source has {len(source.total)} features, but the target {len(target.total)}.")
+    if not (own := Gaussian.of(source.covariance)).rank:
+        raise InputError("the source's weights do not vary, so there is nothing to explain.")
+    return own, Gaussian.of(target.covariance)
+
+
+def _residuals(source: Any, target: Any, device: str) -> Residuals:
+    own = _moments(source, device)
+    return Residuals.of(_matrix(source), own, optimal_map(*_gaussians(own, _moments(target, device))))

@@ -1,0 +1,73 @@
+"""Optimal transport between centred Gaussians (Peyré and Cuturi, 2019), whatever their rank and scale.
+
+With Cs = LLᵀ, Ct = RRᵀ and the singular value decomposition LᵀR = U S Qᵀ, the trace of
+(Cs^½ Ct Cs^½)^½ is ΣS, and the map is T = L⁺ᵀ U Qᵀ Rᵀ. Nothing is squared twice, and nothing is regularised.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.special
+import torch
+from torch import Tensor
+
+from cortiflow.compute.linalg import eigh
+from cortiflow.errors import InputError
+
+_NEGLIGIBLE = 1e-13  # of the largest eigenvalue: the square of what float32 weights can resolve
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    root: Tensor
+    """(features, rank), with orthogonal columns; its product with itself is the covariance."""
+
+    @classmethod
+    def of(cls, covariance: Tensor) -> "Gaussian":
+        values, vectors = eigh(covariance.clone())
+        kept = values > _NEGLIGIBLE * values[-1].abs()
+        return cls(vectors[:, kept] * values[kept].sqrt())
+
+    @property
+    def rank(self) -> int:
+        return self.root.shape[1]
+
+    @property
+    def trace(self) -> float:
+        return float(self.root.square().sum())
+
+
+@dataclass(frozen=True)
+class Similarity:
+    dev: float
+    unit_trace: float
+    """The dEV once both covariances have unit trace, which ignores how strong each side's signal is."""
+
+
+def similarity(source: Gaussian, target: Gaussian) -> Similarity:
+    """NaN if the source does not vary."""
+    if len(source.root) != len(target.root):
+        raise InputError(f"the source has {len(source.root)} features, but the target {len(target.root)}.")
+    if not source.rank:
+        return Similarity(np.nan, np.nan)
+    fidelity = float(torch.linalg.svdvals(source.root.T @ target.root).sum())
+    unit_trace = 2 * fidelity / (source.trace * target.trace) ** 0.5 - 1 if target.rank else np.nan
+    return Similarity(min(1.0, (2 * fidelity - target.trace) / source.trace), float(np.minimum(1, unit_trace)))
+
+
+def optimal_map(source: Gaussian, target: Gaussian) -> Tensor:
+    """T, which moves centred (targets, features) weights W to WT at the least squared distance.
+
+    A source of lower rank than the target cannot be spread over all of it, and reaches only the nearest part.
+    """
+    left, singular, right = torch.linalg.svd(source.root.T @ target.root, full_matrices=False)
+    kept = singular > 1e-2 * _NEGLIGIBLE * singular[:1]
+    whitening = source.root / source.root.square().sum(0)
+    return torch.mm(whitening @ left[:, kept], right[kept] @ target.root.T)
+
+
+def jackknife_half_width(estimates: list[float]) -> float:
+    """Of a 95% interval, from the estimates without each of n blocks. NaN for fewer than three."""
+    if (n := len(estimates)) < 3:
+        return np.nan
+    return float(scipy.special.stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * np.var(estimates)))

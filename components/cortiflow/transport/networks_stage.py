@@ -1,0 +1,78 @@
+"""Stage `networks`: the group's summed moments, its categories of tuning and its three colour axes."""
+
+from typing import Any
+
+import numpy as np
+
+from cortiflow.atlas.axes import principal_axes
+from cortiflow.data.model import Floats, column
+from cortiflow.data.settings import Settings
+from cortiflow.errors import InputError
+from cortiflow.task import Job
+from cortiflow.transport.directions import read_directions
+from cortiflow.transport.group import GROUP_FILE, Group
+
+_CLUSTERED_TARGETS = 20_000
+
+
+class NetworksSettings(Settings):
+    n_categories: int
+    seed: int
+    weights: dict[str, Any]
+    """What the features are and how they were scaled."""
+
+
+def networks(settings: NetworksSettings, job: Job) -> None:
+    """From the inputs `tuning 0`, ..., or from the source `group`, write a `Group`.
+
+    The sources `centroids` and `axes` replace the group's own.
+    """
+    from cortiflow.atlas.categories import unit_rows
+    from cortiflow.compute.device import choose_device
+    from cortiflow.transport.moments import Moments
+
+    weights = {**settings.weights, "space": job.inputs["vocabulary"].attributes["space"]}
+    if location := job.sources.get("group"):
+        group = Group.read(location)
+        if differing := [name for name, value in weights.items() if group.about["weights"].get(name) != value]:
+            raise InputError(f"{location} was made from other features: they differ in '{differing[0]}'.")
+        moments, members, residuals = group.moments, group.members, group.residuals
+    else:
+        moments, totals = np.zeros(1), []
+        for subject in job.series("tuning"):
+            own = np.asarray(subject.array("moments")[:3])
+            moments = moments + own
+            totals.append(own[0, 0, 1:].copy())
+        members, residuals, group = np.array(totals), np.zeros(0), None
+    n_features = members.shape[1]
+    if "centroids" in job.sources:
+        names, centroids = read_directions(job.sources["centroids"], n_features)
+    else:
+        centroids = group.centroids if group else _clustered(settings, job)
+        names = group.about["categories"] if group else [str(number + 1) for number in range(len(centroids))]
+    if "axes" in job.sources:
+        axes = read_directions(job.sources["axes"], n_features)[1]
+    else:
+        axes = (
+            group.axes
+            if group
+            else principal_axes(Moments.unpacked(moments[0], choose_device("cpu")).covariance.numpy(), 3)[0]
+        )
+    about = {"categories": names, "weights": weights}
+    job.output.write(
+        GROUP_FILE, Group(moments, members, unit_rows(centroids), unit_rows(axes), residuals, about).to_bytes()
+    )
+
+
+def _clustered(settings: NetworksSettings, job: Job) -> Floats:
+    """From an equal sample of each subject's predictable targets."""
+    from cortiflow.atlas.categories import cluster
+
+    subjects, samples = job.series("tuning"), []
+    for subject in subjects:
+        predictable = np.flatnonzero(column(subject.table("targets"), "accuracy") > 0)
+        rng = np.random.default_rng([settings.seed, *b"categories"])
+        rows = np.sort(rng.permutation(predictable)[: -(-_CLUSTERED_TARGETS // len(subjects))])
+        samples.append(np.asarray(subject.array("weights").oindex[rows, :]))
+        job.progress(0.8 * len(samples) / len(subjects))
+    return cluster(np.vstack(samples), settings.n_categories, settings.seed)

@@ -1,0 +1,117 @@
+"""What transport has to change of a subject's weights, W − WT: per target, and as personal axes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.atlas.axes import Floats, principal_axes
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import Matrix, tiles
+from cortiflow.transport.moments import Moments, weight_blocks
+
+_FIRST_SUBSPACE, _SUBSPACE_PER_AXIS = 64, 2.5
+_DRAWS_AT_ONCE, _PRODUCTS_AT_ONCE = 250, 1 << 22
+_NEGLIGIBLE = 1e-10  # of the weights' variance
+
+
+@dataclass(frozen=True)
+class PersonalAxes:
+    axes: Floats
+    """(axes, features): the leading reliable ones, each with its largest loading positive."""
+    variance: Floats
+    """Each one's share of the variance of W − WT."""
+    reliability: Floats
+    """The median over bootstraps of each one's best absolute correlation with a bootstrap's axis."""
+
+
+@dataclass(frozen=True)
+class Residuals:
+    weights: Matrix
+    moments: Moments
+    change: Tensor
+    """I − T."""
+
+    @classmethod
+    def of(cls, weights: Matrix, moments: Moments, transport: Tensor) -> "Residuals":
+        return cls(weights, moments, torch.eye(len(transport), device=transport.device) - transport)
+
+    @property
+    def covariance(self) -> Tensor:
+        return self.change.T @ self.moments.covariance @ self.change
+
+    def voxel_dev(self) -> Floats:
+        """1 − ‖w − wT‖² / ‖w‖² for centred w; NaN for a target whose weights are zero or missing."""
+        found = np.full(self.weights.shape[0], np.nan)
+        for rows, block, valid in weight_blocks(self.weights, self.change.device):
+            used = valid & block.any(1)
+            centred = block[used] - self.moments.mean
+            unexplained = (centred @ self.change).square_().sum(1) / centred.square().sum(1)
+            found[rows][used.cpu().numpy()] = (1 - unexplained).cpu().numpy()
+        return found
+
+    def personal_axes(self, n_bootstraps: int, threshold: float, rng: np.random.Generator) -> PersonalAxes:
+        """Bootstraps are reweighted covariances in a leading subspace, widened until it is ample for the axes kept."""
+        covariance = self.covariance.cpu().numpy()
+        axes, shares = principal_axes(covariance, len(covariance))
+        variances = shares * covariance.trace()
+        rank = int((variances > _NEGLIGIBLE * float(self.moments.covariance.trace())).sum())
+        if not rank:
+            return PersonalAxes(axes[:0], shares[:0], shares[:0])
+        scores, n_alike = self._scores(axes[:rank] / variances[0] ** 0.5)
+        seed, width = rng.integers(1 << 62), min(rank, _FIRST_SUBSPACE)
+        while True:
+            correlations = _bootstrap(scores, n_alike, axes[:width], n_bootstraps, np.random.default_rng(seed))
+            reliability = np.median(correlations, axis=0) * _staying_share(scores, n_alike, shares / shares[0], width)
+            kept = int(np.append(reliability >= threshold, False).argmin())
+            if width == rank or kept * _SUBSPACE_PER_AXIS <= width:
+                return PersonalAxes(axes[:kept], shares[:kept], reliability[:kept])
+            width = min(rank, max(width + width // 2, int(np.ceil(kept * _SUBSPACE_PER_AXIS))))
+
+    def _scores(self, axes: Floats) -> tuple[Tensor, int]:
+        """The residuals on the axes. Targets of zero weight are alike, so the last row stands for all of them."""
+        reading = self.change @ self.change.new_tensor(axes).T
+        parts = [
+            ((block[valid & block.any(1)] - self.moments.mean) @ reading).float()
+            for _, block, valid in weight_blocks(self.weights, reading.device)
+        ]
+        scores = torch.cat([*parts, (-self.moments.mean @ reading).float()[None]])
+        return scores, self.moments.count - len(scores) + 1
+
+
+def _bootstrap(scores: Tensor, n_alike: int, axes: Floats, n_bootstraps: int, rng: np.random.Generator) -> Any:
+    """For each resampling of the targets, each axis's best absolute correlation: (bootstraps, axes)."""
+    width, n_features = axes.shape
+    scores, count = scores[:, :width].contiguous(), len(scores) - 1 + n_alike
+    rows, columns = torch.tril_indices(width, width, device=scores.device)
+    # Loadings are correlated about their means, which are the axes' parts along the constant vector.
+    constant = scores.new_tensor(axes.sum(1) / n_features**0.5).double() * (n_features > 2)
+    found = []
+    for part in tiles(n_bootstraps, _DRAWS_AT_ONCE):
+        draws = (rng.integers(count, size=count).clip(max=len(scores) - 1) for _ in range(part.stop - part.start))
+        times = scores.new_tensor(
+            np.stack([np.bincount(draw, minlength=len(scores)).astype(np.float32) for draw in draws])
+        )
+        products = scores.new_zeros(len(times), len(rows))
+        for some in tiles(len(scores), max(64, _PRODUCTS_AT_ONCE // len(rows))):
+            block = scores[some].T.contiguous()
+            products += matmul(times[:, some], (block[rows] * block[columns]).T)
+        means = (times @ scores).double() / count
+        covariances = -means[:, :, None] * means[:, None, :]
+        covariances[:, rows, columns] += products / count
+        vectors = torch.linalg.eigh(covariances).eigenvectors
+        along = constant @ vectors
+        inner = vectors - constant[:, None] * along[:, None, :]
+        lengths = ((1 - constant.square())[:, None] * (1 - along.square())[:, None, :]).clamp(min=1e-12).sqrt()
+        found.append((inner / lengths).abs().amax(2).clamp(max=1).cpu().numpy())
+    return np.concatenate(found)
+
+
+def _staying_share(scores: Tensor, n_alike: int, variances: Floats, width: int) -> Floats:
+    """The factor by which an axis's correlation falls through turning out of the subspace, to first order."""
+    count, squares = len(scores) - 1 + n_alike, scores[:-1].square()
+    spread = (squares[:, :width].T @ squares[:, width:]).cpu().numpy() / count**2
+    gaps = np.maximum(variances[:width, None] - variances[width : scores.shape[1]], 1e-12)
+    return np.asarray((1 + (spread / gaps**2).sum(1)) ** -0.5)

@@ -1,0 +1,81 @@
+"""Stage `tuning`: one feature space's weights, refitted at the chosen penalties and averaged over delays."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cortiflow.compute.tiles import read_ahead, tiles
+from cortiflow.data.model import Floats, arrow_table, column
+from cortiflow.data.settings import Settings
+from cortiflow.errors import InputError
+from cortiflow.task import TARGET_CHUNK, Job
+
+if TYPE_CHECKING:
+    from cortiflow.ridge.refits import Refits
+
+FEWEST_FOLDS = 3
+"""For a jackknife."""
+
+
+class TuningSettings(Settings):
+    band: int
+    n_delays: int
+    exponent: float | None
+    """Of the adjustment. None leaves the weights as they are, and makes no other refit."""
+
+
+def tuning(settings: TuningSettings, job: Job) -> None:
+    """From the inputs `factors`, `responses`, `stats` and `band 0`, ..., write `weights` and the table `targets`.
+
+    Adjusted weights also get the array `moments`: of all data, of each half, then without each fold.
+    """
+    from cortiflow.compute.device import choose_device
+    from cortiflow.transport.functions import adjust_weights
+    from cortiflow.transport.moments import Moments
+
+    device, responses = choose_device(job.device), job.inputs["responses"].array("train")
+    bands = job.inputs["stats"].table("bands")
+    penalties, accuracy = (column(bands, name).reshape(-1, responses.shape[1]) for name in ("alpha", "cv_r2"))
+    accuracy = accuracy[settings.band]
+    refitted = np.isfinite(accuracy) if settings.exponent is None else accuracy > 0
+    if refitted.sum() < 2:
+        raise InputError(f"{refitted.sum()} targets are predicted above chance in the training set: too few to go on.")
+    refits = _refits(settings, job, device)
+    sizes = {"target": len(accuracy), "feature": len(refits[0].to_features)}
+    stored = job.output.create_array("weights", sizes, {"target": 2 * TARGET_CHUNK})
+    moments: list[Moments] = []
+    for part, block in read_ahead(
+        lambda part: responses[:, part], tiles(len(accuracy), 2 * TARGET_CHUNK), job.progress
+    ):
+        chosen = np.flatnonzero(refitted[part])
+        weights: Floats = np.zeros((part.stop - part.start, sizes["feature"]), np.float32)
+        weights[np.isnan(accuracy[part])] = np.nan
+        y, alphas = np.asarray(block)[:, chosen], penalties[:, part][:, chosen]
+        whole, *without_folds = refits[0].weights(y, alphas)
+        versions = [whole, *(half.weights(y, alphas)[0] for half in refits[1:]), *without_folds]
+        if settings.exponent is not None:
+            versions = [adjust_weights(values, accuracy[part][chosen], settings.exponent) for values in versions]
+            # A target that is constant in one half has no weights there, but stays in the count.
+            found = [Moments.of(np.nan_to_num(values), device) for values in versions]
+            moments = [*map(Moments.__add__, moments, found)] if moments else found
+        weights[chosen] = versions[0]
+        stored[part] = weights
+    job.output.write_table("targets", arrow_table(accuracy=accuracy))
+    if moments:
+        packed = np.stack([Moments(int(np.isfinite(accuracy).sum()), m.total, m.cross).packed() for m in moments])
+        job.output.write_array("moments", packed, ["fit", "row", "column"], {"fit": 1})
+
+
+def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
+    """On all rows, with any jackknife; then on the odd folds and on the even ones."""
+    from cortiflow.ridge.packing import load_solver
+    from cortiflow.ridge.refits import Refitting
+
+    factors, designs = job.inputs["factors"], [design.array("train") for design in job.series("band")]
+    solver, grids = load_solver(factors, device), [np.array(grid) for grid in factors.attributes["grids"]]
+    refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays)
+    if settings.exponent is None:
+        return [refitting.on_components(solver.bands, [])]
+    halves = [np.sort(np.concatenate([fold.held.cpu() for fold in solver.folds[side::2]])) for side in range(2)]
+    whole = refitting.on_components(solver.bands, solver.folds if len(solver.folds) >= FEWEST_FOLDS else [])
+    return [whole, *(refitting.on_rows(rows, device) for rows in halves)]

@@ -1,0 +1,92 @@
+"""The tasks that take stimuli to features."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cortiflow.data.model import Columns, Numbered
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.datasets.stage import IngestObjects, IngestTexts
+from cortiflow.features.base import Needs
+from cortiflow.features.stage import BLOCK_VALUES, FeatureSettings
+from cortiflow_pipelines.plan import TaskGraph, estimate, series
+from cortiflow_pipelines.planning.survey import Survey
+
+_TEXT_SHARDS_TOGETHER = 8  # so that a network is not loaded for every story
+
+
+@dataclass
+class FeatureTasks:
+    survey: Survey
+    graph: TaskGraph
+    _keys: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    _shard_numbers: dict[str, int] = field(default_factory=dict)
+
+    def of(self, feature: str, sets: list[StimulusSet]) -> dict[str, str]:
+        """The inputs `features 0`, ... that cover some sets."""
+        for stimuli in sets:
+            if (feature, stimuli.name) not in self._keys:
+                shards = self.survey.needs[feature][stimuli.name]
+                names = [f"{stimuli.name} {n + 1}" for n in range(len(shards))] if shards[1:] else [stimuli.name]
+                keys = [self._features(feature, name, *shard) for name, shard in zip(names, shards, strict=True)]
+                self._keys[feature, stimuli.name] = keys
+        return series("features", dict.fromkeys(key for stimuli in sets for key in self._keys[feature, stimuli.name]))
+
+    def lexicon(self, feature: str) -> dict[str, str]:
+        if not (source := self.survey.first_needs(feature).lexicon):
+            return {}
+        cost = estimate(source.loaded_bytes, source.stored_bytes, moved=15 * source.stored_bytes)
+        return {"lexicon": self.graph.add("lexicon", source.settings, {"feature": feature}, cost, sources=source.files)}
+
+    def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> str:
+        inputs = {"stimuli": self.graph.table(_rows(stimuli)), **self.lexicon(feature)}
+        if needs.texts:
+            inputs["texts"] = self._texts(stimuli, needs)
+        if needs.objects:
+            inputs["objects"] = self._objects(stimuli)
+        size, group, network = 4 * needs.n_events * needs.width, None, needs.network
+        memory = 4.0 * min(size, 4 * BLOCK_VALUES)
+        if network:
+            number = self._shard_numbers.setdefault(shard, len(self._shard_numbers))
+            sees = "images" in needs.files or "image 0" in needs.files
+            group = f"pictures {number}" if sees else f"{network.name} {number // _TEXT_SHARDS_TOGETHER}"
+            memory += 10 * network.parameters("text") + (512 << 20) * sees
+        return self.graph.add(
+            "features",
+            FeatureSettings.model_validate(
+                {"extractor": needs.extractor, "transformers": network and network.transformers}
+            ),
+            {"feature": feature, "stimuli": shard},
+            estimate(memory, size, size, needs.work / 1.5),
+            inputs,
+            needs.files,
+            group=group,
+            accelerated=network is not None,
+        )
+
+    def _texts(self, stimuli: StimulusSet, needs: Needs) -> str:
+        if coco := stimuli.coco:
+            inputs, sources = {"crops": self.graph.table(coco.crops)}, series("captions", coco.files("captions"))
+        else:
+            inputs, sources = {"rows": self.graph.table(stimuli.rows)}, stimuli.transcripts
+        cost = (
+            estimate(500 << 20, 3000 * len(coco.crops), 1e9)
+            if coco
+            else estimate(2000 * needs.n_events, 80 * needs.n_events)
+        )
+        return self.graph.add("ingest", IngestTexts(), {"stimuli": stimuli.name}, cost, inputs, sources)
+
+    def _objects(self, stimuli: StimulusSet) -> str:
+        if not (coco := stimuli.coco):
+            assert stimuli.objects is not None
+            return self.graph.table(stimuli.objects)
+        inputs, sources = {"crops": self.graph.table(coco.crops)}, series("instances", coco.files("instances"))
+        cost = estimate(1200 << 20, 50 * len(coco.crops), 1e9)
+        return self.graph.add("ingest", IngestObjects(), {"stimuli": stimuli.name}, cost, inputs, sources)
+
+
+def _rows(stimuli: StimulusSet) -> Columns:
+    rows, catalogue = stimuli.rows, stimuli.catalogue
+    if catalogue is None:
+        return rows.events
+    return Numbered(rows.stimulus, rows.time, np.array([catalogue.numbers[name] for name in rows.stimulus]))

@@ -1,0 +1,122 @@
+"""Which tasks a study needs, and roughly what each will cost."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from cortiflow.compute.budget import format_size
+from cortiflow.compute.tiles import Progress, no_progress
+from cortiflow.data.model import Columns
+from cortiflow.data.settings import NoSettings
+from cortiflow.errors import Problems
+from cortiflow.store.location import Location
+from cortiflow_pipelines.plan import Plan, TaskGraph, estimate, new_run_id
+from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
+from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks, Member
+from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
+from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
+from cortiflow_pipelines.planning.subject_tasks import SubjectTasks
+from cortiflow_pipelines.planning.survey import Survey, survey_study
+from cortiflow_pipelines.planning.transport_tasks import TransportTasks
+
+
+def make_plan(study: Location, memory: int, progress: Progress = no_progress) -> tuple[Plan, dict[str, Columns]]:
+    """The plan and the tables that its tasks read, or one `InputError` with every problem found.
+
+    `progress` follows the checksums of raw files.
+    """
+    problems = Problems()
+    survey = survey_study(study, memory, problems)
+    analyses = survey_analyses(survey, problems)
+    problems.raise_any()
+    graph = TaskGraph(_fingerprints(_raw_files(survey, analyses), progress))
+    results = _add_tasks(survey, analyses, graph)
+    dataset, tasks = survey.dataset, graph.tasks()
+    counts = {
+        found.name: {
+            "samples": len(found.averaging),
+            "train_rows": found.rows.n_train,
+            "test_rows": len(found.rows) - found.rows.n_train,
+            "targets": found.n_targets,
+        }
+        for found in survey.subjects
+    }
+    if (largest := max(tasks, key=lambda task: task.estimate.memory)).estimate.memory > memory:
+        dataset.notes.append(f"{largest} may need {format_size(largest.estimate.memory)}, which is over the budget.")
+    if any(
+        found.route and "template lh.cortex" not in found.route.files
+        for found in survey.subjects
+        if not found.is_projected
+    ):
+        dataset.notes.append(
+            "FreeSurfer's fsaverage/label/?h.cortex.label was not found, so the medial wall may hold data."
+        )
+    z_scoring = "within each run" if dataset.tr else "within each scan session, over training and test trials"
+    plan = Plan(
+        id=new_run_id(),
+        study=survey.study.resolved(),
+        dataset={"tr": dataset.tr, "z_scoring": z_scoring, **dataset.details, "counts": counts},
+        notes=dataset.notes,
+        tasks=tasks,
+        results=results,
+        analyses=graph.results,
+    )
+    return plan, graph.tables
+
+
+def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> list[dict[str, Any]]:
+    """Returns the keys that each subject's and model's results are read from."""
+    models = ModelTasks(survey, graph, FeatureTasks(survey, graph))
+    tasks, compared = AnalysisTasks(models, analyses), {name for pair in analyses.comparisons for name in pair}
+    members, results = [], []
+    for found in survey.subjects:
+        own = SubjectTasks(survey, found, graph).keys()
+        fits = {
+            name: models.add(found, name, m, own["responses"], name in compared) for name, m in found.models.items()
+        }
+        members.append(Member(found, own["targets"], own["mapper"], own["responses"], fits))
+        tasks.of_subject(members[-1])
+        results += [{**fit.labels, **own, **_result(fit, members[-1], graph)} for fit in fits.values()]
+    tasks.of_group(members)
+    if analyses.transport:
+        TransportTasks(models, analyses.transport).add(members, analyses.common_space)
+    return results
+
+
+def _result(fit: Fit, member: Member, graph: TaskGraph) -> dict[str, Any]:
+    project = None
+    if member.mapper and member.found.is_projected:
+        inputs = {"stats": fit.stats, "mapper": member.mapper}
+        project = graph.add("project", NoSettings(), fit.labels, estimate(100 << 20, 8 << 20), inputs)
+    described = {"features": fit.model.model.features, "delays": fit.model.delays}
+    return {**described, "designs": fit.designs, "factorize": fit.factorize, "stats": fit.stats, "project": project}
+
+
+def _raw_files(survey: Survey, analyses: AnalysisSurvey) -> list[Location]:
+    files: list[Location | None] = []
+    for found in survey.subjects:
+        files += [path for scan in found.subject.scans for f in scan.files for path in (f.location, f.right)]
+        files += [*found.subject.ceilings, *(found.subject.mask.sources().values() if found.subject.mask else [])]
+        files += found.route.files.values() if found.route else []
+        files += [file for atlas in analyses.regions[found.name].values() for file in atlas.values()]
+    for by_set in survey.needs.values():
+        for stimuli, needs in (shard for shards in by_set.values() for shard in shards):
+            files += [*needs.files.values(), *(needs.lexicon.files.values() if needs.lexicon else [])]
+            if needs.texts:
+                files += stimuli.coco.files("captions") if stimuli.coco else stimuli.transcripts.values()
+            files += stimuli.coco.files("instances") if needs.objects and stimuli.coco else []
+    if transport := analyses.transport:
+        files += [*transport.files.values(), *(transport.chat_model.files.values() if transport.chat_model else [])]
+    return list({str(file): file for file in files if file}.values())
+
+
+def _fingerprints(files: list[Location], progress: Progress) -> dict[str, str]:
+    def fingerprint(file: Location) -> str:
+        with file.reading("a file"):
+            return file.fingerprint()
+
+    found: dict[str, str] = {}
+    with ThreadPoolExecutor(8) as pool:
+        for file, value in zip(files, pool.map(fingerprint, files), strict=True):
+            found[str(file)] = value
+            progress(len(found) / len(files))
+    return found

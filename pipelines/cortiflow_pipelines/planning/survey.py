@@ -1,0 +1,160 @@
+"""Checking a study against its data, from listings, headers and small tables alone."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset, Subject
+from cortiflow.data.meshes import MESH_VERTICES
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.design.layout import Averaging, Folds, Rows, assign_folds, lay_out
+from cortiflow.errors import InputError, Problems
+from cortiflow.features.base import Needs
+from cortiflow.ridge.forms import Cost, choose_form, costs
+from cortiflow.ridge.grid import penalty_grids
+from cortiflow.store.location import Location
+from cortiflow.surface.routes import Route, Surface
+from cortiflow_pipelines.study import Model, Study, load_study
+
+_DEFAULT_DELAYS = [1, 2, 3, 4, 5]
+_FEWEST_BLOCKS = 5
+
+
+@dataclass(frozen=True)
+class ModelSurvey:
+    model: Model
+    delays: list[int]
+    folds: Folds
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What models are fitted to: a subject, or all of them pooled."""
+
+    name: str
+    rows: Rows
+    stimulus_sets: list[StimulusSet]
+    n_targets: int
+    """In the space that models are fitted in."""
+
+    @property
+    def test_run_lengths(self) -> list[int]:
+        return [run.stop - run.start for run in self.rows.select(self.rows.test).runs()]
+
+
+@dataclass(frozen=True)
+class SubjectSurvey(Fitted):
+    subject: Subject
+    averaging: Averaging
+    models: dict[str, ModelSurvey] = field(default_factory=dict)
+    surface: Surface | None = None
+    route: Route | None = None
+
+    @property
+    def is_projected(self) -> bool:
+        """Whether results reach the surface after the fit."""
+        return self.surface is not None and self.surface.space == "native"
+
+
+@dataclass(frozen=True)
+class Survey:
+    study: Study
+    dataset: Dataset
+    memory: int
+    needs: dict[str, dict[str, list[tuple[StimulusSet, Needs]]]] = field(default_factory=dict)
+    """By feature, then stimulus set: its shards."""
+    subjects: list[SubjectSurvey] = field(default_factory=list)
+
+    def first_needs(self, feature: str) -> Needs:
+        return next(iter(self.needs[feature].values()))[0][1]
+
+    def standardises(self, model: Model, feature: str) -> bool:
+        return self.first_needs(feature).standardise if model.standardise is None else model.standardise
+
+    def model(self, model: Model, rows: Rows) -> ModelSurvey:
+        tr = self.dataset.tr
+        delays = sorted(model.delays or _DEFAULT_DELAYS) if tr else [0]
+        folds = assign_folds(rows, tr is not None, model.folds, self.study.heading.seed)
+        widths = [self.first_needs(feature).width * len(delays) for feature in model.features]
+        grids = penalty_grids(model.alphas, widths, [1.0] * len(widths))
+        options = costs(rows.n_train, widths, np.bincount(folds.fold).tolist(), grids)
+        return ModelSurvey(model, delays, folds, choose_form(options, self.memory))
+
+
+def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
+    """What is wrong goes to `problems`. It is raised only if nothing further can be checked."""
+    study = load_study(location, problems)
+    dataset = None
+    with problems.collect("dataset"):
+        dataset = study.dataset.describe(problems) if study.dataset else None
+    if dataset is None:
+        raise InputError(*problems.messages)
+
+    survey = Survey(study, dataset, memory)
+    used = {feature for model in study.models.values() for feature in model.features}
+    for name in study.features:
+        if name in used:
+            _survey_feature(survey, name, problems)
+        elif study.models:
+            dataset.notes.append(f"No model uses the feature '{name}'.")
+    for name, model in study.models.items():
+        if dataset.tr is None and model.delays not in (None, [0]):
+            problems.add(
+                f"models.{name}: delays need continuous data, but the dataset has no 'tr', so it holds trials."
+            )
+    alike: dict[int, SubjectSurvey] = {}
+    for subject in dataset.subjects:
+        with problems.collect(subject.name):
+            if id(subject.samples) not in alike:  # Subjects often share one table of samples.
+                alike[id(subject.samples)] = _survey_subject(survey, subject, problems)
+            found = replace(alike[id(subject.samples)], name=subject.name, subject=subject)
+            survey.subjects.append(_placed(found, study.surface or Surface.implied(subject)))
+    if not survey.subjects:
+        raise InputError(*problems.messages or ["no subject is complete.", *dataset.notes])
+    return survey
+
+
+def _placed(found: SubjectSurvey, surface: Surface | None) -> SubjectSurvey:
+    n_targets = 2 * MESH_VERTICES[surface.space] if surface and surface.space != "native" else found.subject.n_targets
+    return replace(found, n_targets=n_targets, surface=surface, route=surface.route(found.subject) if surface else None)
+
+
+def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
+    feature, by_set = survey.study.features[name], {}
+    for stimuli in survey.dataset.stimulus_sets:
+        with problems.collect(f"features.{name}"):
+            whole, shards = feature.needs(stimuli, survey.dataset), feature.shards(stimuli)
+            by_set[stimuli.name] = [
+                (part, whole if part is stimuli else feature.needs(part, survey.dataset)) for part in shards
+            ]
+    widths = {shards[0][1].width: stimuli for stimuli, shards in by_set.items()}
+    if len(widths) > 1:
+        found = ", ".join(f"{width} for {stimuli}" for width, stimuli in widths.items())
+        problems.add(f"features.{name}: the number of columns differs: {found}.")
+    elif widths:
+        survey.needs[name] = by_set
+
+
+def _survey_subject(survey: Survey, subject: Subject, problems: Problems) -> SubjectSurvey:
+    tr, study = survey.dataset.tr, survey.study
+    rows, averaging = lay_out(subject.samples, tr, survey.dataset.categories)
+    shown = set(rows.stimulus)
+    sets = [
+        stimuli
+        for stimuli in survey.dataset.stimulus_sets
+        if stimuli.subject in (None, subject.name) and not shown.isdisjoint(stimuli.rows.stimulus)
+    ]
+    found = SubjectSurvey(subject.name, rows, sets, subject.n_targets, subject, averaging)
+    block = study.statistics.block
+    if tr and (blocks := sum(length // block for length in found.test_run_lengths)) < _FEWEST_BLOCKS:
+        survey.dataset.notes.append(
+            f"{subject.name}'s test runs hold only {blocks} blocks of {block} samples, too few for a small p-value."
+        )
+    for name, model in study.models.items():
+        with problems.collect(f"models.{name}, {subject.name}"):
+            if model.features and all(feature in survey.needs for feature in model.features):
+                found.models[name] = survey.model(model, rows)
+            else:
+                assign_folds(rows, tr is not None, model.folds, study.heading.seed)
+    return found

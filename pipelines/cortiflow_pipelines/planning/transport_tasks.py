@@ -1,0 +1,99 @@
+"""The tasks of the analysis `transport`."""
+
+import hashlib
+from typing import Any
+
+from cortiflow.atlas.label_stage import LabelSettings
+from cortiflow.atlas.vocabulary_stage import MOST_WORDS, VocabularySettings
+from cortiflow.transport.cohort_stage import CohortSettings
+from cortiflow.transport.networks_stage import NetworksSettings
+from cortiflow.transport.stage import TransportSettings
+from cortiflow_pipelines.plan import estimate, series
+from cortiflow_pipelines.planning.analysis_survey import TransportSurvey
+from cortiflow_pipelines.planning.analysis_tasks import Member, common_space
+from cortiflow_pipelines.planning.model_tasks import ModelTasks
+
+
+class TransportTasks:
+    """A method per stage, which adds that stage's task and returns its key."""
+
+    def __init__(self, models: ModelTasks, wanted: TransportSurvey) -> None:
+        self.models, self.wanted, self.settings, self.graph = models, wanted, wanted.settings, models.graph
+        self.study, self.feature = models.survey.study, str(wanted.settings.feature)
+        self.needs, self.seed = models.survey.first_needs(self.feature), self.study.heading.seed
+        self.width = self.needs.width
+        self.standardise = models.survey.standardises(self.study.models[self.settings.model], self.feature)
+
+    def add(self, members: list[Member], have_common_space: bool) -> None:
+        tunings = [
+            self.models.tuning(m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
+        ]
+        shared = {"vocabulary": self.vocabulary(members)}
+        shared["networks"] = self.networks([] if self.settings.group else tunings, shared)
+        transports = [
+            self.transport(member, {"tuning": key, **shared}) for member, key in zip(members, tunings, strict=True)
+        ]
+        inputs = shared | series("transport", transports) | (common_space(members) if have_common_space else {})
+        if self.wanted.participants is not None:
+            inputs["participants"] = self.graph.table(self.wanted.participants)
+        names, are_members = [member.found.name for member in members], not self.settings.group
+        settings = CohortSettings(
+            subjects=names, are_members=are_members, contrasts=self.settings.contrasts, seed=self.seed
+        )
+        cost = estimate(100 * self.width**2 + (200 << 20), 32 * self.width**2, len(members) * (8 * self.width**2 + 2e7))
+        self.graph.result("cohort", settings, {}, cost, inputs)
+        for name, key in zip(names, transports, strict=True):
+            self.label(name, {"transport": key, "vocabulary": shared["vocabulary"]})
+
+    def vocabulary(self, members: list[Member]) -> str:
+        sets = {stimuli.name: stimuli for member in members for stimuli in member.found.stimulus_sets}
+        inputs = self.models.features.of(self.feature, list(sets.values())) | self.models.features.lexicon(self.feature)
+        settings = VocabularySettings(
+            standardise=self.standardise, umap_seed=self.seed % 2**32 if self.settings.umap else None
+        )
+        size = 4 * MOST_WORDS * self.width
+        cost = estimate(6 * size, size / 2, size, 5e12 * bool(self.settings.umap))
+        return self.graph.result("vocabulary", settings, {}, cost, inputs)
+
+    def networks(self, tunings: list[str], inputs: dict[str, str]) -> str:
+        weights: dict[str, Any] = self.needs.extractor.model_dump(mode="json", exclude={"precision", "variable"})
+        weights |= {"exponent": self.settings.exponent, "standardise": self.standardise}
+        settings = NetworksSettings(n_categories=self.settings.categories, seed=self.seed, weights=weights)
+        cost = estimate(3e5 * self.width, 32 * self.width**2, len(tunings) * 2e5 * self.width, 3e8 * self.width)
+        return self.graph.add("networks", settings, {}, cost, inputs | series("tuning", tunings), self.wanted.files)
+
+    def transport(self, member: Member, inputs: dict[str, str]) -> str:
+        count, fit = member.found.n_targets, member.fits[self.settings.model]
+        settings = TransportSettings(
+            is_member=not self.settings.group,
+            bootstraps=self.settings.bootstraps,
+            reliability=self.settings.reliability,
+            permutations=self.study.statistics.permutations,
+            seed=self._seed_of(member.found.name),
+        )
+        work = 1000 * self.width**3 + count * (4000 * settings.bootstraps + 500 * settings.permutations)
+        cost = estimate(200 * self.width**2 + count * (8 * self.width + 3000), 8 * self.width**2 + 80 * count, 0, work)
+        return self.graph.result(
+            "transport", settings, {"subject": member.found.name}, cost, inputs | {"stats": fit.stats}
+        )
+
+    def label(self, subject: str, inputs: dict[str, str]) -> None:
+        if not (labels := self.settings.labels):
+            return
+        model = self.wanted.chat_model
+        settings = LabelSettings(
+            model=model.pinned if model else labels.model,
+            endpoint=labels.endpoint,
+            transformers=model and model.transformers,
+            n_axes=labels.axes,
+            rounds=labels.rounds,
+            seed=self._seed_of(subject),
+        )
+        parameters = model.parameters("text") if model else 0
+        cost = estimate(8 * parameters, 1000, operations=4000 * labels.axes * labels.rounds * max(parameters, 1e8))
+        inputs |= self.models.features.lexicon(self.feature)
+        files = model.files if model else None
+        self.graph.result("label", settings, {"subject": subject}, cost, inputs, files, accelerated=model is not None)
+
+    def _seed_of(self, subject: str) -> int:
+        return int.from_bytes(hashlib.sha256(f"{self.seed} {subject}".encode()).digest()[:6])
