@@ -5,6 +5,42 @@
 #    store: str
 #    study: str
 components:
+  comp-atlas:
+    executorLabel: exec-atlas
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-atlas-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-26
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-clean:
     executorLabel: exec-clean
     inputDefinitions:
@@ -20,7 +56,79 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-5
+            name: comp-for-loop-1-6
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-cohort:
+    executorLabel: exec-cohort
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-cohort-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-30
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-compare:
+    executorLabel: exec-compare
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-compare-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-22
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -56,7 +164,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-10
+            name: comp-for-loop-1-13
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -80,6 +188,28 @@ components:
   comp-exit-handler-1:
     dag:
       tasks:
+        atlas-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-atlas-batches
+          dependentTasks:
+          - compare-batches
+          - group-batches
+          - plan
+          - project-batches
+          - summarise-batches
+          - tuning-batches
+          - tuning-gpu-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: atlas
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: atlas-batches
         clean-batches:
           cachingOptions: {}
           componentRef:
@@ -98,13 +228,50 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: clean-batches
+        cohort-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-cohort-batches
+          dependentTasks:
+          - plan
+          - transport-batches
+          - transport-gpu-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: cohort
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: cohort-batches
+        compare-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-compare-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: compare
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: compare-batches
         design-batches:
           cachingOptions: {}
           componentRef:
             name: comp-design-batches
           dependentTasks:
           - plan
+          - regions-batches
           - to-cortex-batches
+          - vocabulary-batches
           inputs:
             parameters:
               batches:
@@ -169,6 +336,24 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: features-batches
+        features-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-features-gpu-batches
+          dependentTasks:
+          - ingest-batches
+          - lexicon-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: features_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: features-gpu-batches
         fit-batches:
           cachingOptions: {}
           componentRef:
@@ -177,6 +362,7 @@ components:
           - factorize-batches
           - factorize-gpu-batches
           - plan
+          - pool-batches
           inputs:
             parameters:
               batches:
@@ -195,6 +381,7 @@ components:
           - factorize-batches
           - factorize-gpu-batches
           - plan
+          - pool-batches
           inputs:
             parameters:
               batches:
@@ -241,6 +428,23 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: glmsingle-gpu-batches
+        group-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-group-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: group
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: group-batches
         ingest-batches:
           cachingOptions: {}
           componentRef:
@@ -257,6 +461,42 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: ingest-batches
+        label-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-label-batches
+          dependentTasks:
+          - plan
+          - transport-batches
+          - transport-gpu-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: label
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: label-batches
+        label-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-label-gpu-batches
+          dependentTasks:
+          - plan
+          - transport-batches
+          - transport-gpu-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: label_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: label-gpu-batches
         lexicon-batches:
           cachingOptions: {}
           componentRef:
@@ -291,6 +531,28 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: mapper-batches
+        networks-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-networks-batches
+          dependentTasks:
+          - compare-batches
+          - group-batches
+          - plan
+          - project-batches
+          - summarise-batches
+          - tuning-batches
+          - tuning-gpu-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: networks
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: networks-batches
         plan:
           cachingOptions: {}
           componentRef:
@@ -312,6 +574,24 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: plan
+        pool-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-pool-batches
+          dependentTasks:
+          - design-batches
+          - plan
+          - responses-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: pool
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: pool-batches
         project-batches:
           cachingOptions: {}
           componentRef:
@@ -334,7 +614,9 @@ components:
           componentRef:
             name: comp-publish
           dependentTasks:
-          - project-batches
+          - cohort-batches
+          - label-batches
+          - label-gpu-batches
           inputs:
             parameters:
               run:
@@ -350,13 +632,37 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: publish
+        regions-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-regions-batches
+          dependentTasks:
+          - clean-batches
+          - features-batches
+          - features-gpu-batches
+          - glmsingle-batches
+          - glmsingle-gpu-batches
+          - mapper-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: regions
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: regions-batches
         responses-batches:
           cachingOptions: {}
           componentRef:
             name: comp-responses-batches
           dependentTasks:
           - plan
+          - regions-batches
           - to-cortex-batches
+          - vocabulary-batches
           inputs:
             parameters:
               batches:
@@ -385,6 +691,23 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: stats-batches
+        summarise-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-summarise-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: summarise
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: summarise-batches
         to-cortex-batches:
           cachingOptions: {}
           componentRef:
@@ -392,6 +715,7 @@ components:
           dependentTasks:
           - clean-batches
           - features-batches
+          - features-gpu-batches
           - glmsingle-batches
           - glmsingle-gpu-batches
           - mapper-batches
@@ -406,6 +730,98 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: to-cortex-batches
+        transport-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-transport-batches
+          dependentTasks:
+          - atlas-batches
+          - networks-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: transport
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: transport-batches
+        transport-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-transport-gpu-batches
+          dependentTasks:
+          - atlas-batches
+          - networks-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: transport_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: transport-gpu-batches
+        tuning-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-tuning-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: tuning
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: tuning-batches
+        tuning-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-tuning-gpu-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: tuning_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: tuning-gpu-batches
+        vocabulary-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-vocabulary-batches
+          dependentTasks:
+          - clean-batches
+          - features-batches
+          - features-gpu-batches
+          - glmsingle-batches
+          - glmsingle-gpu-batches
+          - mapper-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: vocabulary
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: vocabulary-batches
     inputDefinitions:
       parameters:
         pipelinechannel--store:
@@ -427,7 +843,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-11
+            name: comp-for-loop-1-14
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -463,7 +879,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-12
+            name: comp-for-loop-1-15
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -520,6 +936,42 @@ components:
           parameterType: LIST
         store:
           parameterType: STRING
+  comp-features-gpu:
+    executorLabel: exec-features-gpu
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-features-gpu-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-4
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-finish:
     executorLabel: exec-finish
     inputDefinitions:
@@ -545,7 +997,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-13
+            name: comp-for-loop-1-17
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -581,7 +1033,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-14
+            name: comp-for-loop-1-18
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -637,6 +1089,102 @@ components:
   comp-for-loop-1-10:
     dag:
       tasks:
+        regions:
+          cachingOptions: {}
+          componentRef:
+            name: comp-regions
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: regions
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-11:
+    dag:
+      tasks:
+        vocabulary:
+          cachingOptions: {}
+          componentRef:
+            name: comp-vocabulary
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: vocabulary
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-12:
+    dag:
+      tasks:
+        responses:
+          cachingOptions: {}
+          componentRef:
+            name: comp-responses
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: responses
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-13:
+    dag:
+      tasks:
         design:
           cachingOptions: {}
           componentRef:
@@ -666,7 +1214,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-11:
+  comp-for-loop-1-14:
     dag:
       tasks:
         factorize:
@@ -698,7 +1246,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-12:
+  comp-for-loop-1-15:
     dag:
       tasks:
         factorize-gpu:
@@ -730,7 +1278,39 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-13:
+  comp-for-loop-1-16:
+    dag:
+      tasks:
+        pool:
+          cachingOptions: {}
+          componentRef:
+            name: comp-pool
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: pool
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-17:
     dag:
       tasks:
         fit:
@@ -762,7 +1342,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-14:
+  comp-for-loop-1-18:
     dag:
       tasks:
         fit-gpu:
@@ -794,7 +1374,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-15:
+  comp-for-loop-1-19:
     dag:
       tasks:
         stats:
@@ -818,38 +1398,6 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: stats
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-16:
-    dag:
-      tasks:
-        project:
-          cachingOptions: {}
-          componentRef:
-            name: comp-project
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: project
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -890,6 +1438,326 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
+  comp-for-loop-1-20:
+    dag:
+      tasks:
+        project:
+          cachingOptions: {}
+          componentRef:
+            name: comp-project
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: project
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-21:
+    dag:
+      tasks:
+        summarise:
+          cachingOptions: {}
+          componentRef:
+            name: comp-summarise
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: summarise
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-22:
+    dag:
+      tasks:
+        compare:
+          cachingOptions: {}
+          componentRef:
+            name: comp-compare
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: compare
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-23:
+    dag:
+      tasks:
+        group:
+          cachingOptions: {}
+          componentRef:
+            name: comp-group
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: group
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-24:
+    dag:
+      tasks:
+        tuning:
+          cachingOptions: {}
+          componentRef:
+            name: comp-tuning
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: tuning
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-25:
+    dag:
+      tasks:
+        tuning-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-tuning-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: tuning-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-26:
+    dag:
+      tasks:
+        atlas:
+          cachingOptions: {}
+          componentRef:
+            name: comp-atlas
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: atlas
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-27:
+    dag:
+      tasks:
+        networks:
+          cachingOptions: {}
+          componentRef:
+            name: comp-networks
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: networks
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-28:
+    dag:
+      tasks:
+        transport:
+          cachingOptions: {}
+          componentRef:
+            name: comp-transport
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: transport
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-29:
+    dag:
+      tasks:
+        transport-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-transport-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: transport-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
   comp-for-loop-1-3:
     dag:
       tasks:
@@ -922,7 +1790,135 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
+  comp-for-loop-1-30:
+    dag:
+      tasks:
+        cohort:
+          cachingOptions: {}
+          componentRef:
+            name: comp-cohort
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: cohort
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-31:
+    dag:
+      tasks:
+        label:
+          cachingOptions: {}
+          componentRef:
+            name: comp-label
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: label
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-32:
+    dag:
+      tasks:
+        label-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-label-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: label-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
   comp-for-loop-1-4:
+    dag:
+      tasks:
+        features-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-features-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: features-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-5:
     dag:
       tasks:
         mapper:
@@ -954,7 +1950,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-5:
+  comp-for-loop-1-6:
     dag:
       tasks:
         clean:
@@ -986,7 +1982,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-6:
+  comp-for-loop-1-7:
     dag:
       tasks:
         glmsingle:
@@ -1018,7 +2014,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-7:
+  comp-for-loop-1-8:
     dag:
       tasks:
         glmsingle-gpu:
@@ -1050,7 +2046,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-8:
+  comp-for-loop-1-9:
     dag:
       tasks:
         to-cortex:
@@ -1082,38 +2078,6 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-9:
-    dag:
-      tasks:
-        responses:
-          cachingOptions: {}
-          componentRef:
-            name: comp-responses
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: responses
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
   comp-glmsingle:
     executorLabel: exec-glmsingle
     inputDefinitions:
@@ -1129,7 +2093,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-6
+            name: comp-for-loop-1-7
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1165,7 +2129,43 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-7
+            name: comp-for-loop-1-8
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-group:
+    executorLabel: exec-group
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-group-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-23
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1202,6 +2202,78 @@ components:
         for-loop-1:
           componentRef:
             name: comp-for-loop-1
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-label:
+    executorLabel: exec-label
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-label-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-31
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-label-gpu:
+    executorLabel: exec-label-gpu
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-label-gpu-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-32
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1273,7 +2345,43 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-4
+            name: comp-for-loop-1-5
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-networks:
+    executorLabel: exec-networks
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-networks-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-27
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1306,7 +2414,13 @@ components:
           parameterType: STRING
     outputDefinitions:
       parameters:
+        atlas:
+          parameterType: LIST
         clean:
+          parameterType: LIST
+        cohort:
+          parameterType: LIST
+        compare:
           parameterType: LIST
         design:
           parameterType: LIST
@@ -1316,6 +2430,8 @@ components:
           parameterType: LIST
         features:
           parameterType: LIST
+        features_gpu:
+          parameterType: LIST
         fit:
           parameterType: LIST
         fit_gpu:
@@ -1324,20 +2440,80 @@ components:
           parameterType: LIST
         glmsingle_gpu:
           parameterType: LIST
+        group:
+          parameterType: LIST
         ingest:
+          parameterType: LIST
+        label:
+          parameterType: LIST
+        label_gpu:
           parameterType: LIST
         lexicon:
           parameterType: LIST
         mapper:
           parameterType: LIST
+        networks:
+          parameterType: LIST
+        pool:
+          parameterType: LIST
         project:
+          parameterType: LIST
+        regions:
           parameterType: LIST
         responses:
           parameterType: LIST
         stats:
           parameterType: LIST
+        summarise:
+          parameterType: LIST
         to_cortex:
           parameterType: LIST
+        transport:
+          parameterType: LIST
+        transport_gpu:
+          parameterType: LIST
+        tuning:
+          parameterType: LIST
+        tuning_gpu:
+          parameterType: LIST
+        vocabulary:
+          parameterType: LIST
+  comp-pool:
+    executorLabel: exec-pool
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-pool-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-16
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-project:
     executorLabel: exec-project
     inputDefinitions:
@@ -1353,7 +2529,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-16
+            name: comp-for-loop-1-20
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1392,6 +2568,42 @@ components:
           artifactType:
             schemaTitle: system.Metrics
             schemaVersion: 0.0.1
+  comp-regions:
+    executorLabel: exec-regions
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-regions-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-10
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-responses:
     executorLabel: exec-responses
     inputDefinitions:
@@ -1407,7 +2619,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-9
+            name: comp-for-loop-1-12
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1443,7 +2655,43 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-15
+            name: comp-for-loop-1-19
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-summarise:
+    executorLabel: exec-summarise
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-summarise-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-21
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1479,7 +2727,187 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-8
+            name: comp-for-loop-1-9
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-transport:
+    executorLabel: exec-transport
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-transport-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-28
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-transport-gpu:
+    executorLabel: exec-transport-gpu
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-transport-gpu-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-29
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-tuning:
+    executorLabel: exec-tuning
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-tuning-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-24
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-tuning-gpu:
+    executorLabel: exec-tuning-gpu
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-tuning-gpu-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-25
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-vocabulary:
+    executorLabel: exec-vocabulary
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-vocabulary-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-11
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1502,7 +2930,88 @@ components:
           parameterType: STRING
 deploymentSpec:
   executors:
+    exec-atlas:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-clean:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-cohort:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-compare:
       container:
         args:
         - work
@@ -1624,7 +3133,7 @@ deploymentSpec:
         - --device
         - cpu
         - --threads
-        - '1'
+        - '4'
         - --image
         - cortiflow:0.1.0-cpu
         - --store
@@ -1636,12 +3145,44 @@ deploymentSpec:
         - step
         image: cortiflow:0.1.0-cpu
         resources:
-          cpuRequest: 1.0
-          memoryLimit: 4.294967296
-          memoryRequest: 4.294967296
-          resourceCpuRequest: '1'
-          resourceMemoryLimit: 4096Mi
-          resourceMemoryRequest: 4096Mi
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
+    exec-features-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
     exec-finish:
       container:
         args:
@@ -1781,6 +3322,33 @@ deploymentSpec:
           resourceCpuRequest: '4'
           resourceMemoryLimit: 8192Mi
           resourceMemoryRequest: 8192Mi
+    exec-group:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-ingest:
       container:
         args:
@@ -1808,6 +3376,65 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-label:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
+    exec-label-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
     exec-lexicon:
       container:
         args:
@@ -1862,6 +3489,33 @@ deploymentSpec:
           resourceCpuRequest: '2'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-networks:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-plan:
       container:
         args:
@@ -1869,11 +3523,42 @@ deploymentSpec:
         - --study
         - '{{$.inputs.parameters[''study'']}}'
         - --limits
-        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296, "mapper":
+        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592, "mapper":
           4294967296, "clean": 4294967296, "glmsingle": 8589934592, "to_cortex": 4294967296,
-          "responses": 4294967296, "design": 4294967296, "factorize": 17179869184,
-          "fit": 17179869184, "stats": 4294967296, "project": 4294967296}'
+          "regions": 4294967296, "vocabulary": 4294967296, "responses": 8589934592,
+          "design": 4294967296, "factorize": 17179869184, "pool": 4294967296, "fit":
+          17179869184, "stats": 4294967296, "project": 4294967296, "summarise": 4294967296,
+          "compare": 4294967296, "group": 4294967296, "tuning": 17179869184, "atlas":
+          4294967296, "networks": 4294967296, "transport": 8589934592, "cohort": 4294967296,
+          "label": 17179869184}'
         - --executor-input={{$}}
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-pool:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
         - --store
         - '{{$.inputs.parameters[''store'']}}'
         - --run
@@ -1938,6 +3623,33 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-regions:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-responses:
       container:
         args:
@@ -1960,11 +3672,11 @@ deploymentSpec:
         image: cortiflow:0.1.0-cpu
         resources:
           cpuRequest: 2.0
-          memoryLimit: 4.294967296
-          memoryRequest: 4.294967296
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
           resourceCpuRequest: '2'
-          resourceMemoryLimit: 4096Mi
-          resourceMemoryRequest: 4096Mi
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
     exec-stats:
       container:
         args:
@@ -1992,6 +3704,33 @@ deploymentSpec:
           resourceCpuRequest: '2'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-summarise:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
     exec-to-cortex:
       container:
         args:
@@ -2017,6 +3756,151 @@ deploymentSpec:
           memoryLimit: 4.294967296
           memoryRequest: 4.294967296
           resourceCpuRequest: '1'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-transport:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
+    exec-transport-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
+    exec-tuning:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
+    exec-tuning-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
+    exec-vocabulary:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
 pipelineInfo:
@@ -2076,6 +3960,49 @@ platforms:
   kubernetes:
     deploymentSpec:
       executors:
+        exec-atlas:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-clean:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -2101,6 +4028,94 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-cohort:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-compare:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2142,6 +4157,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2183,6 +4200,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2227,6 +4246,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2272,6 +4293,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2288,6 +4311,56 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
+        exec-features-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
         exec-finish:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -2313,6 +4386,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2354,6 +4429,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2398,6 +4475,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2443,6 +4522,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2487,6 +4568,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2507,6 +4590,49 @@ platforms:
           - effect: NoSchedule
             key: nvidia.com/gpu
             operator: Exists
+        exec-group:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-ingest:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -2532,6 +4658,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2548,6 +4676,99 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
+        exec-label:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-label-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
         exec-lexicon:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
@@ -2573,6 +4794,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2614,6 +4837,51 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-networks:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2655,6 +4923,51 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-pool:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2696,6 +5009,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2737,6 +5052,51 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-regions:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2778,6 +5138,8 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2819,6 +5181,51 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-summarise:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:
@@ -2860,6 +5267,237 @@ platforms:
               secretKey: AWS_SECRET_ACCESS_KEY
             - envVar: HF_TOKEN
               secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-transport:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-transport-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
+        exec-tuning:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-tuning-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
+        exec-vocabulary:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
             optional: true
             secretName: cortiflow-credentials
             secretNameParameter:

@@ -63,3 +63,26 @@ def scenes(simulated, tmp_path):
     """Likewise for trials."""
     shutil.copytree(simulated / "scenes", tmp_path / "data")
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def simulated_nsd(tmp_path_factory):
+    from cortiflow.simulate.nsd import simulate_nsd
+
+    root = tmp_path_factory.mktemp("nsd") / "data"
+    simulate_nsd(root, n_own=112, n_shared=48, parts=["fsaverage", "hdf5", "timeseries", "algonauts"])
+    return root
+
+
+@pytest.fixture
+def nsd(simulated_nsd, tmp_path):
+    """Likewise for NSD. Its files are hard links: replace one, never write into it."""
+    shutil.copytree(simulated_nsd, tmp_path / "data", copy_function=os.link)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def networks(tmp_path_factory):
+    from networks import save_network
+
+    return {kind: save_network(tmp_path_factory.mktemp(kind), kind) for kind in ("resnet", "vit", "bert", "vilt")}

@@ -42,7 +42,9 @@ def save_network(folder, kind):
             tokenizer(),
             transformers.ViltImageProcessorPil(size={"shortest_edge": 96}),
         ]
-        torch.nn.init.normal_(parts[0].embeddings.position_embeddings.data)
+        for name, values in parts[0].named_parameters():
+            if name.endswith(("bias", "embeddings.position_embeddings")):
+                torch.nn.init.normal_(values.data, std=0.1)
         parts[0].embeddings.patch_embeddings.projection.weight.data *= 0.1
     elif kind == "bert":
         parts = [

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from importlib.resources import files
 
 import pytest
 import yaml
@@ -78,3 +79,52 @@ def listening_study(**dataset):
         "features": {"words": {"kind": "word_embedding", "source": "data/embedding.txt"}},
         "models": {"m": {"features": "words"}},
     }
+
+
+def nsd_study(**dataset):
+    return {
+        "name": "nsd",
+        "dataset": {"kind": "nsd", "root": "data", **dataset},
+        "features": {"objects": {"kind": "multihot"}},
+        "models": {"objects": {"features": "objects"}},
+    }
+
+
+def ready_nsd_study(root, networks):
+    """The study that ships, with its data and those of its networks that `networks` names replaced."""
+    study = yaml.safe_load(files("cortiflow_pipelines").joinpath("studies/nsd.yaml").read_text())
+    study["dataset"] = {"kind": "nsd", "root": str(root)}
+    for feature in study["features"].values():
+        if found := [folder for kind, folder in networks.items() if f"/{kind}-" in feature.get("model", "")]:
+            feature["model"] = str(found[0])
+    return study
+
+
+def cohort_study(**transport):
+    held_out = {"design": "continuous", "stimulus": "story", "test_stimuli": TEST_STORY}
+    embedding = {"kind": "word_embedding", "source": "data/stimuli/english1000sm.hf5"}
+    return {
+        "name": "cohort",
+        "dataset": {"kind": "bids", "root": "data", **held_out},
+        "features": {"semantic": embedding, "speech": {"kind": "speech"}},
+        "models": {"joint": {"features": ["semantic", "speech"]}},
+        "statistics": {"permutations": 499},
+        "surface": {"mesh": "fsaverage5"},
+        "analyses": {
+            "transport": {"model": "joint", "feature": "semantic", "umap": False, "bootstraps": 100, **transport}
+        },
+    }
+
+
+def frame(finished, name):
+    return finished.table(name).to_pandas()
+
+
+def feature_values(finished, feature):
+    """By stimulus, what a feature's tasks stored."""
+    found = {}
+    for task in finished.record["tasks"]:
+        if (task["stage"], task.get("feature")) == ("features", feature):
+            stored = finished._store.artifact(task["key"])
+            found |= zip(stored.table("events")["stimulus"].to_pylist(), stored.array("values")[:], strict=True)
+    return found

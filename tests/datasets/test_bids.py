@@ -54,7 +54,7 @@ def test_a_new_scan_session_costs_one_more_glmsingle(tmp_path):
     run(tmp_path, picture_study(confounds=["motion", "framewise_displacement"]))
     simulate_trials(tmp_path / "data", Scanner(), n_sessions=2)
     grown = run(tmp_path, picture_study(confounds=["motion", "framewise_displacement"]))
-    assert computed(grown) == {"ingest": 1, "glmsingle": 1, "responses": 1, "fit": 1, "stats": 1}
+    assert computed(grown) == {"ingest": 1, "glmsingle": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
 
 
 def test_continuous_runs_are_cleaned_masked_and_keep_their_clock(tmp_path):

@@ -71,4 +71,4 @@ def test_a_word_is_the_mean_of_its_pieces(real_data, tmp_path, model, space):
     assert len(pieces[0]) == 1 < len(pieces[1])
     expected = [table.weight[ids].mean(0).detach().numpy() for ids in pieces]
     np.testing.assert_allclose(vectors_of(f"hf:{model}", tmp_path, words)[0], expected, atol=1e-6)
-    assert len(find_lexicon(f"hf:{model}").settings.revision) == 40
+    assert len(find_lexicon(f"hf:{model}").settings.model.partition("@")[2]) == 40

@@ -37,7 +37,7 @@ def test_the_checked_in_pipelines_are_current(compiled):
 
 def test_the_pipeline_is_small_static_and_never_cached(compiled):
     spec, _ = yaml.safe_load_all(compiled)
-    assert len(compiled) < 200_000
+    assert len(compiled) < 300_000
     assert set(spec["root"]["inputDefinitions"]["parameters"]) == {"study", "store"}
     dags = [component["dag"] for component in [spec["root"], *spec["components"].values()] if "dag" in component]
     assert not any("outputs" in dag for dag in dags)  # Nothing is collected from loops.
@@ -66,7 +66,7 @@ def test_only_gpu_loops_ask_for_gpus(tmp_path, monkeypatch):
     pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
     assert set(pods) == {f"exec-{name}".replace("_", "-") for name in [*LOOPS, "plan", "publish", "finish"]}
     for name, executor in spec["deploymentSpec"]["executors"].items():
-        container, on_gpu = executor["container"], name in ("exec-glmsingle-gpu", "exec-factorize-gpu", "exec-fit-gpu")
+        container, on_gpu = executor["container"], name.endswith("-gpu")
         assert container["image"] == f"example/lab:{cortiflow.__version__}-{'cuda' if on_gpu else 'cpu'}"
         assert container["resources"].get("accelerator", {}).get("resourceType") == (
             "nvidia.com/gpu" if on_gpu else None
@@ -74,7 +74,7 @@ def test_only_gpu_loops_ask_for_gpus(tmp_path, monkeypatch):
         assert pods[name].get("nodeSelector") == ({"labels": {"pool": "a100"}} if on_gpu else None)
         assert ("tolerations" in pods[name]) == on_gpu
         assert (container["resources"]["resourceMemoryLimit"] == "49152Mi") == name.startswith("exec-fit")
-        assert ("pvcMount" in pods[name]) == (name in ("exec-plan", "exec-lexicon"))
+        assert ("pvcMount" in pods[name]) == (name.split("-")[1] in ("plan", "lexicon", "features", "label"))
         assert pods[name]["activeDeadlineSeconds"] == "43200"
 
 
@@ -132,7 +132,8 @@ def test_with_nothing_new_no_pod_is_asked_for(on_s3, tmp_path, monkeypatch):
     open_run, study = on_s3
     monkeypatch.setenv("CORTIFLOW_DEVICE", "cuda")
     lists = plan(open_run("first"), study, tmp_path)
-    assert (lists["fit"], lists["fit_gpu"]) == ([], ["fit-0"])
+    assert (lists["fit"], lists["fit_gpu"]) == ([], ["fit_gpu-0"])
+    assert (lists["features"], lists["features_gpu"]) == (["features-0"], [])
     for batch in (batch for batches in lists.values() for batch in batches):
         open_run("first").work(batch, "cpu")
     assert not any(plan(open_run("second"), study, tmp_path).values())

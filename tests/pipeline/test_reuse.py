@@ -24,7 +24,7 @@ RESOURCES = Resources("cpu", 1 << 30)
 def test_only_what_depends_on_a_change_is_recomputed(stories):
     study = story_study()
     first = run(stories, study)
-    fitting = {"fit": 2, "stats": 2}
+    fitting = {"fit": 2, "stats": 2, "summarise": 2}
     assert computed(first) == {
         "ingest": 2 + 7,
         "lexicon": 1,
@@ -43,14 +43,14 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     study["dataset"]["train"].reverse()
     (stories / "data").rename(stories / "moved")
     study["dataset"]["root"] = "moved"
-    assert not computed(run(stories, study))
+    assert computed(run(stories, study)) == {"summarise": 2}
 
     study["statistics"] = {"block": 5}
-    assert computed(run(stories, study)) == {"stats": 2}
+    assert computed(run(stories, study)) == {"stats": 2, "summarise": 2}
     study["models"]["renamed"]["alphas"] = [1e2, 1e4]
     assert computed(run(stories, study)) == {"factorize": 1, **fitting}
     study["models"]["alone"] = {"features": ["speech"]}
-    assert computed(run(stories, study)) == {"factorize": 1, **fitting}
+    assert computed(run(stories, study)) == {"compare": 2, "factorize": 1, **fitting}
     del study["models"]["alone"]
     study["models"]["renamed"]["delays"] = [2, 3]
     assert computed(run(stories, study)) == {"design": 2, "factorize": 1, **fitting}
@@ -58,7 +58,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     folder = stories / "moved/derivatives"
     with h5py.File(folder / "preprocessed_data/SIM02/harbour.hf5", "r+") as file:
         file["data"][0, 0] += 1
-    one_subject = {"ingest": 1, "responses": 1, "fit": 1, "stats": 1}
+    one_subject = {"ingest": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
     assert computed(run(stories, study)) == one_subject
     with h5py.File(folder / "english1000sm.hf5", "r+") as file:
         file["data"][0, 0] += 1
@@ -115,7 +115,7 @@ def test_one_subjects_bad_data_does_not_waste_the_others_work(scenes):
     with pytest.raises(InputError, match="no run of 'scenes' has succeeded"):
         cortiflow.open_run(scenes / "store", "scenes")
     np.save(path, good)
-    assert computed(run(scenes, scene_study())) == {"ingest": 1, "responses": 1, "fit": 1, "stats": 1}
+    assert computed(run(scenes, scene_study())) == {"ingest": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
 
 
 def test_a_worker_refuses_a_changed_file_or_other_code(scenes):

@@ -90,10 +90,10 @@ def test_a_perfect_model_reaches_the_ceiling_and_noise_is_masked():
     signal, row, trials = repeated_trials()
     averaged = average_repeats(tensor(trials), tensor(0 * row), tensor(row))
     ceiling = noise_ceiling(averaged.noise_variance, averaged.repeats)
-    score = normalised_correlation(correlation(averaged.means, tensor(signal[:, [0, 0]])), ceiling)
+    score = normalised_correlation(correlation(averaged.means, tensor(signal[:, [0, 0]])).numpy(), ceiling.numpy())
     assert ceiling[0] == pytest.approx(0.429, abs=0.02)
     assert score[0] == pytest.approx(1, abs=0.04)
-    assert score[1].isnan()
+    assert np.isnan(score[1])
 
 
 def test_sessions_of_different_scale_do_not_lower_ncsnr():

@@ -12,6 +12,7 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower(
 _ONEDNN_FROM_PRODUCTS = 1 << 22
 _SCIPY_FROM_ORDER = 1500
 _GRAM_BLOCK = 512
+_TYPICAL_ROWS = 1600
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
@@ -27,11 +28,25 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     return _onednn(left, right)
 
 
-def linear(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """`torch.nn.functional.linear`, by the same route."""
-    if not _for_onednn(values, len(weight)):
-        return torch.nn.functional.linear(values, weight, bias)
-    return _onednn(values, weight.T, bias)
+class Linear(torch.nn.Module):
+    """A network's linear layer by the same route, with its weights rearranged once and any GELU in the same pass."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight, self.bias, self.gelu = weight, bias, False
+        self._packed = _for_onednn(weight, _TYPICAL_ROWS)
+        if self._packed:
+            self._reordered = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self._packed:
+            activation = ("gelu", [], "none") if self.gelu else ("none", [], "")
+            product: Tensor = torch.ops.mkldnn._linear_pointwise(
+                values.contiguous(), self._reordered, self.bias, *activation
+            )
+            return product
+        product = torch.nn.functional.linear(values, self.weight, self.bias)
+        return torch.nn.functional.gelu(product) if self.gelu else product
 
 
 def _for_onednn(left: Tensor, columns: int) -> bool:
@@ -39,10 +54,10 @@ def _for_onednn(left: Tensor, columns: int) -> bool:
     return _HAS_ONEDNN and large and left.is_cpu and left.dtype == torch.float32
 
 
-def _onednn(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+def _onednn(left: Tensor, right: Tensor) -> Tensor:
     if not right.T.is_contiguous():
         right = right.contiguous()
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.T, bias, "none", [], "")
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.T, None, "none", [], "")
     return product
 
 

@@ -7,30 +7,15 @@ from functools import cached_property
 from typing import Any, Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from cortiflow.compute.linalg import linear
 from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
 from cortiflow.features.loading import Checkpoint
+from cortiflow.features.layers import speed_up
 
 Tower = Literal["vision", "text", "both"]
 _TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
-_PLAIN_ENCODERS = ("bert", "roberta", "xlm-roberta", "vit", "vilt", "dinov2")
-_READ_BY_ALL_TOKENS = re.compile(r"\b(key|value|k_proj|v_proj|qkv)$")
-
-
-class _Linear(nn.Module):
-    """A linear layer on the project's matrix product."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.weight, self.bias, self.first_token_only = weight, bias, False
-
-    def forward(self, values: Tensor) -> Tensor:
-        if self.first_token_only:
-            return linear(values[:, :1], self.weight, self.bias).expand(-1, values.shape[1], -1)
-        return linear(values, self.weight, self.bias)
 
 
 class Network:
@@ -44,9 +29,9 @@ class Network:
             model = model.get_encoder()
         if tower == "vision" and model.main_input_name != "pixel_values":
             raise InputError(f"'{checkpoint.name}' does not take pictures alone.")
-        self.model = model.to(self.device, memory_format=torch.channels_last) if tower != "text" else model.to(device)
         self.has_class_token = any(re.search("cls_token|class_embedding", name) for name, _ in model.named_parameters())
-        self._last_block = self._replace_linear_layers()
+        self._last_block = speed_up(model.to(self.device))
+        self.model = model if tower == "text" else model.to(memory_format=torch.channels_last)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -108,16 +93,3 @@ class Network:
         if wrong := [layer for layer in layers if not -len(states) <= layer < len(states)]:
             raise InputError(f"'{self.checkpoint.name}' has the layers 0 to {len(states) - 1}, not {wrong[0]}.")
         return {layer: states[layer] for layer in layers}
-
-    def _replace_linear_layers(self) -> list[_Linear]:
-        """Returns those of the last block whose other tokens do not reach its first one."""
-        from transformers.pytorch_utils import Conv1D
-
-        config, found = self.model.config, []
-        for name, module in list(self.model.named_modules()):
-            if type(module) in (nn.Linear, Conv1D):
-                weight = module.weight.data if type(module) is nn.Linear else module.weight.data.T.contiguous()
-                self.model.set_submodule(name, layer := _Linear(weight, module.bias))
-                in_last = config.model_type in _PLAIN_ENCODERS and f".{config.num_hidden_layers - 1}." in name
-                found += [layer] * (in_last and not _READ_BY_ALL_TOKENS.search(name))
-        return found

@@ -43,13 +43,9 @@ def _axes(settings: CohortSettings, group: Group, job: Job) -> None:
     tables = []
     for name, subject in zip(settings.subjects, job.series("transport"), strict=True):
         axes, table = np.asarray(subject.array("axes")[:]), subject.table("axes")
-        own, member = column(table, "variance"), settings.are_members
+        own, member = column(table, "variance_in_owner"), settings.are_members
         in_others = (((axes @ group.residuals) * axes).sum(1) - own * member) / (len(group.members) - member)
-        columns = {
-            "reliability": column(table, "reliability"),
-            "variance_in_owner": own,
-            "variance_in_others": in_others,
-        }
+        columns = {name: table[name] for name in table.column_names} | {"variance_in_others": in_others}
         tables.append(arrow_table(subject=pa.repeat(name, len(own)), axis=np.arange(1, len(own) + 1), **columns))
     job.output.write_result("personal_axes", pa.concat_tables(tables))
 

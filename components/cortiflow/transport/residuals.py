@@ -52,7 +52,9 @@ class Residuals:
             found[rows][used.cpu().numpy()] = (1 - unexplained).cpu().numpy()
         return found
 
-    def personal_axes(self, n_bootstraps: int, threshold: float, rng: np.random.Generator) -> PersonalAxes:
+    def personal_axes(
+        self, n_bootstraps: int, threshold: float, rng: np.random.Generator, at_least: int = 0
+    ) -> PersonalAxes:
         """Bootstraps are reweighted covariances in a leading subspace, widened until it is ample for the axes kept."""
         covariance = self.covariance.cpu().numpy()
         axes, shares = principal_axes(covariance, len(covariance))
@@ -67,6 +69,7 @@ class Residuals:
             reliability = np.median(correlations, axis=0) * _staying_share(scores, n_alike, shares / shares[0], width)
             kept = int(np.append(reliability >= threshold, False).argmin())
             if width == rank or kept * _SUBSPACE_PER_AXIS <= width:
+                kept = min(rank, max(kept, at_least))
                 return PersonalAxes(axes[:kept], shares[:kept], reliability[:kept])
             width = min(rank, max(width + width // 2, int(np.ceil(kept * _SUBSPACE_PER_AXIS))))
 

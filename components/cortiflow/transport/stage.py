@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from cortiflow.transport.residuals import Residuals
 
 _COLOUR_DEVIATIONS = 3
+_LISTED_AXES = 2
+"""So many are described even if they are not reliable."""
 
 
 class TransportSettings(Settings):
@@ -137,11 +139,16 @@ def _write_maps(
 
 def _write_axes(residuals: "Residuals", settings: TransportSettings, job: Job) -> int:
     rng = np.random.default_rng([settings.seed, *b"bootstrap"])
-    found, covariance = residuals.personal_axes(settings.bootstraps, settings.reliability, rng), residuals.covariance
+    found, covariance = (
+        residuals.personal_axes(settings.bootstraps, settings.reliability, rng, _LISTED_AXES),
+        residuals.covariance,
+    )
     unit = covariance / covariance.trace().clamp(min=np.finfo(float).tiny)
     job.output.write_array("residuals", unit.cpu().numpy(), ["row", "column"], {})
     job.output.write_array("axes", found.axes, ["axis", "feature"], {})
-    job.output.write_table("axes", arrow_table(reliability=found.reliability, variance=found.variance))
+    reliable = np.logical_and.accumulate(found.reliability >= settings.reliability)
+    table = arrow_table(reliable=reliable, reliability=found.reliability, variance_in_owner=found.variance)
+    job.output.write_table("axes", table)
     vocabulary = Vocabulary.load(job.inputs["vocabulary"])
     rows: list[dict[str, Any]] = [
         {"axis": number, "end": end, "rank": rank, "word": word, "projection": projection}
@@ -155,4 +162,4 @@ def _write_axes(residuals: "Residuals", settings: TransportSettings, job: Job) -
         job.output.write_result(
             "axis_loadings", arrow_table(axis=axis + 1, feature=feature, loading=found.axes.ravel())
         )
-    return len(found.axes)
+    return int(reliable.sum())

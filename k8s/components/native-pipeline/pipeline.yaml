@@ -8,12 +8,48 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: cortiflow-9dd03892a5e7
+  name: cortiflow-b981238fde0e
 spec:
   displayName: cortiflow 0.1.0
   pipelineName: cortiflow
   pipelineSpec:
     components:
+      comp-atlas:
+        executorLabel: exec-atlas
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-atlas-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-26
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-clean:
         executorLabel: exec-clean
         inputDefinitions:
@@ -29,7 +65,79 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-5
+                name: comp-for-loop-1-6
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-cohort:
+        executorLabel: exec-cohort
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-cohort-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-30
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-compare:
+        executorLabel: exec-compare
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-compare-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-22
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -65,7 +173,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-10
+                name: comp-for-loop-1-13
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -89,6 +197,28 @@ spec:
       comp-exit-handler-1:
         dag:
           tasks:
+            atlas-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-atlas-batches
+              dependentTasks:
+              - compare-batches
+              - group-batches
+              - plan
+              - project-batches
+              - summarise-batches
+              - tuning-batches
+              - tuning-gpu-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: atlas
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: atlas-batches
             clean-batches:
               cachingOptions: {}
               componentRef:
@@ -107,13 +237,50 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: clean-batches
+            cohort-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-cohort-batches
+              dependentTasks:
+              - plan
+              - transport-batches
+              - transport-gpu-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: cohort
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: cohort-batches
+            compare-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-compare-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: compare
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: compare-batches
             design-batches:
               cachingOptions: {}
               componentRef:
                 name: comp-design-batches
               dependentTasks:
               - plan
+              - regions-batches
               - to-cortex-batches
+              - vocabulary-batches
               inputs:
                 parameters:
                   batches:
@@ -178,6 +345,24 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: features-batches
+            features-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features-gpu-batches
+              dependentTasks:
+              - ingest-batches
+              - lexicon-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: features_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: features-gpu-batches
             fit-batches:
               cachingOptions: {}
               componentRef:
@@ -186,6 +371,7 @@ spec:
               - factorize-batches
               - factorize-gpu-batches
               - plan
+              - pool-batches
               inputs:
                 parameters:
                   batches:
@@ -204,6 +390,7 @@ spec:
               - factorize-batches
               - factorize-gpu-batches
               - plan
+              - pool-batches
               inputs:
                 parameters:
                   batches:
@@ -250,6 +437,23 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: glmsingle-gpu-batches
+            group-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-group-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: group
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: group-batches
             ingest-batches:
               cachingOptions: {}
               componentRef:
@@ -266,6 +470,42 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: ingest-batches
+            label-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-label-batches
+              dependentTasks:
+              - plan
+              - transport-batches
+              - transport-gpu-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: label
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: label-batches
+            label-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-label-gpu-batches
+              dependentTasks:
+              - plan
+              - transport-batches
+              - transport-gpu-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: label_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: label-gpu-batches
             lexicon-batches:
               cachingOptions: {}
               componentRef:
@@ -300,6 +540,28 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: mapper-batches
+            networks-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-networks-batches
+              dependentTasks:
+              - compare-batches
+              - group-batches
+              - plan
+              - project-batches
+              - summarise-batches
+              - tuning-batches
+              - tuning-gpu-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: networks
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: networks-batches
             plan:
               cachingOptions: {}
               componentRef:
@@ -321,6 +583,24 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: plan
+            pool-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-pool-batches
+              dependentTasks:
+              - design-batches
+              - plan
+              - responses-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: pool
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: pool-batches
             project-batches:
               cachingOptions: {}
               componentRef:
@@ -343,7 +623,9 @@ spec:
               componentRef:
                 name: comp-publish
               dependentTasks:
-              - project-batches
+              - cohort-batches
+              - label-batches
+              - label-gpu-batches
               inputs:
                 parameters:
                   run:
@@ -359,13 +641,37 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: publish
+            regions-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-regions-batches
+              dependentTasks:
+              - clean-batches
+              - features-batches
+              - features-gpu-batches
+              - glmsingle-batches
+              - glmsingle-gpu-batches
+              - mapper-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: regions
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: regions-batches
             responses-batches:
               cachingOptions: {}
               componentRef:
                 name: comp-responses-batches
               dependentTasks:
               - plan
+              - regions-batches
               - to-cortex-batches
+              - vocabulary-batches
               inputs:
                 parameters:
                   batches:
@@ -394,6 +700,23 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: stats-batches
+            summarise-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-summarise-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: summarise
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: summarise-batches
             to-cortex-batches:
               cachingOptions: {}
               componentRef:
@@ -401,6 +724,7 @@ spec:
               dependentTasks:
               - clean-batches
               - features-batches
+              - features-gpu-batches
               - glmsingle-batches
               - glmsingle-gpu-batches
               - mapper-batches
@@ -415,6 +739,98 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: to-cortex-batches
+            transport-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-transport-batches
+              dependentTasks:
+              - atlas-batches
+              - networks-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: transport
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: transport-batches
+            transport-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-transport-gpu-batches
+              dependentTasks:
+              - atlas-batches
+              - networks-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: transport_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: transport-gpu-batches
+            tuning-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-tuning-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: tuning
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: tuning-batches
+            tuning-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-tuning-gpu-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: tuning_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: tuning-gpu-batches
+            vocabulary-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-vocabulary-batches
+              dependentTasks:
+              - clean-batches
+              - features-batches
+              - features-gpu-batches
+              - glmsingle-batches
+              - glmsingle-gpu-batches
+              - mapper-batches
+              - plan
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: vocabulary
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: vocabulary-batches
         inputDefinitions:
           parameters:
             pipelinechannel--store:
@@ -436,7 +852,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-11
+                name: comp-for-loop-1-14
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -472,7 +888,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-12
+                name: comp-for-loop-1-15
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -529,6 +945,42 @@ spec:
               parameterType: LIST
             store:
               parameterType: STRING
+      comp-features-gpu:
+        executorLabel: exec-features-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-features-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-4
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-finish:
         executorLabel: exec-finish
         inputDefinitions:
@@ -554,7 +1006,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-13
+                name: comp-for-loop-1-17
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -590,7 +1042,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-14
+                name: comp-for-loop-1-18
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -646,6 +1098,102 @@ spec:
       comp-for-loop-1-10:
         dag:
           tasks:
+            regions:
+              cachingOptions: {}
+              componentRef:
+                name: comp-regions
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: regions
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-11:
+        dag:
+          tasks:
+            vocabulary:
+              cachingOptions: {}
+              componentRef:
+                name: comp-vocabulary
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: vocabulary
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-12:
+        dag:
+          tasks:
+            responses:
+              cachingOptions: {}
+              componentRef:
+                name: comp-responses
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: responses
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-13:
+        dag:
+          tasks:
             design:
               cachingOptions: {}
               componentRef:
@@ -675,7 +1223,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-11:
+      comp-for-loop-1-14:
         dag:
           tasks:
             factorize:
@@ -707,7 +1255,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-12:
+      comp-for-loop-1-15:
         dag:
           tasks:
             factorize-gpu:
@@ -739,7 +1287,39 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-13:
+      comp-for-loop-1-16:
+        dag:
+          tasks:
+            pool:
+              cachingOptions: {}
+              componentRef:
+                name: comp-pool
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: pool
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-17:
         dag:
           tasks:
             fit:
@@ -771,7 +1351,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-14:
+      comp-for-loop-1-18:
         dag:
           tasks:
             fit-gpu:
@@ -803,7 +1383,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-15:
+      comp-for-loop-1-19:
         dag:
           tasks:
             stats:
@@ -827,38 +1407,6 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: stats
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-16:
-        dag:
-          tasks:
-            project:
-              cachingOptions: {}
-              componentRef:
-                name: comp-project
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: project
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -899,6 +1447,326 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
+      comp-for-loop-1-20:
+        dag:
+          tasks:
+            project:
+              cachingOptions: {}
+              componentRef:
+                name: comp-project
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: project
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-21:
+        dag:
+          tasks:
+            summarise:
+              cachingOptions: {}
+              componentRef:
+                name: comp-summarise
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: summarise
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-22:
+        dag:
+          tasks:
+            compare:
+              cachingOptions: {}
+              componentRef:
+                name: comp-compare
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: compare
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-23:
+        dag:
+          tasks:
+            group:
+              cachingOptions: {}
+              componentRef:
+                name: comp-group
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: group
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-24:
+        dag:
+          tasks:
+            tuning:
+              cachingOptions: {}
+              componentRef:
+                name: comp-tuning
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: tuning
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-25:
+        dag:
+          tasks:
+            tuning-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-tuning-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: tuning-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-26:
+        dag:
+          tasks:
+            atlas:
+              cachingOptions: {}
+              componentRef:
+                name: comp-atlas
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: atlas
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-27:
+        dag:
+          tasks:
+            networks:
+              cachingOptions: {}
+              componentRef:
+                name: comp-networks
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: networks
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-28:
+        dag:
+          tasks:
+            transport:
+              cachingOptions: {}
+              componentRef:
+                name: comp-transport
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: transport
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-29:
+        dag:
+          tasks:
+            transport-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-transport-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: transport-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
       comp-for-loop-1-3:
         dag:
           tasks:
@@ -931,7 +1799,135 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
+      comp-for-loop-1-30:
+        dag:
+          tasks:
+            cohort:
+              cachingOptions: {}
+              componentRef:
+                name: comp-cohort
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: cohort
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-31:
+        dag:
+          tasks:
+            label:
+              cachingOptions: {}
+              componentRef:
+                name: comp-label
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: label
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-32:
+        dag:
+          tasks:
+            label-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-label-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: label-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
       comp-for-loop-1-4:
+        dag:
+          tasks:
+            features-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: features-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-5:
         dag:
           tasks:
             mapper:
@@ -963,7 +1959,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-5:
+      comp-for-loop-1-6:
         dag:
           tasks:
             clean:
@@ -995,7 +1991,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-6:
+      comp-for-loop-1-7:
         dag:
           tasks:
             glmsingle:
@@ -1027,7 +2023,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-7:
+      comp-for-loop-1-8:
         dag:
           tasks:
             glmsingle-gpu:
@@ -1059,7 +2055,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-8:
+      comp-for-loop-1-9:
         dag:
           tasks:
             to-cortex:
@@ -1091,38 +2087,6 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-9:
-        dag:
-          tasks:
-            responses:
-              cachingOptions: {}
-              componentRef:
-                name: comp-responses
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: responses
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
       comp-glmsingle:
         executorLabel: exec-glmsingle
         inputDefinitions:
@@ -1138,7 +2102,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-6
+                name: comp-for-loop-1-7
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1174,7 +2138,43 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-7
+                name: comp-for-loop-1-8
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-group:
+        executorLabel: exec-group
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-group-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-23
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1211,6 +2211,78 @@ spec:
             for-loop-1:
               componentRef:
                 name: comp-for-loop-1
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-label:
+        executorLabel: exec-label
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-label-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-31
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-label-gpu:
+        executorLabel: exec-label-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-label-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-32
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1282,7 +2354,43 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-4
+                name: comp-for-loop-1-5
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-networks:
+        executorLabel: exec-networks
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-networks-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-27
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1315,7 +2423,13 @@ spec:
               parameterType: STRING
         outputDefinitions:
           parameters:
+            atlas:
+              parameterType: LIST
             clean:
+              parameterType: LIST
+            cohort:
+              parameterType: LIST
+            compare:
               parameterType: LIST
             design:
               parameterType: LIST
@@ -1325,6 +2439,8 @@ spec:
               parameterType: LIST
             features:
               parameterType: LIST
+            features_gpu:
+              parameterType: LIST
             fit:
               parameterType: LIST
             fit_gpu:
@@ -1333,20 +2449,80 @@ spec:
               parameterType: LIST
             glmsingle_gpu:
               parameterType: LIST
+            group:
+              parameterType: LIST
             ingest:
+              parameterType: LIST
+            label:
+              parameterType: LIST
+            label_gpu:
               parameterType: LIST
             lexicon:
               parameterType: LIST
             mapper:
               parameterType: LIST
+            networks:
+              parameterType: LIST
+            pool:
+              parameterType: LIST
             project:
+              parameterType: LIST
+            regions:
               parameterType: LIST
             responses:
               parameterType: LIST
             stats:
               parameterType: LIST
+            summarise:
+              parameterType: LIST
             to_cortex:
               parameterType: LIST
+            transport:
+              parameterType: LIST
+            transport_gpu:
+              parameterType: LIST
+            tuning:
+              parameterType: LIST
+            tuning_gpu:
+              parameterType: LIST
+            vocabulary:
+              parameterType: LIST
+      comp-pool:
+        executorLabel: exec-pool
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-pool-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-16
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-project:
         executorLabel: exec-project
         inputDefinitions:
@@ -1362,7 +2538,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-16
+                name: comp-for-loop-1-20
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1401,6 +2577,42 @@ spec:
               artifactType:
                 schemaTitle: system.Metrics
                 schemaVersion: 0.0.1
+      comp-regions:
+        executorLabel: exec-regions
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-regions-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-10
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-responses:
         executorLabel: exec-responses
         inputDefinitions:
@@ -1416,7 +2628,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-9
+                name: comp-for-loop-1-12
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1452,7 +2664,43 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-15
+                name: comp-for-loop-1-19
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-summarise:
+        executorLabel: exec-summarise
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-summarise-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-21
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1488,7 +2736,187 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-8
+                name: comp-for-loop-1-9
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-transport:
+        executorLabel: exec-transport
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-transport-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-28
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-transport-gpu:
+        executorLabel: exec-transport-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-transport-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-29
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-tuning:
+        executorLabel: exec-tuning
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-tuning-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-24
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-tuning-gpu:
+        executorLabel: exec-tuning-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-tuning-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-25
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-vocabulary:
+        executorLabel: exec-vocabulary
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-vocabulary-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-11
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1511,7 +2939,88 @@ spec:
               parameterType: STRING
     deploymentSpec:
       executors:
+        exec-atlas:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-clean:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-cohort:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-compare:
           container:
             args:
             - work
@@ -1633,7 +3142,7 @@ spec:
             - --device
             - cpu
             - --threads
-            - '1'
+            - '4'
             - --image
             - cortiflow:0.1.0-cpu
             - --store
@@ -1645,12 +3154,44 @@ spec:
             - step
             image: cortiflow:0.1.0-cpu
             resources:
-              cpuRequest: 1.0
-              memoryLimit: 4.294967296
-              memoryRequest: 4.294967296
-              resourceCpuRequest: '1'
-              resourceMemoryLimit: 4096Mi
-              resourceMemoryRequest: 4096Mi
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
+        exec-features-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
         exec-finish:
           container:
             args:
@@ -1790,6 +3331,33 @@ spec:
               resourceCpuRequest: '4'
               resourceMemoryLimit: 8192Mi
               resourceMemoryRequest: 8192Mi
+        exec-group:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-ingest:
           container:
             args:
@@ -1817,6 +3385,65 @@ spec:
               resourceCpuRequest: '1'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
+        exec-label:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-label-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
         exec-lexicon:
           container:
             args:
@@ -1871,6 +3498,33 @@ spec:
               resourceCpuRequest: '2'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
+        exec-networks:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-plan:
           container:
             args:
@@ -1878,12 +3532,43 @@ spec:
             - --study
             - '{{$.inputs.parameters[''study'']}}'
             - --limits
-            - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 4294967296,
+            - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592,
               "mapper": 4294967296, "clean": 4294967296, "glmsingle": 8589934592,
-              "to_cortex": 4294967296, "responses": 4294967296, "design": 4294967296,
-              "factorize": 17179869184, "fit": 17179869184, "stats": 4294967296, "project":
-              4294967296}'
+              "to_cortex": 4294967296, "regions": 4294967296, "vocabulary": 4294967296,
+              "responses": 8589934592, "design": 4294967296, "factorize": 17179869184,
+              "pool": 4294967296, "fit": 17179869184, "stats": 4294967296, "project":
+              4294967296, "summarise": 4294967296, "compare": 4294967296, "group":
+              4294967296, "tuning": 17179869184, "atlas": 4294967296, "networks":
+              4294967296, "transport": 8589934592, "cohort": 4294967296, "label":
+              17179869184}'
             - --executor-input={{$}}
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-pool:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
             - --store
             - '{{$.inputs.parameters[''store'']}}'
             - --run
@@ -1948,6 +3633,33 @@ spec:
               resourceCpuRequest: '1'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
+        exec-regions:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-responses:
           container:
             args:
@@ -1970,11 +3682,11 @@ spec:
             image: cortiflow:0.1.0-cpu
             resources:
               cpuRequest: 2.0
-              memoryLimit: 4.294967296
-              memoryRequest: 4.294967296
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
               resourceCpuRequest: '2'
-              resourceMemoryLimit: 4096Mi
-              resourceMemoryRequest: 4096Mi
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
         exec-stats:
           container:
             args:
@@ -2002,6 +3714,33 @@ spec:
               resourceCpuRequest: '2'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
+        exec-summarise:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '1'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 1.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
         exec-to-cortex:
           container:
             args:
@@ -2027,6 +3766,151 @@ spec:
               memoryLimit: 4.294967296
               memoryRequest: 4.294967296
               resourceCpuRequest: '1'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-transport:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
+        exec-transport-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 8.589934592
+              memoryRequest: 8.589934592
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 8192Mi
+              resourceMemoryRequest: 8192Mi
+        exec-tuning:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-tuning-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-vocabulary:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
               resourceMemoryLimit: 4096Mi
               resourceMemoryRequest: 4096Mi
     pipelineInfo:
@@ -2086,6 +3970,49 @@ spec:
       kubernetes:
         deploymentSpec:
           executors:
+            exec-atlas:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
             exec-clean:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -2111,6 +4038,94 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-cohort:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-compare:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2152,6 +4167,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2193,6 +4210,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2237,6 +4256,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2282,6 +4303,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2298,6 +4321,56 @@ spec:
                 runAsGroup: '10001'
                 runAsNonRoot: true
                 runAsUser: '10001'
+            exec-features-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
             exec-finish:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -2323,6 +4396,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2364,6 +4439,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2408,6 +4485,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2453,6 +4532,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2497,6 +4578,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2517,6 +4600,49 @@ spec:
               - effect: NoSchedule
                 key: nvidia.com/gpu
                 operator: Exists
+            exec-group:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
             exec-ingest:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -2542,6 +4668,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2558,6 +4686,99 @@ spec:
                 runAsGroup: '10001'
                 runAsNonRoot: true
                 runAsUser: '10001'
+            exec-label:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-label-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
             exec-lexicon:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
@@ -2583,6 +4804,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2624,6 +4847,51 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-networks:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2665,6 +4933,51 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-pool:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2706,6 +5019,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2747,6 +5062,51 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-regions:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2788,6 +5148,8 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2829,6 +5191,51 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-summarise:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:
@@ -2870,6 +5277,237 @@ spec:
                   secretKey: AWS_SECRET_ACCESS_KEY
                 - envVar: HF_TOKEN
                   secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-transport:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-transport-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
+            exec-tuning:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-tuning-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
+            exec-vocabulary:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
                 optional: true
                 secretName: cortiflow-credentials
                 secretNameParameter:

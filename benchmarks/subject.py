@@ -1,0 +1,102 @@
+"""One NSD subject of true size through the command line, against the solver alone on arrays in memory.
+
+It needs 20 GB of disk and 16 GB of memory. The 40 sessions are links to five files of noise per hemisphere.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+from timing import timed
+
+from cortiflow import open_run
+from cortiflow.ridge import RidgeCV
+from cortiflow.simulate.cortex import write_per_vertex
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
+
+N_IMAGES, N_SESSIONS, N_DISTINCT = 73_000, 40, 5
+
+
+def write_dataset(root: Path) -> None:
+    rng = np.random.default_rng(0)
+    (experiment := root / "nsddata/experiments/nsd").mkdir(parents=True)
+    images = rng.permutation(N_IMAGES)[:10_000] + 1
+    pattern = np.arange(75) < np.tile([63, 62], (N_SESSIONS, 6))[..., None]
+    design = {"subjectim": [images], "sharedix": [images[:1000]], "stimpattern": pattern.astype(np.uint8)}
+    scipy.io.savemat(experiment / "nsd_expdesign.mat", design | {"masterordering": [rng.permutation(30_000) // 3 + 1]})
+    shared = set(images[:1000] - 1)
+    rows = "".join(f'{n},{n},train2017,"(0, 0, 0, 0)",{n in shared}\n' for n in range(N_IMAGES))
+    (experiment / "nsd_stim_info_merged.csv").write_text("nsdId,cocoId,cocoSplit,cropBox,shared1000\n" + rows)
+    (betas := root / "nsddata_betas/ppdata/subj01/fsaverage/betas_fithrf_GLMdenoise_RR").mkdir(parents=True)
+    for hemisphere in ("lh", "rh"):
+        paths = [betas / f"{hemisphere}.betas_session{session + 1:02}.mgh" for session in range(N_SESSIONS)]
+        for session, path in enumerate(paths):
+            if session < N_DISTINCT:
+                write_per_vertex(path, rng.standard_normal((750, 163_842), np.float32).T)
+            else:
+                path.hardlink_to(paths[session % N_DISTINCT])
+    for name, width in (("one", 1), ("features", 768)):
+        mixing = np.linalg.qr(rng.normal(size=(width, width)))[0] / np.sqrt(np.arange(1, width + 1))[:, None]
+        np.save(root / f"{name}.npy", rng.standard_normal((N_IMAGES, width), np.float32) @ mixing.astype(np.float32))
+        study = {"dataset": {"kind": "nsd", "root": "."}, "features": {"f": {"kind": "array", "path": f"{name}.npy"}}}
+        (root / f"{name}.yaml").write_text(json.dumps(study | {"models": {"m": {"features": "f"}}}))
+
+
+def command(root: Path, study: str, device: str) -> tuple[float, float]:
+    """Seconds and peak GiB of `cortiflow run`, with the store out of the disk cache."""
+    os.sync()
+    for path in (path for path in (root / "store").rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    options = ["--memory", "3GiB", "--device", device, "--store", "store", "--out", "out"]
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "cortiflow_pipelines", "run", f"{study}.yaml", *options],
+        cwd=root,
+        check=True,
+        capture_output=True,
+    )
+    seconds, store = time.perf_counter() - start, Store(locate(root / "store"))
+    tasks = [task for task in open_run(store.root, study).record["tasks"] if task["status"] == "computed"]
+    manifests = [store.manifest(task["key"]) for task in tasks]
+    stages = {
+        m["stage"]: sum(other["seconds"] for other in manifests if other["stage"] == m["stage"]) for m in manifests
+    }
+    print("  " + ", ".join(f"{stage} {total:.1f} s" for stage, total in stages.items()))
+    return seconds, max((manifest["peak_memory"] for manifest in manifests), default=0) / 2**30
+
+
+def race(folder: str | None, device: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        write_dataset(root := Path(name))
+        print(
+            "from 39 GB of betas, with a single feature: {:.0f} s, peak {:.1f} GiB".format(
+                *command(root, "one", device)
+            )
+        )
+        ours, peak = command(root, "features", device)
+        print(f"cached: {command(root, 'features', device)[0]:.1f} s")
+        store, result = Store(locate(root / "store")), open_run(root / "store", "features").record["results"][0]
+        x, x_test = (store.artifact(result["designs"][0]).array(split)[:] for split in ("train", "test"))
+        y = store.artifact(result["responses"]).array("train")[:]
+        alone, _ = timed(lambda: RidgeCV(cv=10, device=device).fit(x, y).predict(x_test))
+    print(
+        f"store to scores: {ours:.0f} s, peak {peak:.1f} GiB; the solver alone {alone:.0f} s; {ours / alone:.2f} of its time"
+    )
+    return {"peer": alone, "ours": ours, "peak": peak}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", help="where the temporary files go")
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    race(arguments.folder, arguments.device)

@@ -1,0 +1,78 @@
+"""Leave-one-out dEV against POT, and the bootstrap of personal axes against a scikit-learn loop."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+import ot
+from sklearn.decomposition import PCA
+from timing import timed
+
+from cortiflow.transport import leave_one_out_dev, personal_axes, transport_map
+
+N_FEATURES = 985
+
+
+def cohort(n_subjects: int, n_targets: int) -> list[Any]:
+    """Variances fall as 1/rank, each subject has axes of their own, and lengths vary as accuracies do."""
+    rng, subjects = np.random.default_rng(0), []
+    shared = np.linalg.qr(rng.normal(size=(N_FEATURES, N_FEATURES)))[0] / np.sqrt(np.arange(1, N_FEATURES + 1))[:, None]
+    for _ in range(n_subjects):
+        mixing = shared.copy()
+        mixing[:40] += 0.02 * rng.normal(size=(40, N_FEATURES)) / np.sqrt(np.arange(1, 41))[:, None]
+        weights = rng.standard_normal((n_targets, N_FEATURES), np.float32) @ mixing.astype(np.float32)
+        subjects.append(weights * np.sqrt(rng.exponential(0.003, (n_targets, 1))).astype(np.float32))
+    return subjects
+
+
+def pot_dev(own: Any, others: list[Any]) -> float:
+    """The quicker of POT's routes: the distance, without the map."""
+    source, target = own.astype(float), np.concatenate(others, dtype=float)
+    source -= source.mean(0)
+    target -= target.mean(0)
+    distance = ot.gaussian.empirical_bures_wasserstein_distance(source, target, reg=0, bias=False)
+    return float(1 - distance**2 / source.var(0).sum())
+
+
+def race_dev(subjects: list[Any], device: str) -> dict[str, float]:
+    """POT needs two copies of the concatenated weights, 29 GB, so it is timed with fewer others and extrapolated."""
+    ours, found = timed(lambda: leave_one_out_dev(subjects, device=device))
+    (few, _), (more, expected) = (timed(pot_dev, subjects[0], subjects[1 : 1 + count]) for count in (2, 8))
+    peer = len(subjects) * (few + (more - few) * (len(subjects) - 3) / 6)
+    error = abs(leave_one_out_dev(subjects[:9], device=device)[0] - expected)
+    print(
+        f"dEV {found.mean():.4f}: POT {peer:.0f} s (extrapolated), Cortiflow {ours:.1f} s, {peer / ours:.1f}×; difference {error:.0e}"
+    )
+    return {"peer": peer, "ours": ours, "error": error}
+
+
+def race_bootstrap(subjects: list[Any], n_peer: int, device: str) -> dict[str, float]:
+    ours, found = timed(lambda: personal_axes(subjects[0], subjects[1], device=device))
+    change = np.eye(N_FEATURES) - transport_map(subjects[0], subjects[1])
+    residuals = ((subjects[0] - subjects[0].mean(0)) @ change).astype(np.float32)
+    axes, rng = PCA().fit(residuals).components_[:100], np.random.default_rng(1)
+
+    def resampled() -> Any:
+        drawn = PCA().fit(residuals[rng.integers(len(residuals), size=len(residuals))]).components_
+        return np.abs(np.corrcoef(axes, drawn)[:100, 100:]).max(1)
+
+    seconds, best = timed(lambda: [resampled() for _ in range(n_peer)])
+    expected, peer = np.median(best, axis=0), seconds * 1000 / n_peer
+    kept = int(np.argmin(expected >= 0.9))
+    error = float(np.abs(found.reliability - expected[: len(found.axes)]).max())
+    print(f"bootstrap: scikit-learn {peer:.0f} s (from {n_peer}), Cortiflow {ours:.1f} s, {peer / ours:.0f}×")
+    print(f"  axes kept: {kept} and {len(found.axes)}; reliabilities differ by at most {error:.4f}")
+    return {"peer": peer, "ours": ours, "error": error}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="+", choices=["dev", "bootstrap"])
+    parser.add_argument("--targets", type=int, default=80_000)
+    parser.add_argument("--peer-bootstraps", type=int, default=150)
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    if "dev" in arguments.jobs:
+        race_dev(cohort(24, arguments.targets), arguments.device)
+    if "bootstrap" in arguments.jobs:
+        race_bootstrap(cohort(2, arguments.targets), arguments.peer_bootstraps, arguments.device)

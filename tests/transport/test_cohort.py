@@ -1,0 +1,294 @@
+"""The transport stages, on simulated cohorts and on two real subjects."""
+
+import json
+import os
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+import scipy.stats
+
+from cortiflow.atlas.categories import SubjectsStatistics, shares
+from cortiflow.atlas.labelling import parse_summary, parse_words
+from cortiflow.errors import InputError
+from cortiflow.simulate.cohort import simulate_cohort
+from cortiflow.simulate.stories import _TOPICS
+from cortiflow.transport import adjust_weights, dev, leave_one_out_dev
+from studies import artifact, cohort_study, computed, frame, problems, run, scene_study, story_study
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    simulate_cohort((folder := tmp_path_factory.mktemp("cohort")) / "data", voxel_size=12)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cohort(home):
+    study = cohort_study(participants="data/participants.tsv", categories=6, contrasts={"ends": [[1, 2], [5, 6]]})
+    assert "transport" not in computed(run(home, study | {"analyses": None}))
+    finished = run(home, study)
+    assert "fit" not in computed(finished)
+    return finished
+
+
+@pytest.fixture
+def copy(home, cohort, tmp_path):
+    shutil.copytree(
+        home, tmp_path, copy_function=os.link, dirs_exist_ok=True, ignore=shutil.ignore_patterns("study.yaml")
+    )
+    return tmp_path
+
+
+def test_the_planted_axes_and_region_are_found(home, cohort):
+    truth, loadings = np.load(home / "data/truth.npz"), frame(cohort, "axis_loadings").query("axis == 1")
+    cosines = np.abs((loadings.loading.to_numpy().reshape(5, -1) * truth["axes"]).sum(1))
+    assert cosines.min() > 0.9
+    first = frame(cohort, "personal_axes").query("axis == 1")
+    assert (first.variance_in_owner > 3 * first.variance_in_others).all()
+    group = frame(cohort, "transport_group_map").assign(tuning=truth["vertex_tuning"]).query("opacity > 0.3")
+    variability = group.groupby("tuning").variability
+    assert variability.mean().idxmax() == "personal"
+    assert variability.quantile(0.05).personal > variability.quantile(0.95).shared
+    assert group.groupby("tuning").tuning_variance.mean().idxmax() == "personal"
+    assert group[["red", "green", "blue", "opacity"]].stack().between(0, 1).all()
+    words = frame(cohort, "axis_words").query("subject == '01' and axis == 1 and end == 'positive'").word
+    assert max(len(set(words[:6]) & set(topic.split())) for topic in _TOPICS) >= 4
+    assert "the" not in set(frame(cohort, "axis_words").word)
+
+
+def test_categories_and_covariates(cohort):
+    maps, categories = frame(cohort, "transport_maps"), frame(cohort, "categories").set_index("category")
+    means = (1 - maps.groupby(["subject", "category"]).dev.mean()).unstack()
+    expected = means.div(means.sum(axis=1), axis=0).mean()
+    np.testing.assert_allclose(categories.share, expected)
+    assert (categories.low < categories.share).all()
+    assert categories.q.min() < 0.01
+    assert frame(cohort, "category_contrasts").difference.item() == pytest.approx(
+        expected[:2].mean() - expected[4:].mean()
+    )
+    found, devs = (
+        frame(cohort, "covariates").query("measure == 'dev'").set_index("covariate"),
+        frame(cohort, "transport").dev,
+    )
+    assert (found.r.age, found.p.age) == pytest.approx(tuple(scipy.stats.pearsonr(devs, [21, 28, 35, 42, 26])))
+    assert found.p.handedness == pytest.approx(scipy.stats.ttest_ind(devs[::2], devs[1::2]).pvalue)
+
+
+@pytest.mark.parametrize(
+    ("study", "wide"),
+    [(story_study(), False), (story_study(train=["harbour", "orchard", "verdict"]), True), (scene_study(), False)],
+)
+def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
+    if study["name"] == "scenes":
+        shutil.copytree(simulated / "scenes", stories / "data", dirs_exist_ok=True)
+    study["models"]["joint"]["delays"] = list(range(1, 11)) if wide else None
+    finished = run(stories, study | {"analyses": cohort_study()["analyses"]})
+    assert finished.summary()[0]["form"] == "kernel" or not wide
+    band = list(study["features"]).index("semantic")
+
+    def adjusted(number, rows):
+        result = finished.record["results"][number]
+        bands = [artifact(stories, key).array("train")[:].astype(float)[rows] for key in result["designs"]]
+        x, y = np.hstack(bands), artifact(stories, result["responses"]).array("train")[:][rows]
+        scores = frame(finished, "band_scores").query(f"subject == '{result['subject']}'")
+        alphas, accuracy = (scores[name].to_numpy().reshape(2, -1) for name in ("alpha", "cv_r2"))
+        x, widths, start = x - x.mean(0), [b.shape[1] for b in bands], band * bands[0].shape[1]
+        gram, weights = x.T @ x, np.ones((y.shape[1], len(result["delays"]), widths[band] // len(result["delays"])))
+        for target in np.flatnonzero(accuracy[band] > 0):
+            solved = np.linalg.solve(gram + np.diag(np.repeat(alphas[:, target], widths)), x.T @ y[:, target])
+            weights[target] = solved[start : start + widths[band]].reshape(weights.shape[1:])
+        return adjust_weights(weights, accuracy[band])
+
+    manifest = finished._store.manifest(finished.record["results"][0]["factorize"])
+    folds = artifact(stories, manifest["inputs"]["folds"]["key"]).table("table")["fold"].to_numpy()
+    own, other, found = adjusted(0, slice(None)), adjusted(1, slice(None)), frame(finished, "transport")
+    assert list(found) == ["subject", "dev", "dev_low", "dev_high", "dev_unit_trace", "dev_split_half"]
+    np.testing.assert_allclose(found.dev, leave_one_out_dev([own, other]), atol=1e-4)
+    assert found.dev_unit_trace[0] == pytest.approx(dev(own, other, unit_trace=True), abs=1e-4)
+    halves = [adjusted(0, folds % 2 == side) for side in range(2)]
+    assert found.dev_split_half[0] == pytest.approx((dev(*halves) + dev(*halves[::-1])) / 2, abs=1e-4)
+    estimates = np.array([dev(adjusted(0, folds != fold), other) for fold in np.unique(folds)])
+    n = len(estimates)
+    margin = scipy.stats.t.ppf(0.975, n - 1) * np.sqrt((n - 1) / n * np.square(estimates - estimates.mean()).sum())
+    assert found.dev_high[0] - found.dev[0] == pytest.approx(margin, rel=0.01)
+    maps = frame(finished, "transport_maps").query(f"subject == '{finished.subjects[0]}'")
+    np.testing.assert_array_equal(
+        maps.variability.notna(), (maps.dev < found.dev_low[0]) | (maps.dev > found.dev_high[0])
+    )
+
+
+def test_a_noisy_subject_is_not_taken_for_an_unusual_one(tmp_path, cohort):
+    simulate_cohort(tmp_path / "data", signals=(0.4, 1, 1, 1), personal=False, voxel_size=14)
+    finished = run(tmp_path, cohort_study() | {"surface": None})
+    found, details = frame(finished, "transport"), frame(finished, "transport_details")
+    assert found.dev[0] < 0.6 < 0.9 < found.dev[1:].min()
+    assert found.dev_unit_trace.min() > 0.95 > frame(cohort, "transport").dev_unit_trace.max()
+    assert details.relative_variance[0] < 0.3
+    assert (found.dev_unit_trace > found.dev_split_half).all()
+    assert (frame(cohort, "transport").eval("dev_unit_trace < dev_split_half")).all()
+    gaps = [
+        d.dev_split_half_unit_trace - d.dev_between_halves_unit_trace
+        for d in (details, frame(cohort, "transport_details"))
+    ]
+    assert gaps[0].abs().max() < 0.03 < 0.1 < gaps[1].min()
+
+
+def test_a_new_person_needs_only_the_groups_file(copy, cohort):
+    study = cohort_study(categories=6)
+    study["dataset"]["subjects"] = ["01", "02", "03", "04"]
+    run(copy, study)
+    (copy / "out/transport_group.npz").rename(copy / "group.npz")
+    study["analyses"]["transport"]["group"] = "group.npz"
+    with pytest.raises(InputError, match="part of the stored group"):
+        run(copy, study)
+    for folder in copy.glob("data/**/sub-0[1-4]"):
+        shutil.rmtree(folder)
+    study["dataset"]["subjects"] = None
+    alone = run(copy, study, store="new")
+    np.testing.assert_allclose(
+        frame(alone, "transport").iloc[0, 1:].astype(float),
+        frame(cohort, "transport").iloc[4, 1:].astype(float),
+        atol=1e-5,
+    )
+    assert frame(alone, "personal_axes").variance_in_others[0] < 0.2
+    study["analyses"]["transport"]["exponent"] = 1
+    with pytest.raises(InputError, match="they differ in 'exponent'"):
+        run(copy, study, store="new")
+
+
+def test_own_centroids_and_axes(copy):
+    axes = np.load(copy / "data/truth.npz")["axes"]
+    rows = [
+        [name, *axis] for name, axis in zip(["Mine", "not mine", "rest"], [axes[0], -axes[0], axes[1]], strict=True)
+    ]
+    lines = [["Name", *(f"f{n}" for n in range(24))], *rows]
+    (copy / "centroids.csv").write_text("\n".join(";".join(map(str, line)).replace(".", ",") for line in lines))
+    np.save(copy / "axes.npy", axes[:3])
+    study = cohort_study(centroids="centroids.csv", axes="axes.npy", contrasts={"c": ["mine", "Rest"]})
+    maps = frame(run(copy, study), "transport_maps").query("subject == '01' and accuracy > 0.1")
+    personal = maps[np.load(copy / "data/truth.npz")["tuning"][maps.target] == "personal"]
+    assert set(personal.category) == {"Mine", "not mine"}
+    assert ((personal.red > 0.5) == (personal.category == "Mine")).all()
+
+
+def test_the_permutation_test_of_shares_is_calibrated():
+    rng, p = np.random.default_rng(0), []
+    for _ in range(150):
+        statistics = SubjectsStatistics()
+        for _ in range(3):
+            statistics.add(shares(rng.random(60), rng.choice(4, 60, p=[0.6, 0.3, 0.1, 0]), 4, 99, rng))
+        found = statistics.test(rng)
+        p.append([found.p, found.p_across_subjects])
+    assert np.isnan(np.array(p)[..., 3]).all()
+    assert all(0.06 < rate < 0.14 for rate in (np.array(p)[..., :3] <= 0.1).mean((0, 2)))
+
+
+@pytest.fixture
+def endpoint():
+    """A chat server that knows the simulation's topics, and answers every third summary with nonsense."""
+    topics, seen = {topic.split()[0]: topic.split() for topic in _TOPICS}, []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"]
+            seen.append((self.path, self.headers["Authorization"]))
+            if prompt.startswith("Words:"):
+                best = max(topics, key=lambda name: sum(f"{word}," in prompt for word in topics[name]))
+                answer = (
+                    f'The topic is "{best}".' if len(seen) % 3 else "Well, that depends on a great many other things"
+                )
+            else:
+                own = topics[prompt.split('"')[1]]
+                words = (
+                    [f"{word}s" for word in own] if "much" in prompt else [t[1] for t in topics.values() if t != own]
+                )
+                answer = "\n".join(f"{number}. {word}" for number, word in enumerate(words, 1))
+            self.send_response(200 if self.path.startswith("/v1") else 307)
+            self.send_header("Location", "/v1/chat/completions")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", seen
+        server.shutdown()
+
+
+def test_labels_from_an_endpoint(copy, endpoint, monkeypatch):
+    monkeypatch.setenv("CORTIFLOW_CHAT_KEY", "a-secret")
+    finished = run(copy, cohort_study(labels={"endpoint": endpoint[0] + "/v1", "model": "any", "axes": 1}))
+    labels = frame(finished, "axis_labels")
+    assert len(labels) == 10
+    assert (labels.score > 0).all()
+    assert labels.rounds.between(3, 4).all()
+    assert set(labels.origin) == {"model-labelled"}
+    assert set(endpoint[1]) == {("/v1/chat/completions", "Bearer a-secret")}
+    assert not any(b"a-secret" in path.read_bytes() for path in copy.rglob("*.json"))
+    endpoint[1].clear()
+    with pytest.raises(InputError, match="answered 307"):
+        run(copy, cohort_study(labels={"endpoint": endpoint[0] + "/moved", "model": "any"}))
+    assert {path for path, _ in endpoint[1]} == {"/moved/chat/completions"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "summary"),
+    [
+        ("Family.", "family"),
+        ("The topic is: **law and crime**\nBecause", "law and crime"),
+        ("These words are numbers. They", "numbers"),
+        ("", None),
+        ("It is", None),
+        ("one two three four five", None),
+    ],
+)
+def test_parsing_a_summary(answer, summary):
+    assert parse_summary(answer) == summary
+
+
+def test_parsing_a_list():
+    assert parse_words(
+        "Here are the twenty words you asked for:\n1. Dog - a pet\n2) ice cream\n- **Cat**, dog, the"
+    ) == ["dog", "ice", "cream", "cat"]
+
+
+def test_two_real_subjects(real_data, tmp_path):
+    """The study of the README's kind, with a small chat model's labels."""
+    stories = {"train": ["souls", "life", "legacy"], "test": "wheretheressmoke"}
+    study = story_study(root=str(real_data / "moth"), **stories)
+    study["features"]["semantic"]["source"] = "hf:google-bert/bert-base-uncased"
+    study["analyses"] = cohort_study(labels={"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "axes": 1, "rounds": 2})[
+        "analyses"
+    ]
+    finished = run(tmp_path, study)
+    found, details = frame(finished, "transport"), frame(finished, "transport_details")
+    assert np.isfinite(found.iloc[:, 1:]).all(axis=None)
+    assert (details["rank"] == details.predictable_targets).all()
+    assert sum("the weights have rank" in note for note in finished.record["notes"]) == 2
+    assert (frame(finished, "axis_words").groupby(["subject", "axis", "end"]).size() == 50).all()
+    assert len(frame(finished, "axis_labels")) == 4
+
+
+def test_the_vocabularys_map_keeps_topics_together(copy):
+    table = frame(run(copy, cohort_study(umap=True)), "vocabulary").set_index("word")
+    places = np.array([table.loc[topic.split()] for topic in _TOPICS])
+    assert places.var(1).sum(1).mean() < 0.2 * places.reshape(-1, 2).var(0).sum()
+
+
+def test_what_transport_cannot_do_is_said(stories):
+    analyses = {"analyses": cohort_study()["analyses"]}
+    assert "there is one. Add more, or set 'group'" in problems(stories, story_study(subjects="SIM01") | analyses)[0]
+    finished = run(stories, story_study(train=["harbour", "orchard"]) | analyses)
+    assert "A jackknife needs 3 training runs" in finished.record["notes"][0]
+    assert frame(finished, "transport").isna().any().tolist() == [False, False, True, True, False, False]
+    hopeless = story_study() | analyses
+    hopeless["models"]["joint"]["alphas"] = 1e-9
+    hopeless["models"]["joint"]["delays"] = list(range(1, 12))
+    hopeless["dataset"]["train"] = ["harbour", "orchard"]
+    with pytest.raises(InputError, match="are predicted above chance in the training set"):
+        run(stories, hopeless)
