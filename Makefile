@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark pipelines install
+.PHONY: demo test lint benchmark generated pipelines install
 
 demo: install
-	$(BIN)/cortiflow demo stories
+	$(BIN)/cortiflow demo scenes --out cortiflow-demo/scenes
+	$(BIN)/cortiflow demo stories --out cortiflow-demo/stories --labels
+	@echo Open cortiflow-demo/scenes/report.html and cortiflow-demo/stories/report.html
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -21,6 +23,9 @@ benchmark: install
 	$(BIN)/python benchmarks/surface.py
 	$(BIN)/python benchmarks/single_trials.py brain
 	$(BIN)/python benchmarks/single_trials.py race
+
+generated: pipelines
+	$(BIN)/python -m cortiflow_pipelines.reference > docs/reference.md
 
 pipelines: install
 	$(BIN)/cortiflow compile pipelines/cortiflow.yaml $(OPTIONS)

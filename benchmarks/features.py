@@ -16,7 +16,6 @@ import torch
 import transformers
 import yaml
 from PIL import Image
-from timing import timed
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from cortiflow.features.captions import by_length
@@ -24,9 +23,10 @@ from cortiflow.features.vision import sampled_units
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines.local import run_locally
-from cortiflow_pipelines.plan import freeze
 from cortiflow_pipelines.planning.planner import make_plan
+from cortiflow_pipelines.running import freeze
 from cortiflow_pipelines.worker import Resources
+from timing import timed
 
 BERT = "google-bert/bert-base-uncased"
 WORDS = "a man dog sitting on the table with two red plates next to street large group of people kite field".split()  # noqa: SIM905
@@ -124,7 +124,8 @@ def race(count: int, device: str) -> dict[str, float]:
             print(f"  {name}: {own:.1f} s, largest difference {error:.1e} of the largest value")
             total, worst = total + own, max(worst, error)
     print(
-        f"features, {count} pictures: {total:.1f} s in batches of {batch}, Cortiflow {seconds:.1f} s, {total / seconds:.2f}×"
+        f"features, {count} pictures: {total:.1f} s in batches of {batch}, Cortiflow {seconds:.1f} s, "
+        f"{total / seconds:.2f}×"
     )
     return {"peer": total, "ours": seconds, "error": worst}
 

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
-from timing import timed
 
 from cortiflow import open_run
 from cortiflow.ridge import RidgeCV
 from cortiflow.simulate.cortex import write_per_vertex
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
+from timing import timed
 
 N_IMAGES, N_SESSIONS, N_DISTINCT = 73_000, 40, 5
 
@@ -89,7 +89,8 @@ def race(folder: str | None, device: str) -> dict[str, float]:
         y = store.artifact(result["responses"]).array("train")[:]
         alone, _ = timed(lambda: RidgeCV(cv=10, device=device).fit(x, y).predict(x_test))
     print(
-        f"store to scores: {ours:.0f} s, peak {peak:.1f} GiB; the solver alone {alone:.0f} s; {ours / alone:.2f} of its time"
+        f"store to scores: {ours:.0f} s, peak {peak:.1f} GiB; the solver alone {alone:.0f} s; "
+        f"{ours / alone:.2f} of its time"
     )
     return {"peer": alone, "ours": ours, "peak": peak}
 

@@ -16,8 +16,9 @@ from nibabel.affines import from_matvec
 from nilearn.surface import InMemoryMesh, vol_to_surf
 from numpy.typing import NDArray
 
-from cortiflow.simulate.cortex import SIDES, template
+from cortiflow.simulate.cortex import SIDES
 from cortiflow.surface import SurfaceMap
+from cortiflow.surface.files import fsaverage5
 from timing import median_of_three, timed
 
 Array = NDArray[Any]
@@ -34,7 +35,7 @@ def subdivided(vertices: Array, faces: Array) -> tuple[Array, Array]:
 
 
 def main() -> None:
-    white, pial = ([subdivided(*subdivided(*template(kind, h))) for h in SIDES] for kind in ("white", "pial"))
+    white, pial = ([subdivided(*subdivided(*fsaverage5(kind, h))) for h in SIDES] for kind in ("white", "pial"))
     rng = np.random.default_rng(0)
     voxels = np.argwhere(np.ones(GRID, bool))
     waves = np.sin(voxels @ rng.normal(0, 0.1, (3, 8))).astype(np.float32)

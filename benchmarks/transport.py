@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import ot
 from sklearn.decomposition import PCA
-from timing import timed
 
 from cortiflow.transport import leave_one_out_dev, personal_axes, transport_map
+from timing import timed
 
 N_FEATURES = 985
 
@@ -41,16 +41,21 @@ def race_dev(subjects: list[Any], device: str) -> dict[str, float]:
     peer = len(subjects) * (few + (more - few) * (len(subjects) - 3) / 6)
     error = abs(leave_one_out_dev(subjects[:9], device=device)[0] - expected)
     print(
-        f"dEV {found.mean():.4f}: POT {peer:.0f} s (extrapolated), Cortiflow {ours:.1f} s, {peer / ours:.1f}×; difference {error:.0e}"
+        f"dEV {found.mean():.4f}: POT {peer:.0f} s (extrapolated), Cortiflow {ours:.1f} s, {peer / ours:.1f}×; "
+        f"difference {error:.0e}"
     )
     return {"peer": peer, "ours": ours, "error": error}
 
 
 def race_bootstrap(subjects: list[Any], n_peer: int, device: str) -> dict[str, float]:
-    ours, found = timed(lambda: personal_axes(subjects[0], subjects[1], device=device))
+    ours, _ = timed(lambda: personal_axes(subjects[0], subjects[1], device=device))
     change = np.eye(N_FEATURES) - transport_map(subjects[0], subjects[1])
     residuals = ((subjects[0] - subjects[0].mean(0)) @ change).astype(np.float32)
-    axes, rng = PCA().fit(residuals).components_[:100], np.random.default_rng(1)
+    axes, rng = (
+        PCA().fit(residuals).components_[:100],
+        np.random.default_rng(np.random.default_rng(0).integers(1 << 62)),
+    )
+    found = personal_axes(subjects[0], subjects[1], n_bootstraps=n_peer, device=device)  # from the same draws as `rng`
 
     def resampled() -> Any:
         drawn = PCA().fit(residuals[rng.integers(len(residuals), size=len(residuals))]).components_
@@ -69,7 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=["dev", "bootstrap"])
     parser.add_argument("--targets", type=int, default=80_000)
-    parser.add_argument("--peer-bootstraps", type=int, default=150)
+    parser.add_argument("--peer-bootstraps", type=int, default=100)
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     if "dev" in arguments.jobs:

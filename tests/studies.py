@@ -3,7 +3,9 @@
 import subprocess
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from importlib.resources import files
+from unittest import mock
 
 import pytest
 import yaml
@@ -39,8 +41,10 @@ def save(folder, study):
     return str(path)
 
 
-def run(folder, study, store="store", **options):
-    return run_study(save(folder, study), str(folder / store), str(folder / "out"), **options)
+def run(folder, study, store="store", drawn=False, **options):
+    """The report's figures take longer than most tests' studies, so they are left out unless `drawn`."""
+    with nullcontext() if drawn else mock.patch("cortiflow.report.figures.figures", return_value=[]):
+        return run_study(save(folder, study), str(folder / store), str(folder / "out"), **options)
 
 
 def problems(folder, study, **options):
@@ -50,7 +54,10 @@ def problems(folder, study, **options):
 
 
 def computed(finished):
-    return Counter(task["stage"] for task in finished.record["tasks"] if task["status"] == "computed")
+    """By stage, apart from the report, which follows any change."""
+    return Counter(task["stage"] for task in finished.record["tasks"] if task["status"] == "computed") - Counter(
+        report=1
+    )
 
 
 def artifact(folder, key):

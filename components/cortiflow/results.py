@@ -1,16 +1,16 @@
 """Opening a finished run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cortiflow.compute.tiles import tiles
+from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.dataset import in_parallel
 from cortiflow.data.model import Floats, column
 from cortiflow.data.names import Names
@@ -21,7 +21,15 @@ from cortiflow.store.artifact import Artifact, ZarrArray
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, read_json
-from cortiflow.task import TARGET_CHUNK
+from cortiflow.surface.stored import stored_map
+
+if TYPE_CHECKING:
+    from cortiflow.prediction import StoredFit
+    from cortiflow.surface.mapping import SurfaceMap
+
+
+class Artifacts(Protocol):
+    def artifact(self, key: str) -> Artifact: ...
 
 
 def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
@@ -39,11 +47,12 @@ def open_run(store: str | PathLike[str] | Location, study: str, run: str | None 
 class Run:
     """A run's results. Tables are `pyarrow.Table`s; `to_pandas()` turns one into a data frame."""
 
-    def __init__(self, store: Store, record: dict[str, Any]) -> None:
+    def __init__(self, store: Artifacts, record: dict[str, Any]) -> None:
         self._store = store
         self.record = record
         """The content of `run.json`."""
         self._results: list[dict[str, Any]] = record["results"]
+        self.fdr: float = record["study"]["statistics"]["fdr"]
         self.subjects = list(dict.fromkeys(result["subject"] for result in self._results))
         self.models = list(dict.fromkeys(result["model"] for result in self._results))
 
@@ -85,9 +94,15 @@ class Run:
             names += ["trials", "single_trial_fits"]
         return names + [name.removesuffix(".parquet") for name in self._analyses if name.endswith(".parquet")]
 
-    def table(self, name: str) -> pa.Table:
-        """One of `table_names`."""
-        return pa.concat_tables(self.table_parts(Names(self.table_names).find(name, "table", "this run")))
+    def table(self, name: str, **labels: str) -> pa.Table:
+        """One of `table_names`. With `subject=`, `model=` and the like, only those rows are read."""
+        name = Names(self.table_names).find(name, "table", "this run")
+        if not (parts := list(self.table_parts(name, **labels))):
+            raise InputError(f"the table {name} has no rows with {labels}.")
+        table = pa.concat_tables(parts)
+        for key, value in labels.items():
+            table = table.filter(pc.equal(table[Names(table.column_names).find(key, "column", name)], value))
+        return table
 
     def files(self) -> dict[str, bytes]:
         """The results that are no tables."""
@@ -104,12 +119,16 @@ class Run:
                 found[name].append((artifact, entry["labels"]))
         return dict(found)
 
-    def table_parts(self, name: str) -> Iterator[pa.Table]:
-        """One of `table_names`, a subject and model at a time."""
+    def table_parts(self, name: str, **wanted: str) -> Iterator[pa.Table]:
+        """The same, a subject and model at a time."""
+
+        def is_wanted(labels: dict[str, Any]) -> bool:
+            return all(labels.get(key, value) == value for key, value in wanted.items())
+
         if parts := self._analyses.get(f"{name}.parquet"):
-            yield from (_labelled(artifact.table(name), labels) for artifact, labels in parts)
+            yield from (_labelled(artifact.table(name), labels) for artifact, labels in parts if is_wanted(labels))
             return
-        for result in self._results:
+        for result in filter(is_wanted, self._results):
             labels = {"subject": result["subject"], "model": result["model"]}
             if name == "scores":
                 yield _labelled(self._table(result, "stats", "scores"), labels)
@@ -158,11 +177,20 @@ class Run:
             return column(table, measure)
         return normalised_correlation(column(table, "r"), column(table, "noise_ceiling"))
 
+    def places(self, subject: str) -> Targets:
+        """Where a subject's targets are."""
+        return Targets.load(self._store.artifact(self._result(subject, self.models[0])["targets"]))
+
+    def projection(self, subject: str) -> "SurfaceMap | None":
+        """For `space: native`, a function from (..., targets) to (..., vertices)."""
+        result = self._result(subject, self.models[0])
+        return stored_map(self._store.artifact(result["mapper"])) if result["project"] else None
+
     def image(self, subject: str, model: str, measure: str = "r") -> Any:
         """`map` as a NIfTI image, for responses whose voxel positions are known."""
         import nibabel
 
-        targets = Targets.load(self._store.artifact(self._result(subject, model)["targets"]))
+        targets = self.places(subject)
         return nibabel.Nifti1Image(
             targets.to_volume(self.map(subject, model, measure).astype(np.float32)), targets.affine
         )
@@ -174,34 +202,45 @@ class Run:
 
         Weights are not stored: they are refitted here at the chosen penalties, so ask for many at once.
         """
-        from cortiflow.compute.device import choose_device
-        from cortiflow.ridge.components import decompose
-        from cortiflow.ridge.fitting import build_solver, refit_tile
-
         result = self._result(subject, model)
-        responses = self._store.artifact(result["responses"]).array("train")
-        chosen = np.atleast_1d(np.arange(responses.shape[1])[targets])
-        penalties = column(self._table(result, "stats", "bands"), "alpha").reshape(len(result["features"]), -1)
-        designs = [self._store.artifact(key).array("train") for key in result["designs"]]
-        factors = self._store.artifact(result["factorize"]).attributes
-        bands = [decompose(design, True, choose_device(device)) for design in designs]
-        solver = build_solver(factors["form"], bands, [], [np.array(grid) for grid in factors["grids"]])
-        weights = [np.empty((len(chosen), design.shape[1]), np.float32) for design in designs]
-        for part in tiles(len(chosen), 4 * TARGET_CHUNK):
-            coefs = refit_tile(solver, responses.oindex[:, chosen[part]], penalties[:, chosen[part]])
-            for values, band, coef, design in zip(weights, solver.bands, coefs, designs, strict=True):
-                values[part] = band.weights(coef, design).T.cpu()
-        n_delays = len(result["delays"])
+        chosen = np.atleast_1d(np.arange(self._store.artifact(result["responses"]).array("train").shape[1])[targets])
+        weights, n_delays = self._fit(result, device).weights(chosen), len(result["delays"])
         shaped = [values.reshape(len(chosen), n_delays, values.shape[1] // n_delays) for values in weights]
         return dict(zip(result["features"], shaped, strict=True))
 
+    def predict(
+        self,
+        subject: str,
+        model: str,
+        features: Mapping[str, Any],
+        device: str = "auto",
+        progress: Progress = no_progress,
+    ) -> Floats:
+        """(rows, targets) responses in z units, from each feature space's unscaled (rows, features).
+
+        For continuous data the rows are one run's samples, not yet delayed.
+        """
+        result = self._result(subject, model)
+        values = [features[Names(features).find(name, "feature space")] for name in result["features"]]
+        return self._fit(result, device).predict(values, result["delays"], progress)
+
+    def _fit(self, result: dict[str, Any], device: str) -> "StoredFit":
+        from cortiflow.prediction import StoredFit
+
+        factors, responses, stats = (self._store.artifact(result[name]) for name in ("factorize", "responses", "stats"))
+        return StoredFit(factors, list(map(self._store.artifact, result["designs"])), responses, stats, device)
+
     def summary(self) -> list[dict[str, Any]]:
         """Headline figures per subject and model, with the counts of targets that they cover."""
-        threshold = self.record["study"]["statistics"]["fdr"]
         summaries = []
         for result in self._results:
             table = self._table(result, "stats", "scores")
             ceilings = table["noise_ceiling"].drop_null().to_numpy()
+            significant, bands = column(table, "q") < self.fdr, self._table(result, "stats", "bands")
+            scores, at_edge = (
+                column(bands, name).reshape(-1, len(table))[:, significant] for name in ("cv_r2", "alpha_at_edge")
+            )
+            at_edge = np.take_along_axis(at_edge, scores.argmax(0)[None], 0)
             summaries.append(
                 {
                     "subject": result["subject"],
@@ -212,7 +251,9 @@ class Run:
                     "mean_r": pc.mean(table["r"]).as_py(),
                     "max_r": pc.max(table["r"]).as_py(),
                     "mean_r2": pc.mean(table["r2"]).as_py(),
-                    "significant_targets": int((column(table, "q") < threshold).sum()),
+                    "significant_targets": int(significant.sum()),
+                    "excluded_targets": table["cv_r2"].null_count,
+                    "share_at_edge": float(at_edge.mean()) if at_edge.size else None,
                     "median_noise_ceiling": float(np.median(ceilings)) if len(ceilings) else None,
                     "targets_with_ceiling": len(ceilings),
                 }

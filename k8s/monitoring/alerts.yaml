@@ -17,3 +17,8 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "A {{ $labels.stage }} task of {{ $labels.study }} took over 9 of a pod's 12 hours."
+      - alert: CortiflowAuditFailed
+        expr: cortiflow_audit_failed_checks > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The latest audit of {{ $labels.study }} failed."

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 
 from cortiflow.compute import tiles
 from cortiflow.compute.budget import format_size
-from cortiflow.report.page import single_trial_table, summary_table
+from cortiflow.report.tables import single_trial_table, summary_table
 from cortiflow_pipelines.plan import Plan, Task
 from cortiflow_pipelines.stages import STAGES
 from cortiflow_pipelines.worker import TaskProgress
@@ -121,6 +121,6 @@ def show_plan(plan: Plan, missing: list[Task]) -> None:
 
 def show_summary(record: dict[str, Any]) -> None:
     if record["single_trials"]:
-        show_table(*single_trial_table(record), n_names=2)
+        show_table(*single_trial_table(record))
         say("")
-    show_table(*summary_table(record), n_names=2)
+    show_table(*summary_table(record))

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
@@ -45,6 +46,8 @@ class _Workers:
 
     def __exit__(self, *error: object) -> None:
         if self._pool:
+            for process in self._pool._processes.values() if error[0] else []:  # Or it would wait for their tasks.
+                process.kill()
             self._pool.shutdown(cancel_futures=True)
 
     def run(self, tasks: list[Task]) -> dict[str, Failure]:
@@ -105,6 +108,13 @@ def _start_worker(queue: Any, threads: int) -> None:
     _progress_queue = queue
     os.environ["OMP_NUM_THREADS"] = str(threads)  # for the libraries that are not loaded yet
     threadpool_limits(threads)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work(unit: list[Task], store: str, resources: Resources) -> Failure | None:

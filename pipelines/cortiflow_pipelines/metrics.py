@@ -1,4 +1,4 @@
-"""Prometheus metrics, pushed once when a run ends.
+"""Prometheus metrics, pushed once when a run or an audit ends.
 
 Labels are the study, the stage and a status or direction: never a subject, a key or a run, so a study's
 series stay a few dozen however often it runs.
@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from cortiflow.store.store import Store
@@ -18,23 +19,36 @@ _STATUSES = ("computed", "cached", "failed", "skipped")
 
 
 def push_metrics(study: str, store: Store | None = None, record: dict[str, Any] | None = None) -> None:
-    """Push to the gateway that CORTIFLOW_PUSHGATEWAY names, if any. No record means that planning failed."""
-    if not (gateway := os.environ.get("CORTIFLOW_PUSHGATEWAY")):
-        return
-    from prometheus_client import CollectorRegistry, Gauge, pushadd_to_gateway
+    """No record means that planning failed."""
 
-    registry = CollectorRegistry()
-
-    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(name, meaning, labels, namespace="cortiflow", registry=registry)
-
-    try:
+    def measure(gauge: Any) -> None:
         succeeded = bool(record and record["state"] == "succeeded")
         gauge("last_run_failed", "1 if the latest run failed.").set(not succeeded)
         gauge("last_run_timestamp_seconds", "When the latest run ended.").set(time.time())
         if succeeded:  # Otherwise the gateway keeps the earlier value.
             gauge("last_success_timestamp_seconds", "When a run last succeeded.").set(time.time())
         _task_metrics(gauge, record["tasks"] if record else [], store)
+
+    _push(study, measure)
+
+
+def push_audit(study: str, failed: int) -> None:
+    def measure(gauge: Any) -> None:
+        gauge("audit_failed_checks", "Checks that the latest audit failed.").set(failed)
+        gauge("last_audit_timestamp_seconds", "When the latest audit ended.").set(time.time())
+
+    _push(study, measure)
+
+
+def _push(study: str, measure: Callable[[Any], None]) -> None:
+    """To the gateway that CORTIFLOW_PUSHGATEWAY names, if any."""
+    if not (gateway := os.environ.get("CORTIFLOW_PUSHGATEWAY")):
+        return
+    from prometheus_client import CollectorRegistry, Gauge, pushadd_to_gateway
+
+    registry = CollectorRegistry()
+    try:
+        measure(lambda name, meaning, *labels: Gauge(name, meaning, labels, namespace="cortiflow", registry=registry))
         pushadd_to_gateway(gateway, "cortiflow", registry, {"study": study}, timeout=_TIMEOUT_SECONDS)
     except Exception as error:  # Monitoring never fails a run. The address may hold a password.
         print(f"Warning: metrics were not pushed ({type(error).__name__}).", file=sys.stderr)

@@ -1,15 +1,17 @@
 """The end of a run: its record in the store, and its files for the user."""
 
+import json
 from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from cortiflow.data.dataset import in_parallel
+from cortiflow.errors import InputError
+from cortiflow.report.exports import as_parquet
 from cortiflow.report.page import render_page
+from cortiflow.report.stage import CONTENT
 from cortiflow.results import Run
+from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import FORMAT, Store, json_bytes
 from cortiflow_pipelines.plan import Plan, Task
@@ -44,34 +46,44 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
         "failures": list(map(asdict, dict.fromkeys(failure for key, failure in failures.items() if key in missing))),
     }
-    record["notes"] = [*plan.notes, *_task_notes(plan, store, missing)]
     record |= {"summary": [], "single_trials": [], "tables": []}
     if not missing:
-        run = Run(store, record)
-        record |= {"summary": run.summary(), "single_trials": run.single_trial_summary(), "tables": run.table_names}
+        with store.withdrawing_damage():
+            record |= store.artifact(plan.report).attributes | {"notes": [*plan.notes, *_task_notes(plan, store)]}
     (plan.folder(store) / "run.json").write(json_bytes(record))
     return record
 
 
-def _task_notes(plan: Plan, store: Store, missing: set[str]) -> list[str]:
+def _task_notes(plan: Plan, store: Store) -> list[str]:
     """What tasks found amiss."""
-    tasks = [
-        task for task in plan.tasks if task.stage in ("features", "transport", "label") and task.key not in missing
-    ]
-    return [f"{task}: {note}" for task in tasks if (note := store.artifact(task.key).attributes.get("note"))]
+    tasks = [task for task in plan.tasks if task.stage in ("features", "transport", "label")]
+    notes = in_parallel(lambda task: store.artifact(task.key).attributes.get("note"), tasks)
+    return [f"{task}: {note}" for task, note in zip(tasks, notes, strict=True) if note]
 
 
-def write_outputs(run: Run, folder: Location) -> None:
-    """Replace the run's tables, report and `run.json` in `folder`, and touch nothing else there."""
-    files: dict[str, bytes | memoryview] = {}
-    for name in run.record["tables"]:
-        parts = run.table_parts(name)
-        first, sink = next(parts), pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, first.schema) as writer:
-            for part in chain([first], parts):
-                writer.write_table(part)
-        files[f"{name}.parquet"] = memoryview(sink.getvalue())
-    files |= run.files()
-    files |= {"report.html": render_page(run.record).encode(), "run.json": json_bytes(run.record)}
+def output_folder(given: str | None, default: str) -> Location:
+    folder = locate(given or f"results/{default}")
+    if folder.is_file():
+        raise InputError(f"--out must be a folder, but {folder} is a file.")
+    return folder
+
+
+def page_of(record: dict[str, Any], store: Store) -> str:
+    return render_page(record, json.loads(store.artifact(record["report"]).read(CONTENT)))
+
+
+def write_outputs(record: dict[str, Any], store: Store, folder: Location) -> None:
+    """Replace the run's tables, maps, report and `run.json` in `folder`, and touch nothing else there."""
+    with store.withdrawing_damage():
+        files = _files(record, store)
     for name, content in files.items():  # Only once all are made, so that an error leaves no mixture of two runs.
         (folder / name).write(content)
+
+
+def _files(record: dict[str, Any], store: Store) -> dict[str, bytes | memoryview]:
+    run, report = Run(store, record), store.artifact(record["report"])
+    files: dict[str, bytes | memoryview] = {
+        f"{name}.parquet": as_parquet(run.table_parts(name)) for name in record["tables"]
+    }
+    files |= {name: report.read(name) for name in report.checksums if name != CONTENT} | run.files()
+    return files | {"report.html": page_of(record, store).encode(), "run.json": json_bytes(record)}

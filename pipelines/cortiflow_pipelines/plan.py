@@ -11,10 +11,13 @@ from pydantic import BaseModel
 
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
+from cortiflow.errors import InputError
 from cortiflow.store.location import Location
-from cortiflow.store.store import Store, json_bytes
+from cortiflow.store.store import Store
 from cortiflow_pipelines.code_digest import code_digest
 from cortiflow_pipelines.stages import STAGES
+
+MOST_TASKS = 250_000
 
 # Rough rates of two CPU cores. Time left is rescaled by the speed seen so far.
 _OPERATIONS_PER_SECOND = 1.3e11
@@ -80,6 +83,11 @@ class Plan(BaseModel):
     """Per subject and model, the keys that `cortiflow.results.Run` reads."""
     analyses: list[dict[str, Any]]
     """The `key` of each task that writes results, and the `labels` that its rows get."""
+    report: str
+
+    def keys(self) -> set[str]:
+        """Of every artifact that the run makes or reads, planning's own tables included."""
+        return {key for task in self.tasks for key in (task.key, *task.inputs.values())}
 
     def folder(self, store: Store) -> Location:
         return store.run_folder(self.study["name"], self.id)
@@ -132,6 +140,8 @@ class TaskGraph:
         identity["code"] = stage_code(stage)
         contents = {name: source.fingerprint for name, source in found.items()}
         key = hashlib.sha256(json.dumps([identity, contents], sort_keys=True).encode()).hexdigest()[:32]
+        if len(self._tasks) >= MOST_TASKS:
+            raise InputError(f"the study needs more than the limit of {MOST_TASKS:,} tasks. Split it.")
         if key not in self._tasks:
             details: dict[str, Any] = {
                 "key": key,
@@ -160,10 +170,7 @@ def series(name: str, values: Iterable[Any]) -> dict[str, Any]:
     return {f"{name} {number}": value for number, value in enumerate(values)}
 
 
-def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> None:
-    """Put a plan and its tables in the store, where workers and later audits find them."""
-    store.initialise()
+def store_tables(tables: dict[str, Columns], store: Store) -> None:
     for key in store.missing(tables):
         with store.writing(key, {"stage": "plan"}) as artifact:
             artifact.write_table("table", tables[key].to_table())
-    (plan.folder(store) / "plan.json").write(json_bytes(plan.model_dump(mode="json")))

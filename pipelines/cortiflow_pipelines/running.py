@@ -9,29 +9,43 @@ from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
 from cortiflow.results import Run
 from cortiflow.store.locate import locate
-from cortiflow.store.store import Store
+from cortiflow.store.store import Store, json_bytes
 from cortiflow_pipelines import display
+from cortiflow_pipelines.collecting import wait_for_collectors
 from cortiflow_pipelines.local import run_locally
 from cortiflow_pipelines.metrics import push_metrics
-from cortiflow_pipelines.outputs import record_run, write_outputs
-from cortiflow_pipelines.plan import Plan, Task, freeze
+from cortiflow_pipelines.outputs import output_folder, record_run, write_outputs
+from cortiflow_pipelines.plan import Plan, Task, store_tables
 from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.study import study_name
 from cortiflow_pipelines.worker import Failure, Resources
 
 
-def plan_study(study: str, store: Store, memory: int) -> tuple[Plan, dict[str, Columns], list[Task]]:
-    """The plan, its tables, and the tasks that the store lacks."""
+def plan_study(study: str, memory: int) -> tuple[Plan, dict[str, Columns]]:
+    """The plan, and the tables that its tasks read."""
     with display.checksum_progress() as progress:
         plan, tables = make_plan(locate(study), memory, progress)
     display.show_study(plan)
+    return plan, tables
+
+
+def missing_tasks(plan: Plan, store: Store) -> list[Task]:
     missing = store.missing(task.key for task in plan.tasks)
-    return plan, tables, [task for task in plan.tasks if task.key in missing]
+    return [task for task in plan.tasks if task.key in missing]
+
+
+def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> list[Task]:
+    """Put a plan and its tables in the store, where workers, `gc` and audits find them. Returns the tasks to run."""
+    store.initialise()
+    (plan.folder(store) / "plan.json").write(json_bytes(plan.model_dump(mode="json")))
+    wait_for_collectors(store)
+    store_tables(tables, store)
+    return missing_tasks(plan, store)
 
 
 def check_study(study: str, store: str, memory: str | None) -> None:
-    plan, _, missing = plan_study(study, Store(locate(store)), memory_budget(memory))
-    display.show_plan(plan, missing)
+    opened, (plan, _) = Store(locate(store)), plan_study(study, memory_budget(memory))
+    display.show_plan(plan, missing_tasks(plan, opened))
     display.say("No problems found.")
 
 
@@ -45,25 +59,24 @@ def run_study(
 
         choose_device(device)
     try:
-        plan, tables, missing = plan_study(study, store, resources.memory)
+        plan, tables = plan_study(study, resources.memory)
     except InputError:
         push_metrics(study_name(study))
         raise
-    folder = locate(out or f"results/{plan.study['name']}")
-    if folder.is_file():
-        raise InputError(f"--out must be a folder, but {folder} is a file.")
-    freeze(plan, tables, store)
+    folder = output_folder(out, plan.study["name"])
+    missing = freeze(plan, tables, store)
     with display.task_progress(missing) as progress:
         failures = run_locally(missing, store, resources, workers, progress)
     run = Run(store, record_run(plan, store, {task.key for task in missing}, failures))
     push_metrics(plan.study["name"], store, run.record)
     raise_failures([Failure(**failure) for failure in run.record["failures"]])
-    write_outputs(run, folder)
+    write_outputs(run.record, store, folder)
     for note in run.record["notes"][len(plan.notes) :]:
         display.say(f"Note: {note}")
     display.show_summary(run.record)
     cached, seconds = len(plan.tasks) - len(missing), display.duration(time.monotonic() - start)
     display.say(f"{len(missing)} tasks computed and {cached} cached, in {seconds}. Results are in {folder}")
+    display.say(f"The report is {folder / 'report.html'}")
     return run
 
 

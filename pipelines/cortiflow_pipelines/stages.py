@@ -1,7 +1,7 @@
 """The one list of stages. Engines read it; none of them knows a stage by name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
@@ -21,6 +21,7 @@ from cortiflow.design.responses_stage import responses
 from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import features, features_together
 from cortiflow.glmsingle.stage import glmsingle
+from cortiflow.report.stage import report
 from cortiflow.ridge.stage import factorize, fit
 from cortiflow.stats.stage import stats
 from cortiflow.surface.stage import mapper, project, to_cortex
@@ -32,6 +33,33 @@ from cortiflow.transport.tuning_stage import tuning
 
 
 @dataclass(frozen=True)
+class Tolerance:
+    """How far an audit lets a task's results move."""
+
+    relative: float = 1e-5
+    """Of the largest value of the same column or stretch of an array."""
+    share: float = 0
+    """Of the values, which may move further: labels and thresholds flip."""
+    choices: tuple[str, ...] = ()
+    """A table, and its columns of what each target chose. Targets that chose otherwise are not compared."""
+    flips: float = 1
+    """The share of targets that may."""
+    loss: str = ""
+    """The column that is compared even for them."""
+    ignored: tuple[str, ...] = ()
+    """Starts of file names, or `table.column`."""
+
+    def between_runs(self) -> "Tolerance":
+        """Wider, because differences and flipped choices add up along the stages."""
+        ignored = (*self.ignored, "bands.alpha", "bands.alpha_at_edge", "axis_words")
+        return replace(self, relative=10 * self.relative, share=max(self.share, 0.02), ignored=ignored)
+
+
+_FLOAT32 = Tolerance(1e-3)
+_LABELS = Tolerance(1e-3, share=0.01)
+
+
+@dataclass(frozen=True)
 class Stage:
     function: Callable[[Any, Job], None]
     cpus: int = 2
@@ -39,6 +67,7 @@ class Stage:
     """With `cpus`, what the stage's pods ask of a cluster."""
     uses_gpu: bool = False
     downloads_models: bool = False
+    tolerance: Tolerance = Tolerance()
     together: Callable[[Sequence[tuple[Any, Job]]], None] | None = None
     """What `function` does, for the tasks of a group at once."""
 
@@ -51,29 +80,40 @@ class Stage:
         return TypeAdapter(annotation).validate_python(values)
 
 
+_BETAS = Tolerance(1e-3, choices=("fits", "hrf_index", "fraction"), flips=0.02)
+_SCORES = Tolerance(1e-3, choices=("bands", "alpha"), loss="scores.cv_r2")
+
 PHASES = (
     (Stage(ingest, cpus=1), Stage(lexicon, cpus=1, memory_gib=8, downloads_models=True)),
     (
-        Stage(features, cpus=4, memory_gib=8, uses_gpu=True, downloads_models=True, together=features_together),
+        Stage(features, 4, 8, uses_gpu=True, downloads_models=True, tolerance=_FLOAT32, together=features_together),
         Stage(mapper),
-        Stage(clean),
-        Stage(glmsingle, cpus=4, memory_gib=8, uses_gpu=True),
+        Stage(clean, tolerance=_FLOAT32),
+        Stage(glmsingle, 4, 8, uses_gpu=True, tolerance=_BETAS),
     ),
-    (Stage(to_cortex, cpus=1), Stage(regions, cpus=1), Stage(vocabulary)),
-    (Stage(responses, memory_gib=8), Stage(design, cpus=1)),
-    (Stage(factorize, cpus=4, memory_gib=16, uses_gpu=True), Stage(pool, cpus=1)),
-    (Stage(fit, cpus=4, memory_gib=16, uses_gpu=True),),
-    (Stage(stats),),
+    (
+        Stage(to_cortex, cpus=1),
+        Stage(regions, cpus=1),
+        Stage(vocabulary, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
+    ),
+    (Stage(responses, memory_gib=8, tolerance=Tolerance(1e-4)), Stage(design, cpus=1)),
+    (Stage(factorize, 4, 16, uses_gpu=True, tolerance=_FLOAT32), Stage(pool, cpus=1)),
+    (Stage(fit, 4, 16, uses_gpu=True, tolerance=_SCORES),),
+    (Stage(stats, tolerance=_FLOAT32),),
     (
         Stage(project, cpus=1),
-        Stage(summarise, cpus=1),
-        Stage(compare),
-        Stage(group, cpus=1),
-        Stage(tuning, cpus=4, memory_gib=16, uses_gpu=True),
+        Stage(summarise, cpus=1, tolerance=_FLOAT32),
+        Stage(compare, tolerance=_FLOAT32),
+        Stage(group, cpus=1, tolerance=_FLOAT32),
+        Stage(tuning, 4, 16, uses_gpu=True, tolerance=_FLOAT32),
     ),
-    (Stage(atlas), Stage(networks)),
-    (Stage(transport, cpus=4, memory_gib=8, uses_gpu=True),),
-    (Stage(cohort, cpus=1), Stage(label, cpus=4, memory_gib=16, uses_gpu=True, downloads_models=True)),
+    (Stage(atlas, tolerance=_LABELS), Stage(networks, tolerance=_FLOAT32)),
+    (Stage(transport, 4, 8, uses_gpu=True, tolerance=_LABELS),),
+    (
+        Stage(cohort, cpus=1, tolerance=_FLOAT32),
+        Stage(label, 4, 16, uses_gpu=True, downloads_models=True, tolerance=_FLOAT32),
+    ),
+    (Stage(report, cpus=1, memory_gib=8, tolerance=Tolerance(ignored=("content.json", "maps/"))),),
 )
 """A task's inputs all come from earlier phases."""
 

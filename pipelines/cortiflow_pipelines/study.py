@@ -15,14 +15,15 @@ from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
+from cortiflow.report.settings import ReportOptions
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Surface
 from cortiflow_pipelines.analyses import Analyses
 
 S = TypeVar("S", bound=Settings)
-_MOST_BYTES = 1 << 20
-_SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses")
+_MOST_BYTES, _MOST_LEVELS, _MOST_ENTRIES = 1 << 20, 16, 1000
+_SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses", "report")
 
 
 class Heading(Settings):
@@ -58,6 +59,7 @@ class Statistics(Settings):
     block: PositiveInt = 10
     """Samples per block in the permutation test for continuous data."""
     permutations: Annotated[int, Field(ge=1, le=1_000_000)] = 9999
+    """For that test, and for categories of transport. The smallest p-value is 1 / (this + 1)."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Study:
     statistics: Statistics
     surface: Surface | None
     analyses: Analyses
+    report: ReportOptions
     model_names: list[str]
     """Also of those that are not valid."""
 
@@ -85,6 +88,7 @@ class Study:
             "statistics": self.statistics.model_dump(),
             "surface": self.surface.model_dump() if self.surface else None,
             "analyses": self.analyses.model_dump(mode="json"),
+            "report": self.report.model_dump(),
         }
 
 
@@ -95,6 +99,11 @@ class _Loader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def fetch_more_tokens(self) -> Any:
+        if self.flow_level + len(self.indents) > _MOST_LEVELS:
+            raise yaml.MarkedYAMLError(problem=f"it is nested over {_MOST_LEVELS} deep", problem_mark=self.get_mark())
+        return super().fetch_more_tokens()
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         seen = set()
@@ -144,8 +153,15 @@ def load_study(location: Location, problems: Problems) -> Study:
         parser.settings(Statistics, sections["statistics"] or {}, "statistics") or Statistics(),
         None if sections["surface"] is None else parser.settings(Surface, sections["surface"], "surface"),
         parser.settings(Analyses, sections["analyses"] or {}, "analyses") or Analyses(),
+        parser.settings(ReportOptions, sections["report"] or {}, "report") or ReportOptions(),
         list(named),
     )
+
+
+def name_or_file(given: str) -> str:
+    """A study's name, from itself or from its file."""
+    is_file = given.lower().endswith((".yaml", ".yml", ".json")) or locate(given).is_file()
+    return load_study(locate(given), Problems()).heading.name if is_file else given
 
 
 def study_name(where: str) -> str:
@@ -178,7 +194,10 @@ class _Parser:
         return {name: value for name, value in values.items() if value is not None}
 
     def named(self, raw: Any, where: str) -> dict[str, Any]:
-        return {str(name): value for name, value in (self.mapping(raw or None, where) or {}).items()}
+        entries = self.mapping(raw or None, where) or {}
+        if len(entries) > _MOST_ENTRIES:
+            raise InputError(f"there are {len(entries):,} {where}, over the limit of {_MOST_ENTRIES:,}.")
+        return {str(name): value for name, value in entries.items()}
 
     def settings(self, kind: type[S], raw: Any, where: str) -> S | None:
         if (mapping := self.mapping(raw, where)) is None:

@@ -1,9 +1,8 @@
 """Running a task, or a group of them. Every engine does so through `run_tasks`."""
 
-import hashlib
-import json
 import os
 import platform
+import re
 import threading
 import time
 import traceback
@@ -20,15 +19,15 @@ import psutil
 import cortiflow
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, StoreError
-from cortiflow.store.artifact import Artifact
+from cortiflow.store.artifact import Artifact, Damaged
 from cortiflow.store.locate import locate
-from cortiflow.store.store import Store
+from cortiflow.store.store import Store, digest
 from cortiflow.task import Job
 from cortiflow_pipelines.plan import Source, Task, stage_code
 from cortiflow_pipelines.stages import STAGES
 
 TaskProgress = Callable[[Task, float], None]
-_LIBRARIES = ("h5py", "himalaya", "nibabel", "numpy", "pyarrow", "scipy", "torch", "transformers", "zarr")
+_LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn scipy torch transformers zarr".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,13 @@ def run_tasks(
     shared = {name: value for name, value in tasks[0].labels.items() if all(t.labels[name] == value for t in tasks)}
     named = tasks[0].model_copy(update={"labels": shared})
     try:
-        _compute(tasks, store, resources, progress)
+        with store.withdrawing_damage():
+            _compute(tasks, store, resources, progress)
     except (InputError, StoreError, OSError) as error:
         return Failure(f"{named}: {error}", isinstance(error, InputError))
     except Exception as error:
+        if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+            return Failure(f"{named}: it ran out of memory. Lower --memory or --workers, or free some.", False)
         return Failure(f"{named}: {type(error).__name__}: {error}", False, traceback.format_exc())
     return None
 
@@ -99,7 +101,9 @@ def _compute(tasks: Sequence[Task], store: Store, resources: Resources, progress
 
 def _provenance(task: Task, inputs: dict[str, Artifact], device: str) -> dict[str, Any]:
     record = task.model_dump(mode="json", exclude={"key", "estimate", "accelerated", "group"})
-    record["inputs"] = {name: {"key": key, "checksum": _checksum(inputs[name])} for name, key in task.inputs.items()}
+    record["inputs"] = {
+        name: {"key": key, "checksum": digest(inputs[name].checksums)} for name, key in task.inputs.items()
+    }
     return record | {"versions": versions(), "image": os.environ.get("CORTIFLOW_IMAGE"), "device": device}
 
 
@@ -116,12 +120,10 @@ def _unchanged_sizes(sources: dict[str, Source]) -> dict[str, int]:
 def _input(store: Store, name: str, key: str) -> Artifact:
     try:
         return store.artifact(key)
+    except Damaged:
+        raise
     except StoreError as error:
         raise StoreError(f"its input '{name}' cannot be read: {error}") from error
-
-
-def _checksum(artifact: Artifact) -> str:
-    return hashlib.sha256(json.dumps(artifact.checksums, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @contextmanager

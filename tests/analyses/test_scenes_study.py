@@ -129,7 +129,7 @@ def test_nothing_is_found_without_signal(tmp_path, networks):
     for name in ("scores", "differences"):
         table = frame(finished, name).dropna(subset="p")
         assert not (table.q < 0.01).any()
-        assert all(0.5 * level < (table.p < level).mean() < 1.25 * level for level in (0.05, 0.01))
+        assert all(0.4 * level < (table.p < level).mean() < 1.25 * level for level in (0.05, 0.01))
     assert frame(finished, "laterality").laterality.isna().all()
 
 

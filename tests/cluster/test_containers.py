@@ -107,7 +107,7 @@ def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, 
     second = cortiflow.open_run(bucket / "store", "stories")
     assert second.subjects == ["SIM01", "SIM02", "SIM03"]
     assert computed(second) == {"ingest": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
-    assert {task["subject"] for task in second.record["tasks"] if task["status"] == "computed"} == {"SIM03"}
+    assert {task.get("subject") for task in second.record["tasks"] if task["status"] == "computed"} == {"SIM03", None}
     assert [pod[0] for pod in kubeflow.pods] == [
         "plan",
         "ingest-0",

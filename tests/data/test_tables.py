@@ -86,5 +86,5 @@ def test_tables_of_numbers(tmp_path, content):
 
 
 def test_ids_under_another_name_are_not_taken_for_a_feature(tmp_path):
-    with pytest.raises(InputError, match="if 'stimulus_id' holds the stimuli's ids"):
+    with pytest.raises(InputError, match="if 'stimulus_id' holds the rows' ids"):
         read_number_table(saved(tmp_path, "stimulus_id,a\n2,0.5\n1,0.7\n"))

@@ -205,7 +205,7 @@ def test_a_new_subject_costs_their_own_images_and_the_cohort(nsd):
     grown = run(nsd, nsd_study())
     done = [task for task in grown.record["tasks"] if task["status"] == "computed"]
     assert {task.get("subject") or task.get("stimuli") for task in done} == {"subj03", None}
-    assert [task["stage"] for task in done if not {"subject", "stimuli"} & set(task)] == ["group"]
+    assert [task["stage"] for task in done if not {"subject", "stimuli"} & set(task)] == ["group", "report"]
 
 
 def spoil_brick(folder):

@@ -13,7 +13,8 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from cortiflow.data.images import read_image
 from cortiflow.errors import InputError
-from cortiflow.features import loading, network, network_kind, passes
+from cortiflow.features import network, network_kind, passes
+from cortiflow.features.pretrained import find_model
 from cortiflow.features.vision import sampled_units
 from cortiflow.simulate.stories import TEST_STORY
 from cortiflow.store.locate import locate
@@ -281,29 +282,36 @@ def test_remote_code_pickles_and_random_weights_are_refused(tmp_path, drawings, 
     with pytest.raises(InputError, match="which is never run"):
         run(tmp_path, study)
     assert not (tmp_path / "ran").exists()
+    (folder / "config.json").write_text(json.dumps(config | {"attn_implementation": "someone/kernel"}))
+    assert computed(run(tmp_path, study))["features"] == 1
+    (folder / "config.json").write_text(json.dumps(config | {"transformers_weights": "adapter_model.bin"}))
+    assert "has no safetensors weights" in problems(tmp_path, study)[0]
+    (folder / "config.json").write_text(json.dumps(config))
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": {"any": "pytorch_model.bin"}}))
     assert "has no safetensors weights" in problems(tmp_path, study)[0]
 
 
-def test_a_pickled_checkpoint_is_taken_from_its_conversion(monkeypatch):
+def test_a_pickled_checkpoint_is_pinned_to_its_conversion(monkeypatch, tmp_path):
     from types import SimpleNamespace as Item
 
-    commits = {"refs/pr/1": ["stale", "older"], "refs/pr/2": ["converted", "pinned"]}
+    def download(model, name, revision):
+        (folder := tmp_path / (revision or "main-commit")).mkdir(exist_ok=True)
+        (folder / name).write_text("{}")
+        return str(folder / name)
+
+    commits = {"refs/pr/1": ["stale", "older"], "refs/pr/2": ["converted", "main-commit"]}
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.file_exists", lambda _, name, revision: revision in ("converted", "stale"))
     monkeypatch.setattr(
         "huggingface_hub.get_repo_discussions", lambda *_, **__: [Item(git_reference=r) for r in commits]
     )
     monkeypatch.setattr(
         "huggingface_hub.list_repo_commits", lambda _, revision: [Item(commit_id=c) for c in commits[revision]]
     )
-
-    def from_pretrained(name, revision, use_safetensors, **_):
-        if revision != "converted" or not use_safetensors:
-            raise OSError("no file named model.safetensors")
-        return torch.nn.Identity(), {"missing_keys": []}
-
-    assert loading.Checkpoint("lab/old", "pinned").model("auto", Item(from_pretrained=from_pretrained))
-    with pytest.raises(InputError, match="no file named"):
-        loading.Checkpoint("lab/old", "other").model("auto", Item(from_pretrained=from_pretrained))
+    assert find_model("lab/old").pinned == "lab/old@converted"
+    with pytest.raises(InputError, match="has no safetensors weights"):
+        find_model("lab/old@other")
 
 
 def test_labels_as_people_type_them(tmp_path, drawings):
@@ -316,6 +324,7 @@ def test_labels_as_people_type_them(tmp_path, drawings):
     ("feature", "message"),
     [
         ({"kind": "vision", "model": "resnet", "layers": 5}, "has the layers 0 to 4, not 5"),
+        ({"kind": "vision", "model": "vit", "layers": 0}, "has not seen the stimulus yet"),
         ({"kind": "vision", "model": "vilt"}, "use the kind vision_text"),
         ({"kind": "vision_text", "model": "vit"}, "is no ViLT"),
         ({"kind": "vision_text", "model": "vilt", "captions": "labels"}, "has no 'labels'"),

@@ -112,7 +112,7 @@ def test_a_study_of_true_size_is_packed_into_few_pods(tmp_path, monkeypatch, cap
     assert sum(map(len, lists.values())) < 100
     assert len(json.dumps(lists)) < 2000
 
-    tasks = running.plan_study(str(tmp_path / "study.yaml"), run.store, 1 << 33)[2]
+    tasks = running.plan_study(str(tmp_path / "study.yaml"), 1 << 33)[0].tasks
     for gpu in (False, True):
         packed = pack(tasks, gpu)
         keys = [key for loop in packed.values() for batch in loop.values() for key in batch]

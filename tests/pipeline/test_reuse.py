@@ -12,9 +12,8 @@ from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines import code_digest
-from cortiflow_pipelines.plan import freeze
 from cortiflow_pipelines.planning import model_tasks
-from cortiflow_pipelines.running import plan_study
+from cortiflow_pipelines.running import freeze, plan_study
 from cortiflow_pipelines.worker import Resources, run_tasks
 from studies import computed, run, save, scene_study, story_study
 
@@ -68,7 +67,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     shutil.copytree(stories / "larger/derivatives/preprocessed_data/SIM03", folder / "preprocessed_data/SIM03")
     grown = run(stories, study)
     assert computed(grown) == one_subject
-    assert {task["subject"] for task in grown.record["tasks"] if task["status"] == "computed"} == {"SIM03"}
+    assert {task.get("subject") for task in grown.record["tasks"] if task["status"] == "computed"} == {"SIM03", None}
 
     assert cortiflow.open_run(stories / "store", "stories").subjects == ["SIM01", "SIM02", "SIM03"]
     assert cortiflow.open_run(stories / "store", "stories", first.record["id"]).scores == first.scores
@@ -100,7 +99,7 @@ def test_a_missing_shard_is_named(scenes, monkeypatch):
     monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 30)
     run(scenes, scene_study(subjects=["sim01"]))
     store = Store(locate(scenes / "store"))
-    stats = plan_study(str(scenes / "study.yaml"), store, 1 << 30)[0].tasks[-2]
+    stats = plan_study(str(scenes / "study.yaml"), 1 << 30)[0].tasks[-3]
     shutil.rmtree(scenes / "store/artifacts" / stats.inputs["shard 1"])
     assert "its input 'shard 1' cannot be read" in run_tasks([stats], store, RESOURCES).message
 
@@ -120,7 +119,7 @@ def test_one_subjects_bad_data_does_not_waste_the_others_work(scenes):
 
 def test_a_worker_refuses_a_changed_file_or_other_code(scenes):
     store = Store(locate(scenes / "store"))
-    plan, tables, _ = plan_study(save(scenes, scene_study()), store, 1 << 30)
+    plan, tables = plan_study(save(scenes, scene_study()), 1 << 30)
     freeze(plan, tables, store)
     task = plan.tasks[0]
     assert "another version" in run_tasks([task.model_copy(update={"code": "0"})], store, RESOURCES).message

@@ -19,7 +19,7 @@ def test_it_agrees_with_williams_test_on_normal_data():
     ya, yb, ab = (scipy.stats.pearsonr(*pair).statistic for pair in ((y, a), (y, b), (a, b)))
     determinant = 1 - ya**2 - yb**2 - ab**2 + 2 * ya * yb * ab
     t = (ya - yb) * np.sqrt(1999 * (1 + ab) / (2 * 1999 / 1997 * determinant + (ya + yb) ** 2 / 4 * (1 - ab) ** 3))
-    np.testing.assert_allclose(scipy.stats.t.isf(p_values(y, a, b) / 2, 1997), np.abs(t), rtol=0.08, atol=0.01)
+    np.testing.assert_allclose(scipy.stats.norm.isf(p_values(y, a, b) / 2), np.abs(t), rtol=0.08, atol=0.01)
 
 
 @pytest.mark.parametrize(("count", "block", "smoothing"), [(50, 1, 1), (1000, 1, 1), (290, 10, 3)])
@@ -29,7 +29,7 @@ def test_equally_good_models_differ_at_the_nominal_rate(count, block, smoothing,
     y, a, b = sum(white[:, lag : lag + count] for lag in range(smoothing))
     p = p_values(y, a + signal * y, b + signal * y, block)
     assert 0.03 < (p < 0.05).mean() < 0.065
-    assert (p < 0.001).mean() < 0.0025
+    assert (p < 0.001).mean() < 0.0018
 
 
 def test_missing_rows_equal_models_and_faint_predictions():

@@ -11,7 +11,7 @@ from cortiflow.simulate.bids import Scanner, simulate_listening
 from cortiflow.surface.labels import load_labels
 from studies import computed, listening_study, problems, run, story_study
 
-MIDDLE = np.vstack([(cortex.template("white", h)[0] + cortex.template("pial", h)[0]) / 2 for h in cortex.SIDES])
+MIDDLE = np.vstack([(cortex.fsaverage5("white", h)[0] + cortex.fsaverage5("pial", h)[0]) / 2 for h in cortex.SIDES])
 CENTRE = 10_242 + np.linalg.norm(MIDDLE[10_242:] - [40, -12, 58], axis=1).argmin()
 GRID = (20, 20, 18)
 
@@ -66,7 +66,7 @@ def test_a_freesurfer_subject_before_and_after_fitting(tmp_path):
         {"hemisphere": "R", "vertex": 0}
     ]
     before = run(tmp_path, {**study, "surface": {"space": "fsaverage5"}})
-    assert computed(before) == {"to_cortex": 1, "responses": 1, "fit": 2, "stats": 1}
+    assert computed(before) == {"to_cortex": 1, "responses": 1, "fit": 2, "stats": 1, "summarise": 1}
     assert_on_the_blob(before.map("01", "m"))
     assert set(before.targets["space"].to_pylist()) == {"fsaverage5"}
 
@@ -127,5 +127,5 @@ def test_pycortex_folders_and_a_users_own_matrix(stories):
 
     scipy.sparse.save_npz(stories / "SIM01.npz", scipy.sparse.eye_array(2 * 40_962, 90).tocsr())
     own = run(stories, {**study, "surface": {"mesh": "fsaverage5", "matrix": "{subject}.npz"}})
-    assert computed(own) == {"mapper": 1, "project": 1}
+    assert computed(own) == {"mapper": 1, "project": 1, "regions": 1, "summarise": 1}
     np.testing.assert_allclose(own.surface_scores["r"].to_numpy()[:90], finished.map("SIM01", "joint"), rtol=1e-6)

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from cortiflow.atlas.axes import colours, principal_axes, robust_maximum
 from cortiflow.compute.tiles import tiles
-from cortiflow.data.model import Flags, Floats, arrow_table, column
+from cortiflow.data.model import Flags, Floats, Integers, arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact
@@ -41,14 +41,21 @@ def atlas(settings: AtlasSettings, job: Job) -> None:
     for name, own, stats in zip(settings.subjects, job.series("weights"), job.series("stats"), strict=True):
         shown = column(stats.table("scores"), "q") < settings.fdr
         labels = {"subject": pa.repeat(name, len(shown)), "target": np.arange(len(shown))}
-        tables.append(arrow_table(**labels, **_coloured(_projected(own, axes), shown)))
+        projections, preferred = _projected(own, axes)
+        category = pa.array(names).take(pa.array(preferred, mask=~shown))
+        tables.append(arrow_table(**labels, **_coloured(projections, shown), category=category))
         job.progress(len(tables) / len(settings.subjects))
     job.output.write_result("atlas_maps", pa.concat_tables(tables))
 
 
-def _projected(tuning: Artifact, axes: Floats) -> Floats:
-    weights = tuning.array("weights")
-    return np.hstack([axes @ np.asarray(weights[part]).T for part in tiles(weights.shape[0], 8 * TARGET_CHUNK)])
+def _projected(tuning: Artifact, axes: Floats) -> tuple[Floats, Integers]:
+    """(axes, targets), and the feature that each target has its highest weight on."""
+    weights, found = tuning.array("weights"), []
+    for part in tiles(weights.shape[0], 8 * TARGET_CHUNK):
+        block = np.asarray(weights[part])
+        found.append((axes @ block.T, block.argmax(1)))
+    projections, preferred = map(np.hstack, zip(*found, strict=True))
+    return projections, preferred
 
 
 def _coloured(projections: Floats, shown: Flags) -> dict[str, Floats]:

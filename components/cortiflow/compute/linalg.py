@@ -1,6 +1,7 @@
 """The matrix product and the eigendecomposition, each by the fastest library for its operands."""
 
 import platform
+from typing import Any
 
 import scipy.linalg
 import torch
@@ -40,7 +41,7 @@ class Linear(torch.nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         if self._packed:
-            activation = ("gelu", [], "none") if self.gelu else ("none", [], "")
+            activation: tuple[Any, ...] = ("gelu", [], "none") if self.gelu else ("none", [], "")
             product: Tensor = torch.ops.mkldnn._linear_pointwise(
                 values.contiguous(), self._reordered, self.bias, *activation
             )

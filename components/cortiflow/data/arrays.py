@@ -226,7 +226,8 @@ def _grayordinates(image: Any) -> ArrayFile:
     sides = {"CIFTI_STRUCTURE_CORTEX_LEFT": "L", "CIFTI_STRUCTURE_CORTEX_RIGHT": "R"}
     hemisphere = np.array([sides.get(name) for name in axis.name], object)
     grid = axis.volume_shape and tuple(map(int, axis.volume_shape))
-    targets = Targets(len(axis), "grayordinates", hemisphere, axis.vertex, axis.voxel, grid, axis.affine)
+    structures = [(str(name), len(part), axis.nvertices.get(name, 0)) for name, _, part in axis.iter_structures()]
+    targets = Targets(len(axis), "grayordinates", hemisphere, axis.vertex, axis.voxel, grid, axis.affine, structures)
     return _loaded_once(image.shape[4:], lambda: np.asarray(image.dataobj)[0, 0, 0, 0], targets)
 
 

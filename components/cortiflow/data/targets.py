@@ -1,5 +1,6 @@
 """Where each column of the responses is in the brain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,8 @@ class Targets:
     """(targets, 3) indices into `grid`; −1 for a target that is no voxel."""
     grid: tuple[int, ...] | None = None
     affine: Floats | None = None
+    structures: Sequence[tuple[str, int, int]] = ()
+    """For grayordinates, in order: each structure's name, its targets, and the vertices of its mesh."""
 
     @classmethod
     def of_volume(cls, mask: NDArray[Any], affine: Floats, x_fastest: bool = False) -> "Targets":
@@ -61,7 +64,9 @@ class Targets:
 
     def save(self, artifact: ArtifactWriter) -> None:
         artifact.write_table("targets", self.table())
-        artifact.attributes.update(grid=self.grid, affine=None if self.affine is None else self.affine.tolist())
+        artifact.attributes.update(
+            structures=self.structures, grid=self.grid, affine=None if self.affine is None else self.affine.tolist()
+        )
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Targets":
@@ -69,5 +74,11 @@ class Targets:
         vertex, *axes = (table[name].fill_null(-1).to_numpy() for name in ["vertex", *"ijk"])
         described = len(table), table["space"][0].as_py(), column(table, "hemisphere"), vertex
         if grid is None:
-            return cls(*described)
-        return cls(*described, np.stack(axes, axis=1), tuple(grid), np.array(artifact.attributes["affine"]))
+            return cls(*described, structures=artifact.attributes["structures"])
+        return cls(
+            *described,
+            np.stack(axes, axis=1),
+            tuple(grid),
+            np.array(artifact.attributes["affine"]),
+            artifact.attributes["structures"],
+        )

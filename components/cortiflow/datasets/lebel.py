@@ -48,6 +48,7 @@ class Lebel(DatasetKind):
     train: Several[str] = _FIRST_TWO_SESSIONS
     """By default, the ten stories of the first two scan sessions."""
     test: Several[str] = ["wheretheressmoke"]  # noqa: RUF012
+    """The stories that are held out."""
     missing_stories: AnyCase[Literal["error", "skip"]] = "error"
     """With `skip`, a subject is trained on those of the training stories that they have."""
 

@@ -41,10 +41,12 @@ def _lanczos(lags: Floats) -> Floats:
 
 def standardise(values: Floats, reference: Floats) -> Floats:
     """Z-score columns by the mean and deviation of `reference`. Columns constant there become zero."""
-    mean, deviation = reference.mean(0), reference.std(0)
+    return scaled(values, reference.mean(0), reference.std(0))
+
+
+def scaled(values: Floats, mean: Floats, deviation: Floats) -> Floats:
     varies = deviation > 1e-12 * np.abs(mean)
-    scaled: Floats = (values - mean) * np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-    return scaled
+    return np.asarray((values - mean) * np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
 def delayed(values: Floats, rows: Integers, delays: Sequence[int]) -> list[Floats]:

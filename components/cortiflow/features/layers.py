@@ -59,7 +59,7 @@ def _fused_attention(module: Any, states: Tensor, mask: Tensor | None = None, *_
     heads, mask = module.num_attention_heads, mask if mask is None else mask[:, :, :1]
 
     def split(values: Tensor) -> Tensor:
-        return values.unflatten(2, (heads, -1)).transpose(1, 2)
+        return values.view(*values.shape[:2], heads, -1).transpose(1, 2)
 
     if not module.query.first_token_only:
         query, key, value = (split(layer(states)) for layer in (module.query, module.key, module.value))

@@ -37,15 +37,11 @@ class Checkpoint:
             (folder / file.name).write_bytes(file.read())
         return cls(str(folder), None)
 
-    def model(self, dtype: Any, kind: Any = transformers.AutoModel, **settings: Any) -> Any:
-        options = {"use_safetensors": True, "dtype": dtype, "output_loading_info": True, **settings}
+    def model(self, dtype: Any, kind: Any = transformers.AutoModel) -> Any:
+        # A configuration could otherwise name an attention kernel, which would be fetched and imported.
+        safely = {"use_safetensors": True, "attn_implementation": None, **self._options}
         with self._explained("weights"):
-            try:
-                model, loaded = kind.from_pretrained(self.name, **self._options, **options)
-            except OSError:
-                if not (converted := self.revision and _converted(self.name, self.revision)):
-                    raise
-                model, loaded = kind.from_pretrained(self.name, **self._options | {"revision": converted}, **options)
+            model, loaded = kind.from_pretrained(self.name, dtype=dtype, output_loading_info=True, **safely)
         if lacking := sorted(name for name in loaded["missing_keys"] if not any(part in name for part in _UNUSED)):
             raise InputError(f"the checkpoint '{self.name}' lacks {listing(lacking, 3)}, which would be random.")
         return model.eval().requires_grad_(False)
@@ -79,19 +75,3 @@ class Checkpoint:
             if "trust_remote_code" in str(error):
                 cause = "it needs code from its own repository, which is never run"
             raise InputError(f"the {part} of '{self.name}' cannot be loaded: {cause}") from error
-
-
-def _converted(model: str, commit: str) -> str | None:
-    """Old checkpoints such as ViLT's are pickles, whose safetensors form is in a pull request by the Hub's own bot."""
-    import huggingface_hub
-
-    try:
-        for request in huggingface_hub.get_repo_discussions(
-            model, author="SFconvertbot", discussion_type="pull_request"
-        ):
-            newest, parent, *_ = huggingface_hub.list_repo_commits(model, revision=request.git_reference)
-            if parent.commit_id == commit:
-                return newest.commit_id
-    except OSError:
-        return None
-    return None

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
-from cortiflow.features.loading import Checkpoint
 from cortiflow.features.layers import speed_up
+from cortiflow.features.loading import Checkpoint
 
 Tower = Literal["vision", "text", "both"]
 _TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
@@ -29,7 +29,11 @@ class Network:
             model = model.get_encoder()
         if tower == "vision" and model.main_input_name != "pixel_values":
             raise InputError(f"'{checkpoint.name}' does not take pictures alone.")
-        self.has_class_token = any(re.search("cls_token|class_embedding", name) for name, _ in model.named_parameters())
+        self.n_leading_tokens = getattr(model.config, "num_register_tokens", 0) + sum(
+            bool(re.search("cls_token|class_embedding|distillation_token", name))
+            for name, _ in model.named_parameters()
+        )
+        """Of a picture's tokens, those that are no patches. The first is the class token."""
         self._last_block = speed_up(model.to(self.device))
         self.model = model if tower == "text" else model.to(memory_format=torch.channels_last)
 
@@ -44,7 +48,8 @@ class Network:
     @property
     def most_tokens(self) -> int:
         positions = getattr(self.model.config, "max_position_embeddings", None) or 512
-        return int(min(positions, self.tokenizer.model_max_length))
+        unused = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1  # RoBERTa counts from there.
+        return int(min(positions - unused, self.tokenizer.model_max_length))
 
     def pieces(self, text: str) -> list[list[int]]:
         """A text's token ids. One that is too long for the network comes in pieces of equal length."""

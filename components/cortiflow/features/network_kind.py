@@ -50,7 +50,9 @@ class Encoded:
 
 class NetworkFeature(FeatureKind):
     model: ModelName
+    """`MODEL` or `MODEL@REVISION` on the Hugging Face Hub, or a folder with safetensors weights."""
     precision: AnyCase[Literal["float32", "bfloat16"]] = "float32"
+    """Of the network's arithmetic. Features are stored as float32."""
 
     tower: ClassVar["Tower"]
     rows_at_once: ClassVar[int] = 128
@@ -89,6 +91,11 @@ class NetworkFeature(FeatureKind):
         extractor, files = self.model_copy(update={"model": model.pinned}), needs.files | model.files
         work = 2 * model.parameters(self.tower) * tokens
         return replace(needs, extractor=extractor, files=files, network=model, work=work)
+
+
+def require_seeing_layers(layers: Sequence[int], pool: str | None, depth: int | None) -> None:
+    if pool in (None, "cls") and not {0, -(depth or 1 << 30) - 1}.isdisjoint(layers):
+        raise InputError("at layer 0 the class token has not seen the stimulus yet. Set 'pool: mean'.")
 
 
 def picture_files(stimuli: StimulusSet, dataset: Dataset) -> dict[str, Location]:

@@ -16,6 +16,7 @@ from cortiflow.store.location import Location
 HUB_PREFIX = "hf:"
 MODEL_SOURCE = "model/"
 """Starts the names of the sources that are a model folder's files."""
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
 
 
@@ -69,24 +70,57 @@ def _first(config: dict[str, Any], *names: str) -> int | None:
 
 def find_model(name: str) -> Pretrained:
     if Path(name).is_absolute() or name.lower().startswith("s3://"):
-        folder = locate(name)
+        folder, pinned = locate(name), ""
         files = {MODEL_SOURCE + file: folder / file for file in folder.names() if file.endswith(_SUFFIXES)}
-        config, pinned = (folder / "config.json").require_file(), ""
-        if not any(file.endswith(".safetensors") for file in files):
-            raise InputError(f"{folder} has no safetensors weights. Pickled ones, such as .bin, are never loaded.")
+        config, index = (folder / "config.json").require_file(), files.get(MODEL_SOURCE + _INDEX)
+        has_weights = bool(index) or MODEL_SOURCE + _WEIGHTS in files
     else:
         model, _, revision = name.partition("@")
-        config, files = _download_config(model, revision), {}
+        try:
+            (config, index, has_weights), files = _on_hub(model, revision or None), {}
+            if not has_weights and (converted := _converted(model, config.parent.name)):
+                config, index, has_weights = _on_hub(model, converted)
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"the Hugging Face model '{model}' cannot be found or reached: {cause}") from error
         pinned = f"{model}@{config.parent.name}"  # The cache keeps a commit's files in a folder named after it.
     with config.reading("a model's configuration"):
-        return Pretrained(name, pinned, files, dict(json.loads(config.read())))
+        settings = dict(json.loads(config.read()))
+        # transformers follows these names to a pickle even when it is told to use safetensors.
+        named = [
+            settings.get("transformers_weights") or _WEIGHTS,
+            *(json.loads(index.read())["weight_map"].values() if index else []),
+        ]
+    if (
+        not has_weights
+        or named[0] not in (_WEIGHTS, _INDEX)
+        or not all(file.endswith(".safetensors") for file in named[1:])
+    ):
+        raise InputError(f"'{name}' has no safetensors weights. Pickled ones, such as .bin, are never loaded.")
+    return Pretrained(name, pinned, files, settings)
 
 
-def _download_config(model: str, revision: str) -> Location:
-    from huggingface_hub import hf_hub_download
+def _on_hub(model: str, revision: str | None) -> tuple[Location, Location | None, bool]:
+    """The configuration, any index of sharded weights, and whether there are safetensors. No weights are fetched."""
+    import huggingface_hub as hub
 
-    try:
-        return locate(hf_hub_download(model, "config.json", revision=revision or None))
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"the Hugging Face model '{model}' cannot be found or reached: {cause}") from error
+    config = locate(hub.hf_hub_download(model, "config.json", revision=revision))
+    commit = config.parent.name
+    if (config.parent / _WEIGHTS).is_file():
+        return config, None, True
+    if not (config.parent / _INDEX).is_file() and hub.file_exists(model, _WEIGHTS, revision=commit):
+        return config, None, True
+    if (config.parent / _INDEX).is_file() or hub.file_exists(model, _INDEX, revision=commit):
+        return config, locate(hub.hf_hub_download(model, _INDEX, revision=commit)), True
+    return config, None, False
+
+
+def _converted(model: str, commit: str) -> str | None:
+    """Old checkpoints such as ViLT's are pickles, whose safetensors form is in a pull request by the Hub's own bot."""
+    import huggingface_hub as hub
+
+    for request in hub.get_repo_discussions(model, author="SFconvertbot", discussion_type="pull_request"):
+        newest, parent, *_ = hub.list_repo_commits(model, revision=request.git_reference)
+        if parent.commit_id == commit:
+            return newest.commit_id
+    return None

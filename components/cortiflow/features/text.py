@@ -8,9 +8,10 @@ import numpy as np
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
+from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
 from cortiflow.features.captions import by_length, require_captions
-from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, require_seeing_layers
 
 if TYPE_CHECKING:
     from cortiflow.features.network import Network
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 class Text(NetworkFeature):
     kind: Literal["text"] = "text"
     captions: AnyCase[Literal["joined", "shortest", "median", "longest"]] = "joined"
+    """Which text is read."""
     layers: Several[int] = [-1]  # noqa: RUF012
     """0 is the embeddings, and −1 the output. Several are put side by side."""
     pool: AnyCase[Literal["cls", "mean"]] | None = None
@@ -30,6 +32,7 @@ class Text(NetworkFeature):
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         require_captions(stimuli)
         model, count = self.pretrained(dataset, self.layers), len(stimuli.rows)
+        require_seeing_layers(self.layers, self.pool, model.depth("text"))
         needs = Needs(self, len(self.layers) * model.width("text"), count, texts=True)
         return self.network_needs(model, needs, count * (60 if self.captions == "joined" else 14))
 
@@ -41,6 +44,8 @@ class Text(NetworkFeature):
         pieces = {text: network.pieces(text) for text in dict.fromkeys(text for own in texts for text in own)}
         flat = [piece for own in pieces.values() for piece in own]
         pools = [feature.pool or ("mean" if network.tokenizer.cls_token is None else "cls") for feature in features]
+        if "cls" in pools and network.tokenizer.cls_token is None:
+            raise InputError(f"'{network.checkpoint.name}' has no class token. Set 'pool: mean'.")
         wanted = {(layer, pool) for feature, pool in zip(features, pools, strict=True) for layer in feature.layers}
         found: dict[tuple[int, str], list[torch.Tensor]] = {key: [] for key in wanted}
         batches = list(network.batches([None] * len(flat), list(map(len, flat))))

@@ -13,7 +13,7 @@ from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
-from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files, require_seeing_layers
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,6 +43,10 @@ class Vision(NetworkFeature):
         files, model = picture_files(stimuli, dataset), self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
             raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
+        if model.config.get("model_type") == "vit_mae":
+            raise InputError(f"'{self.model}' drops patches at random. Save it as a ViTModel, and name that folder.")
+        if "hidden_sizes" not in model.config:
+            require_seeing_layers(self.layers, self.pool, model.depth("vision"))
         flat = self.pool == "none" or (not self.pool and "hidden_sizes" in model.config)
         widths = model.config.get("hidden_sizes") or [model.width("vision")]
         width = len(self.layers) * (self.units if flat else min(self.units, max(widths)))
@@ -67,7 +71,7 @@ class Vision(NetworkFeature):
         import torch
 
         layers = {layer for feature in features for layer in feature.layers}
-        pools = [feature.pool or ("cls" if network.has_class_token else None) for feature in features]
+        pools = [feature.pool or ("cls" if network.n_leading_tokens else None) for feature in features]
         shapes = [picture.shape for picture in block.pictures]
         found: list[list[Tensor]] = [[] for _ in features]
         batches = list(network.batches(shapes, [shape[1] * shape[2] // _PIXELS_PER_TOKEN for shape in shapes]))
@@ -83,13 +87,12 @@ class Vision(NetworkFeature):
 
     def _read(self, state: "Tensor", pool: str | None, network: "Network") -> "Tensor":
         """From (pictures, tokens, units) or (pictures, channels, height, width) to (pictures, values)."""
-        if pool == "cls" and not network.has_class_token:
+        if pool == "cls" and not network.n_leading_tokens:
             raise InputError(f"'{network.checkpoint.name}' has no class token. Set 'pool' to mean or none.")
         if pool == "cls":
             state = state[:, 0]
         elif state.ndim == 3 and pool != "none":
-            leading = network.has_class_token + getattr(network.model.config, "num_register_tokens", 0)
-            state = state[:, leading:].float().mean(1)
+            state = state[:, network.n_leading_tokens :].float().mean(1)
         elif pool == "mean":
             state = state.float().mean((2, 3))
         if (count := state[0].numel()) <= self.units:

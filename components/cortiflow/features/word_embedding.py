@@ -36,6 +36,8 @@ class WordEmbedding(PlainFeature):
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         n_events = count_words(stimuli)
+        if not self.source:  # The task is given a lexicon that is in the store already.
+            return Needs(self, 1024, n_events, texts=True)
         if self.source == _ENGLISH1000 and _ENGLISH1000 not in dataset.resources:
             raise InputError("english1000 comes with ds003020. Set 'source' to the path of english1000sm.hf5.")
         lexicon = dataset.once(self.source, lambda: find_lexicon(str(dataset.resources.get(self.source, self.source))))

@@ -7,18 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cortiflow.surface.files import in_package, read_gifti
+from cortiflow.surface.files import fsaverage5
 
 Array = NDArray[Any]
 SIDES = {"lh": "left", "rh": "right"}
-
-
-def template(kind: str, hemisphere: str) -> tuple[Array, Array]:
-    """Vertices and faces of fsaverage5's white, pial, sphere or flat surface."""
-    location = in_package("nilearn", f"datasets/data/fsaverage5/{kind}_{SIDES[hemisphere]}.gii.gz")
-    assert location is not None
-    vertices, faces = (array.data for array in read_gifti(location).darrays)
-    return vertices.astype(float), faces
 
 
 def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: Path | None = None) -> None:
@@ -42,12 +34,12 @@ def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: 
     volume |= {**dict(zip(("xras", "yras", "zras"), header["Mdc"], strict=True)), "cras": header["Pxyz_c"]}
     (folder / "surf").mkdir(parents=True, exist_ok=True)
     for hemisphere in SIDES:
-        sphere, faces = template("sphere", hemisphere)
+        sphere, faces = fsaverage5("sphere", hemisphere)
         order = np.random.default_rng(0).permutation(len(sphere))
         faces = np.argsort(order)[faces]
         nibabel.freesurfer.write_geometry(folder / f"surf/{hemisphere}.sphere.reg", sphere[order], faces)
         for kind, short in (("white", "wm"), ("pial", "pia")):
-            points = apply_affine(to_scanner, template(kind, hemisphere)[0][order])
+            points = apply_affine(to_scanner, fsaverage5(kind, hemisphere)[0][order])
             stored = apply_affine(to_surface, points)
             nibabel.freesurfer.write_geometry(folder / f"surf/{hemisphere}.{kind}", stored, faces, volume_info=volume)
             if pycortex:
@@ -63,7 +55,7 @@ def write_pycortex_transform(folder: Path, functional: Array) -> None:
 
 def midpoints() -> Array:
     """(vertices, 3) of both hemispheres, halfway between the white and pial surfaces."""
-    return np.vstack([(template("white", h)[0] + template("pial", h)[0]) / 2 for h in SIDES])
+    return np.vstack([(fsaverage5("white", h)[0] + fsaverage5("pial", h)[0]) / 2 for h in SIDES])
 
 
 def in_cortex() -> Array:
@@ -71,7 +63,7 @@ def in_cortex() -> Array:
     return np.concatenate(
         [
             np.bincount(faces.ravel(), minlength=len(points)) > 0
-            for points, faces in (template("flat", h) for h in SIDES)
+            for points, faces in (fsaverage5("flat", h) for h in SIDES)
         ]
     )
 

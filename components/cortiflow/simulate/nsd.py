@@ -14,6 +14,7 @@ import numpy as np
 from cortiflow.simulate import cortex
 from cortiflow.simulate.bids import bold_response
 from cortiflow.simulate.pictures import ANIMATE, Array, Pictures, simulate_pictures
+from cortiflow.surface.files import fsaverage5
 
 Part = Literal["fsaverage", "hdf5", "nifti", "timeseries", "algonauts"]
 _SESSIONS, _RUNS, _REPEATS, _PLANNED_SUBJECTS = 4, 4, 3, 4
@@ -156,7 +157,7 @@ def _write_volumes(subject: _Subject, parts: Sequence[Part], pattern: Array, tun
     save(brain.astype(np.int16), f"{own}/func1pt8mm/brainmask.nii.gz")
     save(np.where(brain, tuning[vertex] != "noise", -1).astype(np.int16), f"{own}/func1pt8mm/roi/nsdgeneral.nii.gz")
     for h in cortex.SIDES:
-        white, pial = (cortex.template(kind, h)[0] for kind in ("white", "pial"))
+        white, pial = (fsaverage5(kind, h)[0] for kind in ("white", "pial"))
         order = np.random.default_rng(0).permutation(len(white))
         cortex.write_per_vertex(subject.path(f"{own}/transforms/{h}.white-to-fsaverage.mgz"), np.argsort(order) + 1)
         for layer in (1, 2, 3):

@@ -18,6 +18,13 @@ from cortiflow.errors import StoreError
 from cortiflow.store.location import Location
 
 ZarrArray = zarr.Array[Any]
+MANIFEST = "manifest.json"
+
+
+class Damaged(StoreError):
+    def __init__(self, message: str, artifact: Location) -> None:
+        super().__init__(message)
+        self.artifact = artifact
 
 
 class Artifact:
@@ -36,10 +43,7 @@ class Artifact:
         except FileNotFoundError:
             data = None
         if data is None or xxhash.xxh3_128_hexdigest(data) != self.checksums[name]:
-            raise StoreError(
-                f"{self.folder / name} is {'missing' if data is None else 'damaged'}. "
-                f"Remove {self.folder.parent} and run again to recompute it."
-            )
+            raise Damaged(f"{self.folder / name} is {'missing' if data is None else 'damaged'}.", self.folder.parent)
         self.transfers.append(len(data))
         return data
 

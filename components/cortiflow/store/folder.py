@@ -49,10 +49,13 @@ class LocalLocation(Location):
     def size(self) -> int:
         return self.path.stat().st_size
 
-    def fingerprint(self) -> str:
+    def total_size(self) -> int:
+        return sum(path.lstat().st_size for path in self.path.rglob("*") if path.is_file())
+
+    def fingerprint(self, afresh: bool = False) -> str:
         if not self.path.is_dir():
-            return _remembered_checksum(self.path)
-        listed = [(name, (self / name).fingerprint()) for name in self.names()]
+            return _checksum(self.path) if afresh else _remembered_checksum(self.path)
+        listed = [(name, (self / name).fingerprint(afresh)) for name in self.names()]
         return xxhash.xxh3_128_hexdigest(repr(listed).encode())
 
     def open(self) -> BinaryIO:
@@ -78,6 +81,9 @@ class LocalLocation(Location):
             self.path.hardlink_to(draft)
             return True
         return False
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
 
     def remove_folder(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

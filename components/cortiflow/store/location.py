@@ -36,8 +36,15 @@ class Location(ABC):
     def size(self) -> int: ...
 
     @abstractmethod
-    def fingerprint(self) -> str:
-        """Text that changes when the content of this file, or of any file in this folder, does."""
+    def total_size(self) -> int:
+        """Of all files below this folder."""
+
+    @abstractmethod
+    def fingerprint(self, afresh: bool = False) -> str:
+        """Text that changes when the content of this file, or of any file in this folder, does.
+
+        With `afresh`, nothing that was remembered of a file is trusted.
+        """
 
     @abstractmethod
     def open(self) -> BinaryIO:
@@ -57,6 +64,10 @@ class Location(ABC):
     @abstractmethod
     def create(self, data: bytes) -> bool:
         """Write at once unless the file exists. Of several callers, exactly one gets True."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """This file, if it is there."""
 
     @abstractmethod
     def remove_folder(self) -> None: ...

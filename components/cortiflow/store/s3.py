@@ -3,8 +3,9 @@
 import io
 import posixpath
 import re
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
 
 _ONE_REQUEST_UP_TO = 128 << 20
 _FIRST_READ, _LONGEST_READ_AHEAD = 64 << 10, 16 << 20
-_RETRIES: Any = {"max_retries": 10, "retry_timeout": timedelta(minutes=3)}
+_CONFLICTS = 7
+_TIMEOUTS: Any = {"timeout": timedelta(minutes=10), "read_timeout": timedelta(minutes=2)}
+_RETRIES: Any = {"max_retries": 10, "retry_timeout": timedelta(minutes=5)}
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,10 @@ class S3Location(Location):
     def size(self) -> int:
         return int(self._head()["size"])
 
-    def fingerprint(self) -> str:
+    def total_size(self) -> int:
+        return sum(item["size"] for item in self._objects())
+
+    def fingerprint(self, afresh: bool = False) -> str:
         try:
             head = self._head()
             return f"{head['size']} {head['e_tag']}"
@@ -127,12 +133,18 @@ class S3Location(Location):
             obstore.put(store, self.key, content, use_multipart=len(data) > _ONE_REQUEST_UP_TO, chunk_size=32 << 20)
 
     def create(self, data: bytes) -> bool:
-        with self._request() as store:
-            try:
+        for attempt in range(_CONFLICTS):
+            with self._request() as store, suppress(AlreadyExistsError):
                 obstore.put(store, self.key, data, mode="create", use_multipart=False)
-            except AlreadyExistsError:
+                return True
+            if self.is_file():  # obstore says the same of a 409, after which neither of two writers may have won.
                 return False
-        return True
+            time.sleep(0.1 * 2**attempt)
+        raise ConnectionError(f"S3 kept reporting a conflicting write of {self}.")
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError), self._request() as store:
+            obstore.delete(store, self.key)
 
     def remove_folder(self) -> None:
         try:
@@ -245,7 +257,7 @@ def _client(bucket: str, access: Access, prefix: str | None = None) -> S3Store:
         endpoint=f"https://s3.{region}.amazonaws.com" if on_aws else endpoint,
         skip_signature=credentials is None,
         credential_provider=current_credentials if credentials else None,
-        client_options={"allow_http": endpoint.startswith("http:"), "timeout": timedelta(minutes=10)},
+        client_options={"allow_http": endpoint.startswith("http:"), **_TIMEOUTS},
         retry_config=_RETRIES,
     )
 

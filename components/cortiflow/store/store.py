@@ -1,14 +1,18 @@
 """The store: artifacts by key, and the records of runs. docs/architecture.md has the layout."""
 
 import json
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import xxhash
+
 from cortiflow.errors import InputError, StoreError
-from cortiflow.store.artifact import Artifact, ArtifactWriter
+from cortiflow.store.artifact import MANIFEST, Artifact, ArtifactWriter, Damaged
+from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 FORMAT = 1
@@ -25,14 +29,23 @@ def read_json(location: Location) -> Any:
         raise StoreError(f"{location} is damaged: {error}") from error
 
 
+def digest(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
 class Store:
     """Opening a store writes nothing; `initialise` does."""
 
     def __init__(self, root: Location) -> None:
         self.root = root
         self._marker = root / "cortiflow-store.json"
-        if self._marker.is_file() and (found := read_json(self._marker).get("format")) != FORMAT:
-            raise InputError(f"{root} is a store of format {found}; this Cortiflow reads format {FORMAT}.")
+        if self.exists():
+            found = marker.get("format") if isinstance(marker := read_json(self._marker), dict) else None
+            if found != FORMAT:
+                raise InputError(f"{root} is a store of format {found}; this Cortiflow reads format {FORMAT}.")
+
+    def exists(self) -> bool:
+        return self._marker.is_file()
 
     def initialise(self) -> None:
         try:
@@ -46,19 +59,24 @@ class Store:
         """Those of `keys` that have no artifact."""
         keys = list(keys)
         with ThreadPoolExecutor(16) as pool:
-            found = pool.map(lambda key: self._manifest(key).is_file(), keys)
+            found = pool.map(lambda key: (self.folder(key) / MANIFEST).is_file(), keys)
             return {key for key, there in zip(keys, found, strict=True) if not there}
 
     def manifest(self, key: str) -> dict[str, Any]:
+        location = self.folder(key) / MANIFEST
         try:
-            manifest: dict[str, Any] = read_json(self._manifest(key))
+            manifest = dict(json.loads(location.read()))
         except FileNotFoundError as error:
-            raise StoreError(f"the artifact {self._manifest(key).parent} is missing.") from error
+            raise StoreError(f"the artifact {location.parent} is missing.") from error
+        except (ValueError, TypeError):
+            manifest = {}
+        if manifest.pop("checksum", None) != digest(manifest) or manifest["key"] != key:
+            raise Damaged(f"{location} is damaged.", location.parent)
         return manifest
 
     def artifact(self, key: str) -> Artifact:
         manifest = self.manifest(key)
-        return Artifact(self._manifest(key).parent / manifest["attempt"], manifest["files"], manifest["attributes"])
+        return Artifact(self.folder(key) / manifest["attempt"], manifest["files"], manifest["attributes"])
 
     @contextmanager
     def writing(self, key: str, provenance: dict[str, Any]) -> Iterator[ArtifactWriter]:
@@ -66,18 +84,34 @@ class Store:
 
         `provenance` goes into the manifest as it is then, so the block may add to it.
         """
-        attempt = uuid.uuid4().hex[:16]
-        writer = ArtifactWriter(self._manifest(key).parent / attempt)
+        attempt, folder = uuid.uuid4().hex[:16], self.root / "artifacts" / key
+        writer = ArtifactWriter(folder / attempt)
         try:
             yield writer
             contents = {"attempt": attempt, "attributes": writer.attributes, "files": writer.checksums}
-            manifest = json_bytes({"format": FORMAT, "key": key, **provenance, **contents})
+            manifest = json.loads(json_bytes({"format": FORMAT, "key": key, **provenance, **contents}))
         except BaseException:
             writer.folder.remove_folder()
             raise
+        content = json_bytes(manifest | {"checksum": digest(manifest)})
         # A write that was retried after a lost reply reports failure although it won.
-        if not self._manifest(key).create(manifest) and self.manifest(key)["attempt"] != attempt:
+        if not (folder / MANIFEST).create(content) and self.manifest(key)["attempt"] != attempt:
             writer.folder.remove_folder()
+
+    @contextmanager
+    def withdrawing_damage(self) -> Iterator[None]:
+        """An artifact that the block finds damaged loses its manifest, so that the next run computes it again."""
+        try:
+            yield
+        except Damaged as error:
+            if error.artifact.parent == self.root / "artifacts":
+                with suppress(OSError, InputError):
+                    (error.artifact / MANIFEST).remove()
+                    raise StoreError(f"{error} Run again to recompute it.") from error
+            raise
+
+    def folder(self, key: str) -> Location:
+        return self.root / "artifacts" / key
 
     def run_folder(self, study: str, run: str) -> Location:
         return self.root / "runs" / study / run
@@ -89,5 +123,20 @@ class Store:
         """The ids of a study's runs, oldest first."""
         return (self.root / "runs" / study).names()
 
-    def _manifest(self, key: str) -> Location:
-        return self.root / "artifacts" / key / "manifest.json"
+
+class Scratch(Store):
+    """Writes to a temporary folder, and reads what that lacks from another store, which it never changes."""
+
+    def __init__(self, root: Location, behind: Store) -> None:
+        super().__init__(root)
+        self._behind = behind
+
+    @classmethod
+    @contextmanager
+    def over(cls, store: Store) -> Iterator["Scratch"]:
+        with tempfile.TemporaryDirectory(prefix="cortiflow-") as folder:
+            yield cls(locate(folder), store)
+
+    def folder(self, key: str) -> Location:
+        own = super().folder(key)
+        return own if (own / MANIFEST).is_file() else self._behind.folder(key)

@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,18 @@ def read_gifti(location: Location) -> Any:
 
     content = location.read()
     return nibabel.GiftiImage.from_bytes(gzip.decompress(content) if location.name.endswith(".gz") else content)
+
+
+@cache
+def fsaverage5(kind: str, hemisphere: str) -> tuple[Array, ...]:
+    """The arrays of one of nilearn's files: a surface's vertices and faces, or a value per vertex."""
+    location = in_package(
+        "nilearn", f"datasets/data/fsaverage5/{kind}_{'left' if hemisphere == 'lh' else 'right'}.gii.gz"
+    )
+    assert location is not None
+    return tuple(
+        array.data.astype(np.result_type(array.data.dtype, np.int64)) for array in read_gifti(location).darrays
+    )
 
 
 def read_vertices(location: Location, scanner: bool = False) -> Array:

@@ -1,4 +1,4 @@
-"""Individual differences by optimal transport between weights (Visconti di Oleggio Castello et al.)."""
+"""Individual differences by optimal transport between weights (Visconti di Oleggio Castello et al., 2025)."""
 
 from typing import TYPE_CHECKING
 

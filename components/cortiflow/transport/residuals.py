@@ -12,7 +12,8 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tiles
 from cortiflow.transport.moments import Moments, weight_blocks
 
-_FIRST_SUBSPACE, _SUBSPACE_PER_AXIS = 64, 2.5
+_FIRST_SUBSPACE, _PILOT_DRAWS = 64, 25
+_SUBSPACE_PER_AXIS, _LEAST_PER_AXIS = 2.4, 2  # what a pilot aims for, and what is accepted
 _DRAWS_AT_ONCE, _PRODUCTS_AT_ONCE = 250, 1 << 22
 _NEGLIGIBLE = 1e-10  # of the weights' variance
 
@@ -64,13 +65,17 @@ class Residuals:
             return PersonalAxes(axes[:0], shares[:0], shares[:0])
         scores, n_alike = self._scores(axes[:rank] / variances[0] ** 0.5)
         seed, width = rng.integers(1 << 62), min(rank, _FIRST_SUBSPACE)
+        draws = min(n_bootstraps, _PILOT_DRAWS)
         while True:
-            correlations = _bootstrap(scores, n_alike, axes[:width], n_bootstraps, np.random.default_rng(seed))
+            correlations = _bootstrap(scores, n_alike, axes[:width], draws, np.random.default_rng(seed))
             reliability = np.median(correlations, axis=0) * _staying_share(scores, n_alike, shares / shares[0], width)
             kept = int(np.append(reliability >= threshold, False).argmin())
-            if width == rank or kept * _SUBSPACE_PER_AXIS <= width:
+            if draws == n_bootstraps and (width == rank or kept * _LEAST_PER_AXIS <= width):
                 kept = min(rank, max(kept, at_least))
                 return PersonalAxes(axes[:kept], shares[:kept], reliability[:kept])
+            if width == rank or kept * _SUBSPACE_PER_AXIS <= width:
+                draws = n_bootstraps
+                continue
             width = min(rank, max(width + width // 2, int(np.ceil(kept * _SUBSPACE_PER_AXIS))))
 
     def _scores(self, axes: Floats) -> tuple[Tensor, int]:

@@ -2,6 +2,8 @@
 
 import io
 import os
+import shlex
+import signal
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -10,23 +12,18 @@ import typer
 
 import cortiflow
 from cortiflow.errors import InputError, StoreError
-from cortiflow_pipelines.cli import cluster
-from cortiflow_pipelines.cli.options import Device, StoreOption, StudyFile
+from cortiflow_pipelines.cli import cluster, results, trust
+from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption, StudyFile
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(results.app)
+app.add_typer(trust.app)
 app.add_typer(cluster.app)
 
 
 class Demo(StrEnum):
     stories = "stories"
     scenes = "scenes"
-
-
-DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where the heavy arithmetic runs.")]
-MemoryOption = Annotated[
-    str | None, typer.Option(help="Budget for arrays, such as 8GiB.", show_default="60% of the machine's")
-]
-DEFAULT_STORE = "cortiflow-store"
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,7 +51,7 @@ def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOp
 def run(
     study: StudyFile,
     store: StoreOption = DEFAULT_STORE,
-    out: Annotated[str | None, typer.Option(help="Folder for the tables.", show_default="results/NAME")] = None,
+    out: Annotated[str | None, typer.Option(help="Folder for the results.", show_default="results/NAME")] = None,
     device: DeviceOption = Device.auto,
     memory: MemoryOption = None,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Tasks at once; they share the memory.")] = 1,
@@ -67,13 +64,35 @@ def run(
 
 @app.command()
 def demo(
-    which: Annotated[Demo, typer.Argument(case_sensitive=False, help="Continuous data or trials.")] = Demo.stories,
-    out: Annotated[str, typer.Option(help="Folder for the simulated data and the tables.")] = "cortiflow-demo",
+    which: Annotated[
+        Demo, typer.Argument(case_sensitive=False, help="Which paper; scenes downloads two networks.")
+    ] = Demo.stories,
+    out: Annotated[str, typer.Option(help="Folder for the simulated data and the results.")] = "cortiflow-demo",
+    labels: Annotated[bool, typer.Option("--labels", help="Have a small chat model name the stories' axes.")] = False,
 ) -> None:
-    """Simulate a small study with planted tuning, and run it."""
+    """Simulate a small study with planted tuning, and run it from BOLD to report."""
     from cortiflow_pipelines.cli.demo import run_demo
 
-    run_demo(which.value, out)
+    run_demo(which.value, out, labels)
+
+
+@app.command()
+def init(
+    path: Annotated[str, typer.Argument(help="The dataset's folder or s3://...")],
+    out: Annotated[str, typer.Option(help="The study file to write.")] = "study.yaml",
+) -> None:
+    """Write a commented study file for a dataset, and a schema that gives editors completion."""
+    from cortiflow.store.locate import locate
+    from cortiflow.store.store import json_bytes
+    from cortiflow_pipelines.reference import schema
+    from cortiflow_pipelines.starting import SCHEMA_FILE, starter_study
+
+    file = locate(out)
+    text = starter_study(locate(path), file)
+    if not file.create(text.encode()):
+        raise InputError(f"{file} exists. Name another file with --out.")
+    (file.parent / SCHEMA_FILE).write(json_bytes(schema()))
+    typer.echo(f"{text}\nWrote {file}. Look it over, and then: {shlex.join(['cortiflow', 'run', out])}")
 
 
 def main() -> None:
@@ -81,6 +100,10 @@ def main() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show stops nothing.
+    # As a container's first process, a program ignores SIGTERM unless it says what to do.
+    signal.signal(
+        signal.SIGTERM, lambda *_: sys.exit("Error: stopped by SIGTERM. The next run starts from what is finished.")
+    )
     try:
         app()
     except InputError as error:
@@ -88,6 +111,6 @@ def main() -> None:
         listed = "".join(f"\n- {problem}" for problem in error.args)
         typer.echo(f"Error: {error}" if count == 1 else f"Error: {count} problems.{listed}", err=True)
         sys.exit(2)
-    except (StoreError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+    except (StoreError, OSError, MemoryError) as error:
+        typer.echo(f"Error: {str(error) or 'out of memory.'}", err=True)
         sys.exit(1)

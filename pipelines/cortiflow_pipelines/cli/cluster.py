@@ -13,6 +13,7 @@ from cortiflow.errors import InputError
 from cortiflow_pipelines.cli.options import StoreOption, StudyFile
 
 if TYPE_CHECKING:
+    from cortiflow_pipelines.kubeflow.audit_steps import KubeflowAudit
     from cortiflow_pipelines.kubeflow.pipeline import Cluster
     from cortiflow_pipelines.kubeflow.steps import KubeflowRun
 
@@ -27,12 +28,20 @@ Parallelism = Annotated[int, typer.Option(min=1, help="Pods at once, per stage."
 Timeout = Annotated[int, typer.Option(min=1, help="How long a pod may run.")]
 PodMemory = Annotated[list[str] | None, typer.Option(metavar="STAGE=SIZE", help="Replaces a stage's memory limit.")]
 ModelCache = Annotated[str | None, typer.Option(metavar="CLAIM", help="A volume claim for downloaded models.")]
+Namespace = Annotated[str | None, typer.Option(help="Your namespace, on a multi-user server.")]
+ServiceAccount = Annotated[str | None, typer.Option(help="The pods' service account.")]
 Required = Annotated[str, typer.Option()]
 _GPU_NODES = "cortiflow/pool=gpu"
 
 
-def _cluster(
-    image: str, version: str, nodes: str, parallelism: int, hours: int, memory: list[str] | None, cache: str | None
+def cluster_settings(
+    image: str,
+    version: str = cortiflow.__version__,
+    nodes: str = _GPU_NODES,
+    parallelism: int = 8,
+    hours: int = 12,
+    memory: list[str] | None = None,
+    cache: str | None = None,
 ) -> "Cluster":
     if not find_spec("kfp"):
         raise InputError("this needs the extra 'kubeflow'. In Cortiflow's checkout: pip install '.[kubeflow]'")
@@ -55,6 +64,7 @@ def _cluster(
 def compile_(
     file: Annotated[str, typer.Argument(metavar="FILE.yaml")],
     kubernetes: Annotated[bool, typer.Option("--kubernetes", help="Write objects for kubectl instead.")] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="Write the pipeline that audits a run instead.")] = False,
     image: Image = "cortiflow",
     image_version: ImageVersion = cortiflow.__version__,
     gpu_nodes: GpuNodes = _GPU_NODES,
@@ -64,7 +74,7 @@ def compile_(
     model_cache: ModelCache = None,
 ) -> None:
     """Write the Kubeflow pipeline, for upload in its UI."""
-    cluster = _cluster(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
+    cluster = cluster_settings(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
     from cortiflow.store.locate import locate
     from cortiflow_pipelines.kubeflow.pipeline import compile_pipeline, kubernetes_objects
 
@@ -72,7 +82,7 @@ def compile_(
     # `compile` is easily mistaken for a command that takes a study file.
     if target.is_file() and not any(mark in target.read() for mark in (b"schemaVersion:", b"pipelineSpec:")):
         raise InputError(f"{target} exists and is not a pipeline. Name the file to write, such as pipeline.yaml.")
-    target.write((kubernetes_objects if kubernetes else compile_pipeline)(cluster).encode())
+    target.write((kubernetes_objects if kubernetes else compile_pipeline)(cluster, audit).encode())
     typer.echo(f"Wrote {target}, for the images {cluster.image_for(False)} and {cluster.image_for(True)}.")
 
 
@@ -83,8 +93,8 @@ def submit(
     host: Annotated[str, typer.Option(envvar="CORTIFLOW_KUBEFLOW_HOST", help="The URL of Kubeflow Pipelines.")],
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and fail if it does.")] = False,
     cron: Annotated[str | None, typer.Option(help="Run on this schedule instead, such as '0 2 * * *'.")] = None,
-    namespace: Annotated[str | None, typer.Option(help="Your namespace, on a multi-user server.")] = None,
-    service_account: Annotated[str | None, typer.Option(help="The pods' service account.")] = None,
+    namespace: Namespace = None,
+    service_account: ServiceAccount = None,
     image: Image = "cortiflow",
     image_version: ImageVersion = cortiflow.__version__,
     gpu_nodes: GpuNodes = _GPU_NODES,
@@ -94,7 +104,7 @@ def submit(
     model_cache: ModelCache = None,
 ) -> None:
     """Run a study on Kubeflow, once or on a schedule."""
-    cluster = _cluster(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
+    cluster = cluster_settings(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
     from cortiflow_pipelines.kubeflow import client
 
     client.submit(study, store, client.Server(host, namespace, service_account), cluster, wait, cron)
@@ -106,16 +116,30 @@ def _open(store: str, run: str) -> "KubeflowRun":
     return KubeflowRun.open(store.strip(), run)
 
 
+def _audit(store: str, run: str) -> "KubeflowAudit":
+    from cortiflow_pipelines.kubeflow.audit_steps import KubeflowAudit
+
+    return KubeflowAudit(_open(store, run))
+
+
 @step.command()
 def plan(store: Required, run: Required, study: Required, limits: Required, executor_input: Required) -> None:
     _open(store, run).plan(study.strip(), json.loads(limits), executor_input)
 
 
 @step.command()
-def work(store: Required, run: Required, batch: Required, device: Required, image: Required, threads: int = 1) -> None:
+def work(
+    store: Required,
+    run: Required,
+    batch: Required,
+    device: Required,
+    image: Required,
+    threads: int = 1,
+    audit: bool = False,
+) -> None:
     # Before numpy and torch load, or they would start a thread for every core of the node.
     os.environ.update(OMP_NUM_THREADS=str(min(threads, psutil.cpu_count() or 1)), CORTIFLOW_IMAGE=image)
-    _open(store, run).work(batch, device)
+    (_audit if audit else _open)(store, run).work(batch, device)
 
 
 @step.command()
@@ -126,3 +150,16 @@ def publish(store: Required, run: Required, page: Required, executor_input: Requ
 @step.command()
 def finish(store: Required, run: Required, study: Required) -> None:
     _open(store, run).finish(study.strip())
+
+
+@step.command()
+def plan_audit(
+    store: Required, run: Required, study: Required, audited: Required, executor_input: Required, sample: float = 1
+) -> None:
+    _audit(store, run).plan(study.strip(), audited.strip(), sample, executor_input)
+
+
+@step.command()
+def finish_audit(store: Required, run: Required, study: Required) -> None:
+    if not _audit(store, run).finish(study.strip()):
+        raise typer.Exit(1)

@@ -1,54 +1,43 @@
 """The command `demo`."""
 
 import shlex
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from cortiflow.results import Run
-from cortiflow.simulate.scenes import simulate_scenes
-from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES, simulate_stories
+from cortiflow.simulate.cohort import simulate_cohort
+from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow_pipelines import display
 from cortiflow_pipelines.running import run_study
 
-_STUDIES = {
-    "stories": {
-        "dataset": {"kind": "lebel", "root": "data", "train": list(TRAIN_STORIES), "test": [TEST_STORY]},
-        "features": {"semantic": {"kind": "word_embedding", "source": "english1000"}, "speech": {"kind": "speech"}},
-        "models": {"joint": {"features": ["semantic", "speech"], "delays": [1, 2, 3, 4, 5]}},
-    },
-    "scenes": {
-        "dataset": {"kind": "arrays", "root": "data"},
-        "features": {name: {"kind": "array", "path": f"data/{name}.npy"} for name in ("visual", "semantic")},
-        "models": {"joint": {"features": ["visual", "semantic"]}},
-    },
-}
+_LABELS = "    labels: {model: HuggingFaceTB/SmolLM2-135M-Instruct, axes: 1, rounds: 2}\n"
 
 
-def run_demo(which: str, out: str) -> None:
+def run_demo(which: str, out: str, labels: bool = False) -> None:
     folder = Path(out).expanduser() / f"simulated-{which}"
     study, store = folder / "study.yaml", folder / "store"
     display.say("This demo's data are simulated, with planted tuning. They are not recordings of anyone.")
     if not study.exists():  # The user may have edited it.
-        (simulate_stories if which == "stories" else simulate_scenes)(folder / "data")
-        content = {"name": f"simulated-{which}", **_STUDIES[which]}
-        study.write_text("# Simulated data.\n" + yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
+        if which == "stories":
+            simulate_cohort(folder / "data", (1, 1, 1, 0.5))
+        else:
+            simulate_nsd(folder / "data", 2, n_own=128, n_shared=48, parts=["timeseries"], signal=1.3)
+        text = files("cortiflow_pipelines").joinpath(f"studies/demo-{which}.yaml").read_text("utf-8")
+        study.write_text(text + _LABELS * (labels and which == "stories"), "utf-8")
     run = run_study(str(study), str(store), out)
     _compare_with_truth(run, folder / "data" / "truth.npz")
     command = shlex.join(["cortiflow", "run", str(study), "--store", str(store), "--out", out])
-    display.say(f"\nTo try other settings, edit the study file and run:\n  {command}")
+    display.say(f"\nTo try other settings, edit the study file and run:\n  {command}\n")
 
 
 def _compare_with_truth(run: Run, truth_file: Path) -> None:
     with np.load(truth_file) as truth:
         tuning = truth["tuning"]
-    rows, threshold = [], run.record["study"]["statistics"]["fdr"]
-    for planted in sorted(set(tuning) - {"no data"}):
-        r, q = (
-            np.concatenate([run.map(subject, run.models[0], name)[tuning == planted] for subject in run.subjects])
-            for name in ("r", "q")
-        )
-        rows.append([str(planted), f"{len(r):,}", f"{np.nanmean(r):.3f}", f"{(q < threshold).mean():.1%}"])
-    display.say("\nWhat was planted, and what was found:")
-    display.show_table(["planted tuning", "targets", "mean r", "significant"], rows, 1)
+    maps = {model: np.array([run.map(subject, model) for subject in run.subjects]) for model in run.models}
+    if all(r.shape[1] == len(tuning) for r in maps.values()):
+        regions = sorted(set(tuning) - {"medial wall"})
+        rows = [[model, *(f"{np.nanmean(r[:, tuning == name]):.2f}" for name in regions)] for model, r in maps.items()]
+        display.say("\nMean test r where each kind of tuning was planted:")
+        display.show_table(["model", *map(str, regions)], rows, 1)

@@ -16,3 +16,8 @@ StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="The study file:
 StoreOption = Annotated[
     str, typer.Option("--store", envvar="CORTIFLOW_STORE", help="Where results are kept: a folder or s3://...")
 ]
+DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where the heavy arithmetic runs.")]
+MemoryOption = Annotated[
+    str | None, typer.Option(help="Budget for arrays, such as 8GiB.", show_default="60% of the machine's")
+]
+DEFAULT_STORE = "cortiflow-store"

@@ -20,9 +20,11 @@ import yaml
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
 from cortiflow.store.store import Store, read_json
 from cortiflow_pipelines import display
 from cortiflow_pipelines.kubeflow.pipeline import Cluster, compile_pipeline
+from cortiflow_pipelines.plan import Plan
 from cortiflow_pipelines.running import raise_failures
 from cortiflow_pipelines.study import Study, load_study
 from cortiflow_pipelines.worker import Failure
@@ -39,29 +41,16 @@ class Server:
 
 def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wait: bool, cron: str | None) -> None:
     store = locate(store_uri)
-    if isinstance(store, LocalLocation):
-        raise InputError("--store must be s3://..., which the cluster's pods can reach.")
+    _check(store, server)
     if wait and cron:
         raise InputError("--wait cannot be used with --cron: a schedule never ends.")
-    if not re.fullmatch(r"https?://[^@?#\s]+", server.host):
-        raise InputError("--host must be http(s)://host[:port][/path]. Put a token in CORTIFLOW_KUBEFLOW_TOKEN.")
     schedule = cron and with_seconds(cron)
     problems = Problems()
     study = load_study(locate(study_file), problems)
     problems.raise_any()
     name = study.heading.name
     parameters = {"study": _reachable(study_file, study, Store(store)), "store": str(store)}
-    with _connection(server) as client, tempfile.TemporaryDirectory() as folder:
-        package = Path(folder) / "pipeline.yaml"
-        package.write_text(compile_pipeline(cluster))
-        options = {
-            "experiment_id": client.create_experiment("cortiflow", namespace=server.namespace).experiment_id,
-            "job_name": name,
-            "pipeline_package_path": str(package),
-            "params": parameters,
-            "enable_caching": False,
-            "service_account": server.service_account,
-        }
+    with _submission(server, compile_pipeline(cluster), name, parameters) as (client, options):
         if schedule:
             if getattr(study.dataset, "subjects", None):
                 display.say("Note: the study lists its subjects, so the schedule will not find new ones.")
@@ -71,6 +60,47 @@ def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wa
         display.say(f"Started {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
         if wait:
             _report(client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state, Store(store), run_id)
+
+
+def submit_audit(plan: Plan, store: Store, sample: float, server: Server, cluster: Cluster) -> None:
+    _check(store.root, server)
+    name = plan.study["name"]
+    parameters = {"study": name, "store": str(store.root), "run_id": plan.id, "sample": sample}
+    with _submission(server, compile_pipeline(cluster, audit=True), f"audit of {name}", parameters) as (
+        client,
+        options,
+    ):
+        run_id = client.run_pipeline(**options).run_id
+        display.say(f"Started the audit of {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
+        state = client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state
+    summary = store.root / "kubeflow" / run_id / "audit.txt"
+    text = summary.read().decode() if summary.is_file() else "FAILED: the audit left no summary."
+    display.say(text)
+    if state != "SUCCEEDED" or "FAILED" in text.partition("\n")[0].removeprefix(f"The audit of {name}"):
+        raise_failures([Failure(f"the audit did not pass; it ended as {state}.", False)])
+
+
+def _check(store: Location, server: Server) -> None:
+    if isinstance(store, LocalLocation):
+        raise InputError("--store must be s3://..., which the cluster's pods can reach.")
+    if not re.fullmatch(r"https?://[^@?#\s]+", server.host):
+        raise InputError("--host must be http(s)://host[:port][/path]. Put a token in CORTIFLOW_KUBEFLOW_TOKEN.")
+
+
+@contextmanager
+def _submission(server: Server, pipeline: str, name: str, parameters: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """A client, and the options that start the pipeline."""
+    with _connection(server) as client, tempfile.TemporaryDirectory() as folder:
+        (package := Path(folder) / "pipeline.yaml").write_text(pipeline)
+        options = {
+            "experiment_id": client.create_experiment("cortiflow", namespace=server.namespace).experiment_id,
+            "job_name": name,
+            "pipeline_package_path": str(package),
+            "params": parameters,
+            "enable_caching": False,
+            "service_account": server.service_account,
+        }
+        yield client, options
 
 
 def with_seconds(cron: str) -> str:

@@ -5,7 +5,7 @@ import inspect
 import json
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import yaml
 from kfp import compiler, dsl, kubernetes
 
 import cortiflow
-from cortiflow_pipelines.kubeflow.batches import loops
+from cortiflow_pipelines.kubeflow.batches import AUDIT_LOOPS, loops
 from cortiflow_pipelines.stages import PHASES, STAGES, Stage
 
 _GIB = 1 << 30
@@ -47,33 +47,33 @@ class Cluster:
         return self.pod_memory.get(stage.name, stage.memory_gib * _GIB)
 
 
-def compile_pipeline(cluster: Cluster) -> str:
+def compile_pipeline(cluster: Cluster, audit: bool = False) -> str:
     """The pipeline as YAML, for upload."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "pipeline.yaml"
-        compiler.Compiler().compile(build_pipeline(cluster), str(path))
+        compiler.Compiler().compile((build_audit if audit else build_pipeline)(cluster), str(path))
         return path.read_text()
 
 
-def kubernetes_objects(cluster: Cluster) -> str:
+def kubernetes_objects(cluster: Cluster, audit: bool = False) -> str:
     """The pipeline as Kubeflow's `Pipeline` and `PipelineVersion`. Versions are immutable, so named by content."""
-    text = compile_pipeline(cluster)
+    text, name = compile_pipeline(cluster, audit), "cortiflow-audit" if audit else "cortiflow"
     specification, platform = yaml.safe_load_all(text)
-    version = f"cortiflow-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-    shown = f"cortiflow {cluster.version}"
+    version = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    shown = f"{name} {cluster.version}"
     specs = {
-        ("Pipeline", "cortiflow"): {"displayName": "cortiflow"},
+        ("Pipeline", name): {"displayName": name},
         ("PipelineVersion", version): {
             "displayName": shown,
-            "pipelineName": "cortiflow",
+            "pipelineName": name,
             "pipelineSpec": specification,
             "platformSpec": platform,
         },
     }
     api = "pipelines.kubeflow.org/v2beta1"
     return yaml.safe_dump_all(
-        {"apiVersion": api, "kind": kind, "metadata": {"name": name}, "spec": spec}
-        for (kind, name), spec in specs.items()
+        {"apiVersion": api, "kind": kind, "metadata": {"name": title}, "spec": spec}
+        for (kind, title), spec in specs.items()
     )
 
 
@@ -122,10 +122,48 @@ def build_pipeline(cluster: Cluster) -> Any:
     return dsl.pipeline(name="cortiflow")(pipeline)
 
 
-def _fan_out(cluster: Cluster, stage: Stage, name: str, on_gpu: bool) -> Any:
+def build_audit(cluster: Cluster) -> Any:
+    """Recorded inputs are all there already, so every task can be audited at once."""
+    image, outputs = cluster.image_for(False), dict.fromkeys(dict(AUDIT_LOOPS), dsl.OutputPath(list[str]))
+    plan = _component(
+        "plan",
+        image,
+        {"study": str, "audited": str, "sample": float, **outputs},
+        lambda given: [
+            "plan-audit",
+            *(part for n in ("study", "audited", "sample") for part in (f"--{n}", given[n])),
+            _EXECUTOR_INPUT,
+        ],
+    )
+    finish = _component("finish", image, {"study": str}, lambda given: ["finish-audit", "--study", given["study"]])
+    largest = replace(max(STAGES.values(), key=cluster.memory), downloads_models=True)
+    fan_outs = {name: _fan_out(cluster, largest, name, on_gpu, "--audit") for name, on_gpu in AUDIT_LOOPS}
+
+    def pipeline(study: str, store: str, run_id: str = "latest", sample: float = 1.0) -> None:
+        """Audits a past run of a Cortiflow study, and changes nothing of it.
+
+        Args:
+            study: The study's name, or its file as s3://bucket/path/study.yaml.
+            store: Where its results are kept, as s3://bucket/path.
+            run_id: Which run.
+            sample: The share of each stage's tasks that is recomputed.
+        """
+        shared = {"store": store, "run": dsl.PIPELINE_JOB_ID_PLACEHOLDER}
+        with dsl.ExitHandler(_configure(finish(study=study, **shared), cluster), name="audit"):
+            planned = _configure(
+                plan(study=study, audited=run_id, sample=sample, **shared), cluster, downloads_models=True
+            )
+            for name, fan_out in fan_outs.items():
+                fan_out(batches=planned.outputs[name], store=store).set_caching_options(False)
+
+    pipeline.__annotations__.pop("return")
+    return dsl.pipeline(name="cortiflow-audit")(pipeline)
+
+
+def _fan_out(cluster: Cluster, stage: Stage, name: str, on_gpu: bool, *flags: str) -> Any:
     """A loop in a pipeline of its own: kfp's local runner cannot loop over a task's output directly."""
     image, device = cluster.image_for(on_gpu), "cuda" if on_gpu else "cpu"
-    options = ["--device", device, "--threads", str(stage.cpus), "--image", image]
+    options = ["--device", device, "--threads", str(stage.cpus), "--image", image, *flags]
     work = _component(name, image, {"batch": str}, lambda given: ["work", "--batch", given["batch"], *options])
 
     def loop(batches: list[str], store: str) -> None:

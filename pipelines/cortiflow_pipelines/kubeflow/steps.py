@@ -9,8 +9,6 @@ from typing import Any
 
 from cortiflow.compute.budget import BUDGET_SHARE, format_size, memory_budget
 from cortiflow.errors import InputError
-from cortiflow.report.page import render_page
-from cortiflow.results import Run
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
@@ -18,9 +16,9 @@ from cortiflow_pipelines import display
 from cortiflow_pipelines.kubeflow.batches import MOST_PODS_PER_STAGE, pack
 from cortiflow_pipelines.local import run_locally
 from cortiflow_pipelines.metrics import push_metrics
-from cortiflow_pipelines.outputs import record_run, write_outputs
-from cortiflow_pipelines.plan import Plan, Task, freeze
-from cortiflow_pipelines.running import plan_study, raise_failures
+from cortiflow_pipelines.outputs import page_of, record_run, write_outputs
+from cortiflow_pipelines.plan import Plan, Task
+from cortiflow_pipelines.running import freeze, plan_study, raise_failures
 from cortiflow_pipelines.stages import STAGES
 from cortiflow_pipelines.study import study_name
 from cortiflow_pipelines.worker import Failure, Resources
@@ -45,45 +43,51 @@ class KubeflowRun:
     def plan(self, study: str, limits: dict[str, int], executor_input: str) -> None:
         """Freeze a plan, and give Kubeflow each loop's batch ids. `limits` are the pods' memory by stage."""
         try:
-            device = os.environ.get("CORTIFLOW_DEVICE", "cpu").strip().lower()
-            if device not in ("cpu", "cuda"):
-                raise InputError(f"the cluster's CORTIFLOW_DEVICE must be cpu or cuda, not '{device}'.")
-            budget = BUDGET_SHARE * min(limits["factorize"], limits["fit"])
-            plan, tables, missing = plan_study(study, self.store, int(budget))
+            gpu = has_gpu()
+            plan, tables = plan_study(study, int(BUDGET_SHARE * min(limits["factorize"], limits["fit"])))
         except InputError as error:
             (self.folder / "problems.json").write(json_bytes(error.args))
             raise
-        freeze(plan, tables, self.store)
-        packed = pack(missing, device == "cuda")
+        missing = freeze(plan, tables, self.store)
+        packed = pack(missing, gpu)
         batches = {batch: keys for loop in packed.values() for batch, keys in loop.items()}
         state = {"study": plan.study["name"], "run": plan.id, "batches": batches}
         (self.folder / "batches.json").write(json_bytes(state))
         display.show_plan(plan, missing)
         _warn_of_size(missing, limits)
-        for name, output in json.loads(executor_input)["outputs"]["parameters"].items():
-            _write_file(output["outputFile"], json.dumps(list(packed[name])))
+        write_loops(packed, executor_input)
 
     def work(self, batch: str, device: str) -> None:
-        """Run those of a batch's tasks that the store still lacks."""
-        plan, batches = self._planned()
+        """Run those of a batch's tasks that the store still lacks.
+
+        Bad input does not fail the pod, or later phases would not start for the other subjects. It fails `publish`.
+        """
+        plan, batches = self.planned()
         by_key, outcome = {task.key: task for task in plan.tasks}, self.folder / "outcomes" / f"{batch}.json"
         outcome.write(json_bytes(None))
         failures: dict[str, Failure] = {}
+        failed = {key for name in outcome.parent.names() for key in read_json(outcome.parent / name) or {}}
+        lost = self.store.missing(failed)
+        for task in plan.tasks if lost else []:
+            lost |= set() if lost.isdisjoint(task.inputs.values()) else {task.key}
         for _ in range(2):  # Some Kubeflow releases ignore retries inside loops.
             failures = {key: failure for key, failure in failures.items() if failure.bad_input}
-            missing = self.store.missing(batches[batch]) - failures.keys()
+            missing = self.store.missing(batches[batch]) - failures.keys() - lost
             tasks = [by_key[key] for key in batches[batch] if key in missing]
             with display.task_progress(tasks) as progress:
                 failures |= run_locally(tasks, self.store, Resources(device, memory_budget()), 1, progress)
         outcome.write(json_bytes({key: asdict(failure) for key, failure in failures.items()}))
-        raise_failures(list(failures.values()))
-        display.say(f"{batch}: {len(batches[batch])} task(s) done.")
+        if not all(failure.bad_input for failure in failures.values()):
+            raise_failures(list(dict.fromkeys(failures.values())))
+        for failure in dict.fromkeys(failures.values()):
+            display.say(f"Error: {failure.message}")
+        display.say(f"{batch}: {len(set(batches[batch]) - lost - failures.keys())} task(s) done.")
 
     def publish(self, executor_input: str, page: str) -> None:
         """Write the run's tables, and hand Kubeflow's UI the headline scores and the report."""
         record = self._conclude()
         raise_failures([Failure(**failure) for failure in record["failures"]])
-        _write_file(page, render_page(record))
+        _write_file(page, page_of(record, self.store))
         outputs = json.loads(executor_input)["outputs"]
         scores = outputs["artifacts"]["scores"]["artifacts"][0]
         metrics = {"name": scores.get("name", ""), "uri": scores["uri"], "metadata": _headline(record)}
@@ -108,7 +112,7 @@ class KubeflowRun:
         raise_failures([Failure(**failure) for failure in record["failures"]])
         display.say(f"Run {record['id']} succeeded. Results are in {self._results(record['study']['name'])}")
 
-    def _planned(self) -> tuple[Plan, dict[str, list[str]]]:
+    def planned(self) -> tuple[Plan, dict[str, list[str]]]:
         state = read_json(self.folder / "batches.json")
         plan = read_json(self.store.run_folder(state["study"], state["run"]) / "plan.json")
         return Plan.model_validate(plan), state["batches"]
@@ -117,7 +121,7 @@ class KubeflowRun:
         return self.store.root / "results" / study
 
     def _conclude(self) -> dict[str, Any]:
-        plan, batches = self._planned()
+        plan, batches = self.planned()
         recorded = plan.folder(self.store) / "run.json"
         if (self.folder / "published").is_file():
             record: dict[str, Any] = read_json(recorded)
@@ -125,7 +129,7 @@ class KubeflowRun:
         planned = {key for keys in batches.values() for key in keys}
         record = record_run(plan, self.store, planned, self._failures(plan, batches, self.store.missing(planned)))
         if record["state"] == "succeeded":
-            write_outputs(Run(self.store, record), self._results(plan.study["name"]))
+            write_outputs(record, self.store, self._results(plan.study["name"]))
             (self.folder / "published").write(b"")
         return record
 
@@ -142,6 +146,18 @@ class KubeflowRun:
             first = next(task for task in plan.tasks if task.key in missing)
             failures[first.key] = Failure(f"{first}: its pod never started. See the run's events.", False)
         return failures
+
+
+def has_gpu() -> bool:
+    device = os.environ.get("CORTIFLOW_DEVICE", "cpu").strip().lower()
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"the cluster's CORTIFLOW_DEVICE must be cpu or cuda, not '{device}'.")
+    return device == "cuda"
+
+
+def write_loops(packed: dict[str, dict[str, list[str]]], executor_input: str) -> None:
+    for name, output in json.loads(executor_input)["outputs"]["parameters"].items():
+        _write_file(output["outputFile"], json.dumps(list(packed[name])))
 
 
 def _warn_of_size(tasks: list[Task], limits: dict[str, int]) -> None:

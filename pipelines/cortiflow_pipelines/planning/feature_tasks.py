@@ -4,21 +4,44 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Columns, Numbered
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.datasets.stage import IngestObjects, IngestTexts
-from cortiflow.features.base import Needs
+from cortiflow.features.base import FeatureKind, Needs
 from cortiflow.features.stage import BLOCK_VALUES, FeatureSettings
+from cortiflow.store.location import Location
 from cortiflow_pipelines.plan import TaskGraph, estimate, series
-from cortiflow_pipelines.planning.survey import Survey
 
 _TEXT_SHARDS_TOGETHER = 8  # so that a network is not loaded for every story
 
 
+Shards = list[tuple[StimulusSet, Needs]]
+AllNeeds = dict[str, dict[str, Shards]]
+"""By feature, then stimulus set."""
+
+
+def survey_feature(feature: FeatureKind, stimuli: StimulusSet, dataset: Dataset) -> Shards:
+    whole = feature.needs(stimuli, dataset)
+    return [(part, whole if part is stimuli else feature.needs(part, dataset)) for part in feature.shards(stimuli)]
+
+
+def feature_files(all_needs: AllNeeds) -> list[Location]:
+    files: list[Location] = []
+    for stimuli, needs in (shard for by_set in all_needs.values() for shards in by_set.values() for shard in shards):
+        files += [*needs.files.values(), *(needs.lexicon.files.values() if needs.lexicon else [])]
+        if needs.texts:
+            files += stimuli.coco.files("captions") if stimuli.coco else stimuli.transcripts.values()
+        files += stimuli.coco.files("instances") if needs.objects and stimuli.coco else []
+    return files
+
+
 @dataclass
 class FeatureTasks:
-    survey: Survey
+    needs: AllNeeds
     graph: TaskGraph
+    lexicons: dict[str, str] = field(default_factory=dict)
+    """By feature, the keys of those that are known."""
     _keys: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     _shard_numbers: dict[str, int] = field(default_factory=dict)
 
@@ -26,17 +49,19 @@ class FeatureTasks:
         """The inputs `features 0`, ... that cover some sets."""
         for stimuli in sets:
             if (feature, stimuli.name) not in self._keys:
-                shards = self.survey.needs[feature][stimuli.name]
+                shards = self.needs[feature][stimuli.name]
                 names = [f"{stimuli.name} {n + 1}" for n in range(len(shards))] if shards[1:] else [stimuli.name]
                 keys = [self._features(feature, name, *shard) for name, shard in zip(names, shards, strict=True)]
                 self._keys[feature, stimuli.name] = keys
         return series("features", dict.fromkeys(key for stimuli in sets for key in self._keys[feature, stimuli.name]))
 
     def lexicon(self, feature: str) -> dict[str, str]:
-        if not (source := self.survey.first_needs(feature).lexicon):
-            return {}
-        cost = estimate(source.loaded_bytes, source.stored_bytes, moved=15 * source.stored_bytes)
-        return {"lexicon": self.graph.add("lexicon", source.settings, {"feature": feature}, cost, sources=source.files)}
+        if feature not in self.lexicons and (source := next(iter(self.needs[feature].values()))[0][1].lexicon):
+            cost = estimate(source.loaded_bytes, source.stored_bytes, moved=15 * source.stored_bytes)
+            self.lexicons[feature] = self.graph.add(
+                "lexicon", source.settings, {"feature": feature}, cost, sources=source.files
+            )
+        return {"lexicon": self.lexicons[feature]} if feature in self.lexicons else {}
 
     def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> str:
         inputs = {"stimuli": self.graph.table(_rows(stimuli)), **self.lexicon(feature)}

@@ -8,11 +8,12 @@ from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
+from cortiflow.report.stage import ReportSettings
 from cortiflow.store.location import Location
 from cortiflow_pipelines.plan import Plan, TaskGraph, estimate, new_run_id
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
 from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks, Member
-from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
+from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
 from cortiflow_pipelines.planning.subject_tasks import SubjectTasks
 from cortiflow_pipelines.planning.survey import Survey, survey_study
@@ -30,6 +31,7 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     problems.raise_any()
     graph = TaskGraph(_fingerprints(_raw_files(survey, analyses), progress))
     results = _add_tasks(survey, analyses, graph)
+    report = _report(survey, results, graph)
     dataset, tasks = survey.dataset, graph.tasks()
     counts = {
         found.name: {
@@ -59,13 +61,14 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
         tasks=tasks,
         results=results,
         analyses=graph.results,
+        report=report,
     )
     return plan, graph.tables
 
 
 def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> list[dict[str, Any]]:
     """Returns the keys that each subject's and model's results are read from."""
-    models = ModelTasks(survey, graph, FeatureTasks(survey, graph))
+    models = ModelTasks(survey, graph, FeatureTasks(survey.needs, graph))
     tasks, compared = AnalysisTasks(models, analyses), {name for pair in analyses.comparisons for name in pair}
     members, results = [], []
     for found in survey.subjects:
@@ -91,6 +94,21 @@ def _result(fit: Fit, member: Member, graph: TaskGraph) -> dict[str, Any]:
     return {**described, "designs": fit.designs, "factorize": fit.factorize, "stats": fit.stats, "project": project}
 
 
+def _report(survey: Survey, results: list[dict[str, Any]], graph: TaskGraph) -> str:
+    study, names = survey.study, ("targets", "mapper", "responses", "factorize", "stats", "project")
+    keys = [result[name] for result in results for name in names] + [entry["key"] for entry in graph.results]
+    keys += [
+        own[name]
+        for result in results
+        for own in result["single_trials"]
+        for name in ("glmsingle", "samples", "events")
+    ]
+    settings = ReportSettings(options=study.report, fdr=study.statistics.fdr, results=results, analyses=graph.results)
+    size = 4 * sum(found.n_targets * len(found.models) for found in survey.subjects)
+    cost = estimate(500 << 20, size + (5 << 20), 30 * size, 1e12)
+    return graph.add("report", settings, {}, cost, {key: key for key in keys if key})
+
+
 def _raw_files(survey: Survey, analyses: AnalysisSurvey) -> list[Location]:
     files: list[Location | None] = []
     for found in survey.subjects:
@@ -98,12 +116,7 @@ def _raw_files(survey: Survey, analyses: AnalysisSurvey) -> list[Location]:
         files += [*found.subject.ceilings, *(found.subject.mask.sources().values() if found.subject.mask else [])]
         files += found.route.files.values() if found.route else []
         files += [file for atlas in analyses.regions[found.name].values() for file in atlas.values()]
-    for by_set in survey.needs.values():
-        for stimuli, needs in (shard for shards in by_set.values() for shard in shards):
-            files += [*needs.files.values(), *(needs.lexicon.files.values() if needs.lexicon else [])]
-            if needs.texts:
-                files += stimuli.coco.files("captions") if stimuli.coco else stimuli.transcripts.values()
-            files += stimuli.coco.files("instances") if needs.objects and stimuli.coco else []
+    files += feature_files(survey.needs)
     if transport := analyses.transport:
         files += [*transport.files.values(), *(transport.chat_model.files.values() if transport.chat_model else [])]
     return list({str(file): file for file in files if file}.values())

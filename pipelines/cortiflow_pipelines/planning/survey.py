@@ -12,8 +12,11 @@ from cortiflow.errors import InputError, Problems
 from cortiflow.features.base import Needs
 from cortiflow.ridge.forms import Cost, choose_form, costs
 from cortiflow.ridge.grid import penalty_grids
+from cortiflow.ridge.stage import SHARD_TARGETS
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Route, Surface
+from cortiflow_pipelines.plan import MOST_TASKS
+from cortiflow_pipelines.planning.feature_tasks import AllNeeds, survey_feature
 from cortiflow_pipelines.study import Model, Study, load_study
 
 _DEFAULT_DELAYS = [1, 2, 3, 4, 5]
@@ -62,8 +65,7 @@ class Survey:
     study: Study
     dataset: Dataset
     memory: int
-    needs: dict[str, dict[str, list[tuple[StimulusSet, Needs]]]] = field(default_factory=dict)
-    """By feature, then stimulus set: its shards."""
+    needs: AllNeeds = field(default_factory=dict)
     subjects: list[SubjectSurvey] = field(default_factory=list)
 
     def first_needs(self, feature: str) -> Needs:
@@ -91,6 +93,9 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
     if dataset is None:
         raise InputError(*problems.messages)
 
+    shards = (-(-_n_targets(subject, study.surface) // SHARD_TARGETS) for subject in dataset.subjects)
+    if (count := len(study.models) * sum(2 + n for n in shards)) > MOST_TASKS:
+        raise InputError(f"the study needs at least {count:,} tasks, over the limit of {MOST_TASKS:,}. Split it.")
     survey = Survey(study, dataset, memory)
     used = {feature for model in study.models.values() for feature in model.features}
     for name in study.features:
@@ -115,19 +120,20 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
     return survey
 
 
+def _n_targets(subject: Subject, surface: Surface | None) -> int:
+    return 2 * MESH_VERTICES[surface.space] if surface and surface.space != "native" else subject.n_targets
+
+
 def _placed(found: SubjectSurvey, surface: Surface | None) -> SubjectSurvey:
-    n_targets = 2 * MESH_VERTICES[surface.space] if surface and surface.space != "native" else found.subject.n_targets
-    return replace(found, n_targets=n_targets, surface=surface, route=surface.route(found.subject) if surface else None)
+    route = surface.route(found.subject) if surface else None
+    return replace(found, n_targets=_n_targets(found.subject, surface), surface=surface, route=route)
 
 
 def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
     feature, by_set = survey.study.features[name], {}
     for stimuli in survey.dataset.stimulus_sets:
         with problems.collect(f"features.{name}"):
-            whole, shards = feature.needs(stimuli, survey.dataset), feature.shards(stimuli)
-            by_set[stimuli.name] = [
-                (part, whole if part is stimuli else feature.needs(part, survey.dataset)) for part in shards
-            ]
+            by_set[stimuli.name] = survey_feature(feature, stimuli, survey.dataset)
     widths = {shards[0][1].width: stimuli for stimuli, shards in by_set.items()}
     if len(widths) > 1:
         found = ", ".join(f"{width} for {stimuli}" for width, stimuli in widths.items())

@@ -1,4 +1,4 @@
-# Visconti di Oleggio Castello et al., individual differences in semantic tuning, on OpenNeuro ds003020.
+# Visconti di Oleggio Castello et al. (2025), individual differences in semantic tuning, on OpenNeuro ds003020.
 # It reads the public bucket as it is. To use a download, change `root`.
 name: ds003020
 dataset:

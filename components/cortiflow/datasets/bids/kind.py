@@ -29,15 +29,21 @@ _MASKS = ("auto", "brain", "ribbon", "none")
 class Bids(DatasetKind):
     kind: Literal["bids"] = "bids"
     root: StudyPath
+    """The raw dataset. Only its events and sidecars are read."""
     derivatives: StudyPath | None = None
     """fMRIPrep's output. By default `derivatives/fmriprep` or `derivatives` under `root`."""
     subjects: Several[str] | None = None
+    """By default, all whose raw runs are all preprocessed."""
     tasks: Several[str] | None = None
+    """By default all."""
     exclude: Several[str] | None = None
     """Runs to leave out, by their entities, such as `sub-01_run-3`."""
     space: str | None = None
+    """fMRIPrep's `space-` label, or `func` for files without one. By default the only one there is."""
     resolution: str | None = None
+    """Likewise its `res-` label."""
     design: AnyCase[Literal["trials", "continuous"]] = "trials"
+    """`trials` go through GLMsingle; `continuous` runs are cleaned and resampled."""
     stimulus: str | None = None
     """The events' column that identifies the stimulus. For continuous data, by default the run's task."""
     category: str | None = None
@@ -45,15 +51,19 @@ class Bids(DatasetKind):
     stimuli: StudyPath | None = None
     """A table as for `arrays`. By default `stimuli.tsv` in `root` or in its `stimuli` folder."""
     test_runs: Several[str] | None = None
+    """Runs that are held out. This and the next two add up."""
     test_sessions: Several[str] | None = None
+    """Scan sessions that are held out."""
     test_stimuli: Several[str] | None = None
+    """Stimuli that are held out."""
     test_column: str | None = None
+    """Or an events' column that says `train` or `test`."""
     confounds: Several[str] | None = None
-    """By default `compcor` for continuous data, and none for trials."""
+    """Columns, `*` patterns, `motion`, `compcor` or `none`. By default `compcor`, but `none` for trials."""
     tr: PositiveFloat | None = None
     """For continuous data, the TR that all runs are resampled to. By default their own, if they share one."""
     mask: str = "auto"
-    """`brain`, `ribbon`, `none` or a file. By default the ribbon for continuous data, and otherwise the brain."""
+    """`brain`, `ribbon`, `none` or a file, with `{subject}`. By default the ribbon, but the brain for trials."""
 
     @field_validator("mask")
     @classmethod

@@ -1,0 +1,68 @@
+"""Which events make up each moment of a run, or each trial."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from cortiflow.data.model import Events, Floats, Integers
+from cortiflow.design.layout import Rows
+from cortiflow.design.regressors import lanczos_weights
+from cortiflow.errors import InputError
+
+
+class Grid:
+    """Every moment from each run's first sample to its last, so that delays cross censored volumes."""
+
+    def __init__(self, rows: Rows, tr: float | None) -> None:
+        self.rows, self.tr = rows, tr
+        self.runs = rows.runs() if tr else [slice(len(rows))]
+        self.slots: list[Integers] = [
+            np.arange(len(rows)) if tr is None else ((rows.time[run] - rows.time[run.start]) / tr).round().astype(int)
+            for run in self.runs
+        ]
+        self.starts = np.cumsum([0] + [slots[-1] + 1 for slots in self.slots])
+        self.place = np.concatenate([start + slots for start, slots in zip(self.starts, self.slots, strict=False)])
+        self.rows_of: dict[str, list[int]] = defaultdict(list)
+        for row, stimulus in enumerate(rows.stimulus):
+            self.rows_of[stimulus].append(row)
+
+    def sampling(self, events: Events) -> Any:
+        """The sparse (moments, events) matrix that resamples timed events and averages a stimulus's others.
+
+        A stimulus that is in several sets takes its features from the first.
+        """
+        import scipy.sparse
+
+        events_of = defaultdict(list)
+        for event, (stimulus, time) in enumerate(zip(events.stimulus, events.time, strict=True)):
+            if stimulus in self.rows_of:
+                events_of[stimulus, self.tr is not None and not np.isnan(time)].append(event)
+        entries: list[tuple[Integers, Integers, Floats]] = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+        for (stimulus, timed), members in events_of.items():
+            rows, own = self.rows_of[stimulus], np.array(members)
+            if not (timed and self.tr):
+                moments, columns = (axis.ravel() for axis in np.meshgrid(self.place[rows], own))
+                entries.append((moments, columns, np.full(len(moments), 1 / len(own))))
+                continue
+            entries += self._resampling(stimulus, events.time[own], own, self.tr)
+        for stimulus, _ in events_of:
+            self.rows_of.pop(stimulus, None)
+        moments, columns, weights = map(np.concatenate, zip(*entries, strict=True))
+        return scipy.sparse.csr_array((weights, (moments, columns)), shape=(self.starts[-1], len(events)))
+
+    def _resampling(
+        self, stimulus: str, times: Floats, columns: Integers, tr: float
+    ) -> list[tuple[Integers, Integers, Floats]]:
+        rows, entries = self.rows_of[stimulus], []
+        for run in np.unique(self.rows.run[rows]):
+            start, count = self.rows.time[self.runs[run].start], self.slots[run][-1] + 1
+            moments, events, weights = lanczos_weights(times, start, tr, count)
+            entries.append((moments + self.starts[run], columns[events], weights))
+        n_moments, n_events = (len(np.unique(np.concatenate([entry[n] for entry in entries]))) for n in (0, 1))
+        if n_events < len(times) / 2 and n_moments < len(rows) / 4:
+            raise InputError(
+                f"the events of '{stimulus}' run from {times.min():g} to {times.max():g}, but its samples from "
+                f"{self.rows.time[rows].min():g} to {self.rows.time[rows].max():g}. Both must be seconds on one clock."
+            )
+        return entries

@@ -1,0 +1,149 @@
+"""How well each model predicts, where, and on which side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short
+from cortiflow.report.scene import Scene
+
+_SECTION = "Accuracy"
+_MOST_REGIONS, _MOST_PANELS = 40, 36
+
+
+def accuracy_figures(scene: Scene) -> Iterator[Drawn]:
+    yield from _maps(scene)
+    yield _top_sets(scene.frame("accuracy"), scene.run.models)
+    if (regions := scene.frame("regions")) is not None:
+        for atlas, own in regions[regions.hemisphere == "both"].groupby("atlas", sort=False):
+            yield _regions(atlas, own, scene.run.models)
+    if (laterality := scene.frame("laterality")) is not None:
+        yield _laterality(laterality, scene.run.models)
+    if (series := scene.frame("series")) is not None:
+        yield _series(series[series.hemisphere == "both"])
+
+
+def _maps(scene: Scene) -> Iterator[Drawn]:
+    scale, screens = ("r", (0, scene.highest_r), scene.options.colours), scene.screens
+    marked = "shown" if all(screen.view for screen in screens.values()) else "in blue"
+    models = scene.run.models
+    if scene.on_cortex and len(scene.subjects) > 1:
+        panels = []
+        for model in models:
+            r, significant = (
+                np.nanmean([scene.maps[s, model][name] for s in screens], axis=0) for name in ("r", "significant")
+            )
+            panels.append(Panel(model, screens[scene.subjects[0]].view, r, np.minimum(1, 2 * significant)))
+        caption = (
+            f"Mean test r of {len(screens)} subjects. It fades where fewer than half of them reach q < {scene.fdr:g}."
+        )
+        yield Drawn("accuracy-group", _SECTION, caption, map_grid(panels, *scale))
+    if (scene.on_cortex and len(scene.subjects) > 1) or len(models) * len(screens) > _MOST_PANELS:
+        models = [scene.best_model]
+    panels = [
+        Panel(
+            f"{subject}, {model}",
+            screen.view,
+            scene.maps[subject, model]["r"],
+            scene.maps[subject, model]["significant"] >= 0.5,
+        )
+        for subject, screen in screens.items()
+        for model in models
+    ]
+    yield Drawn(
+        "accuracy-subjects",
+        _SECTION,
+        f"Each subject's test r, {marked} where q < {scene.fdr:g}.",
+        map_grid(panels, *scale),
+    )
+
+
+def _top_sets(accuracy: Any, models: list[str]) -> Drawn:
+    figure, axes = grid(2, 2, 1 + 0.28 * len(models), sharex=True, sharey=True)
+    names = {
+        "whislo": "min_r",
+        "q1": "lower_quartile_r",
+        "med": "median_r",
+        "q3": "upper_quartile_r",
+        "whishi": "max_r",
+    }
+    sides = ["L", "R"] if "L" in set(accuracy.hemisphere) else ["both"]
+    for ax, percent in zip(axes, (1, 5), strict=True):
+        for number, (side, colour) in enumerate(zip(sides, palette(2), strict=False)):
+            own = accuracy[(accuracy.top_percent == percent) & (accuracy.hemisphere == side)]
+            means = own.groupby("model")[list(names.values())].mean().reindex(models)
+            boxes = [{key: row[name] for key, name in names.items()} for _, row in means.iterrows()]
+            places = np.arange(len(models)) + 0.36 * (number - (len(sides) - 1) / 2)
+            style = {"boxprops": {"facecolor": colour, "linewidth": 0}, "medianprops": {"color": "black"}}
+            ax.bxp(
+                boxes,
+                places,
+                0.3,
+                orientation="horizontal",
+                patch_artist=True,
+                showfliers=False,
+                manage_ticks=False,
+                **style,
+            )
+        ax.set(title=f"top {percent}%", xlabel="r", ylim=(len(models) - 0.4, -0.6))
+        ax.set_yticks(range(len(models)), list(map(short, models)))
+    if len(sides) > 1:
+        legend(figure, ["left", "right"], palette(2))
+    caption = "Test r of the targets that were best in training: range, quartiles and median, averaged over subjects."
+    return Drawn("top-percent", _SECTION, caption, figure)
+
+
+def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
+    grouped, names = regions.groupby(["model", "region"]).mean_r, list(dict.fromkeys(regions.region))
+    caption = f"Mean test r in the regions of {atlas}, with its standard error over subjects. A gap is an empty region."
+    if len(names) > _MOST_REGIONS:
+        best = set(grouped.mean().groupby("region").max().nlargest(_MOST_REGIONS).index)
+        names, caption = [name for name in names if name in best], f"{caption} The {_MOST_REGIONS} best are shown."
+    figure, (ax,) = grid(1, 1, 3.8)
+    for number, (model, colour) in enumerate(zip(models, palette(len(models)), strict=True)):
+        places = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(models) - 0.5)
+        mean, error = (values[model].reindex(names) for values in (grouped.mean(), grouped.sem()))
+        ax.errorbar(places, mean, error, fmt="o", markersize=3.5, linewidth=0.8, color=colour)
+    for number in range(0, len(names), 2):
+        ax.axvspan(number - 0.5, number + 0.5, color="0.96", zorder=0)
+    ax.axhline(0, color="0.6", linewidth=0.6)
+    ax.set_xticks(range(len(names)), list(map(short, names)), rotation=45, ha="right")
+    ax.set(ylabel="r", xlim=(-0.5, len(names) - 0.5))
+    legend(figure, models, palette(len(models)))
+    return Drawn(f"regions-{atlas}", _SECTION, caption, figure)
+
+
+def _laterality(laterality: Any, models: list[str]) -> Drawn:
+    figure, axes = grid(2, 2, 1 + 0.25 * len(models), sharex=True, sharey=True)
+    reach = 1.1 * max(0.1, np.nan_to_num(laterality.laterality.abs().max()))
+    for ax, (statistic, own) in zip(axes, laterality.groupby("statistic"), strict=True):
+        ax.barh(range(len(models)), own.groupby("model").laterality.mean().reindex(models), color="0.8")
+        ax.plot(own.laterality, own.model.map(models.index), "o", markersize=3, color="C0")
+        ax.axvline(0, color="0.4", linewidth=0.6)
+        ax.set(
+            title=f"{statistic} r of the top 1%",
+            xlabel="(L − R) / (L + R)",
+            xlim=(-reach, reach),
+            ylim=(len(models) - 0.4, -0.6),
+        )
+        ax.set_yticks(range(len(models)), list(map(short, models)))
+    caption = (
+        "Laterality, positive where the left is predicted better. A dot is a subject; without signal there is none."
+    )
+    return Drawn("laterality", _SECTION, caption, figure)
+
+
+def _series(series: Any) -> Drawn:
+    groups = list(series.groupby("series", sort=False))
+    figure, axes = grid(len(groups), 2, 3, sharey=True)
+    for ax, (name, own) in zip(axes, groups, strict=True):
+        steps = own.groupby("step").agg({"model": "first", "words": "mean", "median_r": "mean", "max_r": "mean"})
+        ax.plot(own.pivot(index="step", columns="subject", values="median_r"), color="0.8", linewidth=0.8)
+        ax.plot(steps.median_r, "o-", color="C0")
+        ax.plot(steps.max_r, "o-", color="C1")
+        counts = ["" if np.isnan(words) else f"\n{words:.0f} words" for words in steps.words]
+        ax.set_xticks(steps.index, [short(model, 16) + count for model, count in zip(steps.model, counts, strict=True)])
+        ax.set(title=short(name), ylabel="r")
+    legend(figure, ["median", "maximum", "a subject's median"], ["C0", "C1", "0.8"])
+    return Drawn("series", _SECTION, "Test r of the top 1% of targets along each series of models.", figure)

@@ -1,0 +1,140 @@
+"""Figures, and grids of maps that share a scale."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from cortiflow.data.model import Floats
+from cortiflow.report.views import View
+
+WIDTH = 11.0
+DIVERGING = "coolwarm"
+_STYLE: Any = {
+    "text.parse_math": False,  # Users' names stay text.
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.hashsalt": "cortiflow",
+}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    name: str
+    section: str
+    caption: str
+    figure: Figure
+
+    @property
+    def has_maps(self) -> bool:
+        return any(axes.images or axes.get_rasterized() for axes in self.figure.axes)
+
+    def encoded(self, kind: str) -> bytes:
+        """As png, svg or webp."""
+        options: dict[str, Any] = {"svg": {"metadata": {"Date": None}}, "webp": {"pil_kwargs": {"quality": 88}}}
+        self.figure.savefig(
+            buffer := io.BytesIO(), format=kind, dpi=200 if kind == "png" else 130, **options.get(kind, {})
+        )
+        return buffer.getvalue()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Whatever the user's own matplotlibrc says. Warnings are about empty maps and missing glyphs."""
+    with matplotlib.rc_context(), warnings.catch_warnings(action="ignore"):
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        yield
+
+
+def short(name: str, width: int = 32) -> str:
+    return name if len(name) <= width else name[: width - 1] + "…"
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+
+
+def palette(count: int) -> Any:
+    """(count, 4) colours that are told apart easily."""
+    colours = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+    return colours[:count] if count <= 20 else matplotlib.colormaps["turbo"](np.linspace(0.05, 0.95, count))
+
+
+def grid(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
+    """`count` axes in rows that are each `height` inches."""
+    columns = min(count, columns)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, 0.3 + rows * height), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def legend(figure: Figure, names: Sequence[str], colours: Any) -> None:
+    handles = [Patch(color=colour) for colour in colours]
+    figure.legend(handles, list(map(short, names)), loc="outside lower center", ncols=min(6, len(names)))
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    view: View | None
+    values: Floats
+    """A value for each vertex, or (vertices, 3) colours."""
+    opacity: Any = 1.0
+
+
+def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colours: str = DIVERGING) -> Figure:
+    """With a colour bar for `limits`, unless the values are colours. Without views, histograms."""
+    if any(panel.view is None for panel in panels):
+        return _histograms(panels, label)
+    columns = 1 if len(panels) == 1 else 2 if len(panels) <= 8 else 3
+    shapes = [panel.view.index.shape for panel in panels if panel.view]
+    height = max(rows / across for rows, across in shapes) * (WIDTH - 1) / max(columns, 1.25)
+    figure, axes = grid(len(panels), columns, min(height, 5) + 0.3)
+    scale = ScalarMappable(Normalize(*limits), colours) if limits else None
+    for ax, panel in zip(axes, panels, strict=True):
+        assert panel.view is not None
+        rgb = np.array(scale.to_rgba(panel.values))[:, :3] if scale else panel.values
+        present = np.isfinite(panel.values).reshape(len(rgb), -1).all(1)
+        ax.imshow(panel.view.paint(np.c_[rgb, panel.opacity * present]), interpolation="antialiased")
+        for x, y, text in panel.view.captions:
+            ax.text(x, y, text, ha="center", va="center", color="0.4")
+        ax.set_title(short(panel.title, 48))
+        ax.set_axis_off()
+    if scale:
+        figure.colorbar(
+            scale, ax=axes, label=label, shrink=min(0.7, 2.5 / figure.get_figheight()), pad=0.01, anchor=(0, 0.5)
+        )
+    return figure
+
+
+def _histograms(panels: Sequence[Panel], label: str) -> Figure:
+    figure, axes = grid(len(panels), 4, 2.2, sharex=True)
+    edges = np.histogram_bin_edges(np.concatenate([p.values[np.isfinite(p.values)] for p in panels]), 40)
+    for ax, panel in zip(axes, panels, strict=True):
+        present = np.isfinite(panel.values)
+        for weights, colour in ((1.0, "0.8"), (np.nan_to_num(panel.opacity), "C0")):
+            ax.stairs(
+                np.histogram(panel.values[present], edges, weights=(weights * present)[present])[0],
+                edges,
+                fill=True,
+                color=colour,
+            )
+        ax.set(title=short(panel.title), xlabel=label, ylabel="targets")
+    return figure

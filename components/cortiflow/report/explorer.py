@@ -1,0 +1,74 @@
+"""The data behind the report's interactive cortex. explorer.js reads them."""
+
+import base64
+import zlib
+from typing import Any
+
+import matplotlib
+import numpy as np
+
+from cortiflow.report.scene import MEASURES, Scene, upper_limit
+from cortiflow.report.screens import Screen
+from cortiflow.report.views import View
+
+_MOST_VALUES = 14 << 20
+_LOWEST, _STEPS = -0.27, 200  # a byte holds −0.27 to 1 in steps of 0.005; 255 is no value
+
+
+def explorer_data(scene: Scene) -> dict[str, Any] | None:
+    views: dict[int, dict[str, Any]] = {}
+    subjects: list[dict[str, Any]] = []
+    room = _MOST_VALUES
+    for name, screen in scene.screens.items():
+        maps = {model: scene.maps[name, model] for model in scene.run.models}
+        room -= sum(len(values) for own in maps.values() for values in own.values())
+        if screen.view is None or (room < 0 and subjects):
+            continue
+        if id(screen.view) not in views:
+            views[id(screen.view)] = _view(screen.view)
+        subjects.append(
+            {
+                "name": name,
+                "view": list(views).index(id(screen.view)),
+                "targets": None if screen.is_cortex else _packed(screen.targets, "<i4"),
+                "labels": _labels(scene, name, screen),
+                "maps": [{measure: _bytes(values) for measure, values in own.items()} for own in maps.values()],
+            }
+        )
+    limits = {name: upper_limit([maps[name].clip(0) for maps in scene.maps.values()]) for name in MEASURES}
+    colours = matplotlib.colormaps[scene.options.colours](np.arange(256), bytes=True)[:, :3].tolist()
+    scale = {"limits": limits | {"r": scene.highest_r}, "colours": colours, "lowest": _LOWEST, "steps": _STEPS}
+    described = {"models": scene.run.models, "model": scene.run.models.index(scene.best_model), "fdr": scene.fdr}
+    return {"views": list(views.values()), "subjects": subjects, **described, **scale} if subjects else None
+
+
+def _packed(values: Any, dtype: str) -> str:
+    return base64.b64encode(zlib.compress(np.asarray(values).astype(dtype).tobytes())).decode()
+
+
+def _bytes(values: Any) -> str:
+    return _packed(np.nan_to_num(((values - _LOWEST) * _STEPS).round().clip(0, 254), nan=255), "u1")
+
+
+def _view(view: View) -> dict[str, Any]:
+    layers = {name: _packed(255 * values, "u1") for name, values in (("grey", view.grey), ("light", view.light))}
+    return {"width": view.index.shape[1], "index": _packed(view.index, "<i4"), "captions": view.captions, **layers}
+
+
+def _labels(scene: Scene, subject: str, screen: Screen) -> list[dict[str, Any]]:
+    """Layers of names: each atlas's regions, and what a target prefers."""
+    layers = []
+    if (regions := scene.frame("target_regions", subject=subject)) is not None:
+        layers += [(atlas, own.target, own.region) for atlas, own in regions.groupby("atlas", sort=False)]
+    if (tuning := scene.frame("transport_maps", subject=subject)) is not None:
+        words = scene.frame("categories").set_index("category").words
+        tuning = tuning[tuning.opacity > 0.05]
+        layers.append(("tuned to", tuning.target, tuning.category.map(words)))
+    if (atlas := scene.frame("atlas_maps", subject=subject)) is not None:
+        layers.append(("prefers", atlas.target, atlas.category))
+    found = []
+    for title, targets, names in layers:
+        (numbers, distinct), codes = names.factorize(), np.zeros(screen.mapping.matrix.shape[1], int)
+        codes[targets] = numbers + 1
+        found.append({"title": title, "names": list(distinct), "codes": _packed(screen.codes(codes), "<u2")})
+    return found

@@ -1,0 +1,67 @@
+"""A run's maps, tables and figures as files."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from cortiflow.report.settings import ReportOptions
+from cortiflow.results import Run
+
+Files = Iterator[tuple[str, bytes | memoryview]]
+
+
+def as_parquet(parts: Iterator[pa.Table]) -> memoryview:
+    return _written(parts, pq.ParquetWriter)
+
+
+def as_tsv(parts: Iterator[pa.Table]) -> memoryview:
+    """Texts that a spreadsheet would run as a formula get an apostrophe before them."""
+
+    def defused(table: pa.Table) -> pa.Table:
+        for number, values in enumerate(table.columns):
+            if pa.types.is_string(values.type):
+                safe = pc.replace_substring_regex(values, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+                table = table.set_column(number, table.column_names[number], safe)
+        return table
+
+    options = pyarrow.csv.WriteOptions(delimiter="\t")
+    return _written(map(defused, parts), pyarrow.csv.CSVWriter, write_options=options)
+
+
+def _written(parts: Iterator[pa.Table], kind: Any, **options: Any) -> memoryview:
+    first, sink = next(parts), pa.BufferOutputStream()
+    with kind(sink, first.schema, **options) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part)
+    return memoryview(sink.getvalue())
+
+
+def table_files(run: Run) -> Files:
+    for name in run.table_names:
+        yield f"tables/{name}.parquet", as_parquet(run.table_parts(name))
+        yield f"tables/{name}.tsv", as_tsv(run.table_parts(name))
+
+
+def all_map_files(run: Run) -> Files:
+    from cortiflow.report.map_files import ALL_MAPS, map_files
+
+    return map_files(run, ALL_MAPS)
+
+
+def figure_files(run: Run) -> Files:
+    from cortiflow.report.figures import figures
+    from cortiflow.report.map_files import Labels
+    from cortiflow.report.scene import Scene
+
+    labels = Labels()
+    for figure in figures(Scene(run, ReportOptions.model_validate(run.record["study"]["report"]))):
+        for kind in ("png", "svg"):
+            yield f"figures/{labels.of('figure', figure.name)}.{kind}", figure.encoded(kind)
+
+
+EXPORTS = {"maps": all_map_files, "tables": table_files, "figures": figure_files}

@@ -1,0 +1,80 @@
+"""What a run found, in a few sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cortiflow.errors import listing
+from cortiflow.report.scene import Scene
+
+_CLEAR_GAP = 0.05
+_EDGE_SHARE = 0.1
+
+
+def findings(scene: Scene, summary: list[dict[str, Any]]) -> list[str]:
+    return [*_accuracy(scene, summary), *_organisation(scene), *_individuals(scene)]
+
+
+def _accuracy(scene: Scene, summary: list[dict[str, Any]]) -> Iterator[str]:
+    rows = [row for row in summary if row["model"] == scene.best_model]
+    significant, scored = (sum(row[name] for row in rows) for name in ("significant_targets", "scored_targets"))
+    if not any(row["significant_targets"] for row in summary):
+        yield f"No model predicts any target at q < {scene.fdr:g}."
+    else:
+        which = (
+            f"{scene.best_model}, the best model in training,"
+            if len(scene.run.models) > 1
+            else f"The model {scene.best_model}"
+        )
+        peak = max(row["max_r"] or 0 for row in rows)
+        yield (
+            f"{which} predicts {significant / max(1, scored):.1%} of the targets at q < {scene.fdr:g}, with r up to "
+            f"{peak:.2f}."
+        )
+    if edges := sorted({row["model"] for row in summary if (row["share_at_edge"] or 0) > _EDGE_SHARE}):
+        yield (
+            f"Check the penalties of {listing(edges)}: over {_EDGE_SHARE:.0%} of the significant targets chose the "
+            "grid's edge."
+        )
+
+
+def _organisation(scene: Scene) -> Iterator[str]:
+    if (laterality := scene.frame("laterality")) is not None and len(scene.run.subjects) > 1:
+        index = laterality[laterality.statistic == "median"].pivot(
+            index="subject", columns="model", values="laterality"
+        )
+        for side, sign in (("left", 1), ("right", -1)):
+            if models := [
+                f"{m} ({index[m].mean():.2f})" for m in scene.run.models if (sign * index[m] > _CLEAR_GAP).all()
+            ]:
+                yield (
+                    f"In every subject the laterality index favours the {side} by over {_CLEAR_GAP:g} for "
+                    f"{listing(models)}."
+                )
+    if (loadings := scene.frame("atlas_loadings")) is not None:
+        names, share = (
+            loadings[loadings.axis == 1].sort_values("loading").category,
+            scene.frame("atlas_axes").explained_variance[0],
+        )
+        yield (
+            f"The atlas's first axis holds {share:.0%} of the weights' variance, and runs from {listing(names[:3])} "
+            f"to {listing(names[::-1][:3])}."
+        )
+
+
+def _individuals(scene: Scene) -> Iterator[str]:
+    if (devs := scene.frame("transport")) is None:
+        return
+    details = scene.frame("transport_details")
+    yield (
+        f"The group explains {devs.dev.mean():.1%} of a subject's distribution of weights on average "
+        f"({devs.dev.min():.1%} to "
+        f"{devs.dev.max():.1%}), and {devs.dev_unit_trace.mean():.1%} at unit trace. A subject's own halves "
+        f"reach {devs.dev_split_half.mean():.1%}."
+    )
+    unusual = details.dev_split_half_unit_trace - details.dev_between_halves_unit_trace > _CLEAR_GAP
+    yield (
+        f"For {unusual.sum()} of {len(devs)} subjects, their own halves agree better than with the others' by over "
+        f"{_CLEAR_GAP:g}."
+    )
+    if len(weak := devs.subject[(devs.dev_unit_trace - devs.dev > _CLEAR_GAP) & (details.relative_variance < 1)]):
+        yield f"The dEV of {listing(weak)} is lowered by a weaker signal than the others', whatever the tuning."

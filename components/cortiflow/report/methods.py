@@ -1,0 +1,169 @@
+"""A methods text for a run, from its resolved study."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from cortiflow.errors import listing
+
+REFERENCES = {
+    "Allen et al., 2022": (
+        "A massive 7T fMRI dataset to bridge cognitive neuroscience and artificial intelligence. Nature "
+        "Neuroscience 25."
+    ),
+    "Benjamini & Hochberg, 1995": (
+        "Controlling the false discovery rate. Journal of the Royal Statistical Society B 57."
+    ),
+    "Dupré la Tour et al., 2022": "Feature-space selection with banded ridge regression. NeuroImage 264.",
+    "Esteban et al., 2019": "fMRIPrep: a robust preprocessing pipeline for functional MRI. Nature Methods 16.",
+    "Gifford et al., 2023": "The Algonauts Project 2023 challenge. arXiv:2301.03198.",
+    "Huth et al., 2016": "Natural speech reveals the semantic maps that tile human cerebral cortex. Nature 532.",
+    "LeBel et al., 2023": "A natural language fMRI dataset for voxelwise encoding models. Scientific Data 10.",
+    "Lin et al., 2014": "Microsoft COCO: common objects in context. European Conference on Computer Vision.",
+    "McInnes et al., 2018": "UMAP: uniform manifold approximation and projection. arXiv:1802.03426.",
+    "Peyré & Cuturi, 2019": "Computational optimal transport. Foundations and Trends in Machine Learning 11.",
+    "Prince et al., 2022": "Improving the accuracy of single-trial fMRI response estimates using GLMsingle. eLife 11.",
+    "Singh et al., 2023": (
+        "Explaining black box text modules in natural language with language models. arXiv:2305.09863."
+    ),
+    "Visconti di Oleggio Castello et al., 2025": (
+        "Individual differences shape conceptual representation in the brain. bioRxiv, doi:10.1101/2025.08.22.671848."
+    ),
+    "Wang et al., 2015": "Probabilistic maps of visual topography in human cortex. Cerebral Cortex 25.",
+    "Yeo et al., 2011": (
+        "The organization of the human cerebral cortex estimated by intrinsic functional connectivity. Journal of "
+        "Neurophysiology 106."
+    ),
+    "Zhang et al., 2026": "The Semantic Scaffold. Research Square, doi:10.21203/rs.3.rs-8259624/v1.",
+}
+_DATASETS = {
+    "nsd": "the Natural Scenes Dataset (Allen et al., 2022), whose images are from COCO (Lin et al., 2014)",
+    "algonauts": "the Algonauts 2023 release (Gifford et al., 2023) of the Natural Scenes Dataset (Allen et al., 2022)",
+    "lebel": "a story-listening dataset in the layout of ds003020 (LeBel et al., 2023)",
+    "bids": "a BIDS dataset that fMRIPrep had preprocessed (Esteban et al., 2019)",
+    "arrays": "arrays of responses",
+}
+_FEATURES = {
+    "word_embedding": "each word's vector in {source}",
+    "speech": "counts of 39 phonemes, with the phoneme and word rates",
+    "language_model": "each word's hidden state in {model}, after at least {context} tokens of context",
+    "multihot": "the presence of each object category ({objects} objects)",
+    "vision": "activations of {model} at layer {layers}, with at most {units:,} sampled units of each",
+    "text": "{model}'s encoding of the {captions} caption text",
+    "vision_text": "{model}'s class token for the picture with its texts ({captions}), averaged",
+    "array": "values from {path}",
+}
+_ATLASES = {"wang": "Wang's visual areas (Wang et al., 2015)", "yeo": "Yeo's seven networks (Yeo et al., 2011)"}
+
+
+def methods(record: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Paragraphs, and the references that they cite."""
+    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting, _analyses, _transport)]
+    cited = [f"{name}. {title}" for name, title in REFERENCES.items() if any(name in text for text in paragraphs)]
+    return list(filter(None, paragraphs)), cited
+
+
+def _data(record: dict[str, Any]) -> Iterator[str]:
+    study, dataset, stages = record["study"], record["dataset"], {task["stage"] for task in record["tasks"]}
+    yield f"Data of {len(dataset['counts'])} subject(s) were read from {_DATASETS[study['dataset']['kind']]}."
+    if "glmsingle" in stages:
+        yield "Single-trial responses were estimated by the method of GLMsingle (Prince et al., 2022)."
+    elif version := dataset.get("betas"):
+        yield f"NSD's own betas were used (version {version}, in {dataset['space']})."
+    if "clean" in stages:
+        confounds = listing(study["dataset"].get("confounds") or ["six CompCor components"])
+        yield (
+            f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every "
+            f"{dataset['tr']:g} s."
+        )
+    if "to_cortex" in stages:
+        yield f"Responses were mapped to {study['surface']['space']} before fitting."
+    elif "project" in stages:
+        yield "Models were fitted to the recorded targets, and their results mapped to fsaverage."
+    yield f"Responses were z-scored {dataset['z_scoring']}, and repeats were averaged."
+
+
+def _features(record: dict[str, Any]) -> Iterator[str]:
+    used = {feature for result in record["results"] for feature in result["features"]}
+    for name, feature in record["study"]["features"].items():
+        plain = {key: listing(value) if isinstance(value, list) else value for key, value in feature.items()}
+        plain |= {key: re.sub(r"^(/|s3://).*/", "", value) for key, value in plain.items() if isinstance(value, str)}
+        if name in used:
+            yield f"The feature space {name} was {_FEATURES[feature['kind']].format_map(plain)}."
+    if record["dataset"]["tr"]:
+        yield (
+            "Timed features were resampled with a three-lobe Lanczos window and delayed within runs (Huth et "
+            "al., 2016)."
+        )
+
+
+def _fitting(record: dict[str, Any]) -> Iterator[str]:
+    study, continuous = record["study"], bool(record["dataset"]["tr"])
+    results = {result["model"]: result for result in record["results"]}
+    yield (
+        "Each target was fitted by ridge regression, with its penalty chosen by cross-validation within the "
+        "training set."
+    )
+    for name, result in results.items():
+        if continuous or len(result["features"]) > 1:
+            delays = f", at delays of {listing(result['delays'], 20)} samples" * continuous
+            yield f"The model {name} used {listing(result['features'])}{delays}."
+    if any(len(result["features"]) > 1 for result in results.values()):
+        yield "Feature spaces of one model had separate penalties (banded ridge; Dupré la Tour et al., 2022)."
+    statistics = study["statistics"]
+    test = (
+        f"{statistics['permutations']:,} permutations of blocks of {statistics['block']} samples"
+        if continuous
+        else "Student's t"
+    )
+    yield (
+        "Accuracy is the correlation of predicted and observed test responses. It was tested one-sidedly by "
+        f"{test}, at a false "
+        f"discovery rate of {statistics['fdr']:g} within subject and model (Benjamini & Hochberg, 1995)."
+    )
+    if any(row["targets_with_ceiling"] for row in record["summary"]):
+        yield "Noise ceilings come from the variance across repeats (Allen et al., 2022)."
+
+
+def _analyses(record: dict[str, Any]) -> Iterator[str]:
+    analyses, tables = record["study"]["analyses"], record["tables"]
+    if regions := analyses["regions"]:
+        yield f"Accuracy was averaged within {listing(_ATLASES.get(source, name) for name, source in regions.items())}."
+    if "comparisons" in tables:
+        yield "Models were compared by a paired test of their correlations over the test set."
+    if "variance_partition" in tables:
+        yield "A feature space's unique variance is the test R² that the joint model loses without it."
+    if "laterality" in tables:
+        yield "Laterality is (L − R) / (L + R) of each hemisphere's top 1%, chosen in training (Zhang et al., 2026)."
+    if "group_scores" in tables:
+        yield "Variability is the variance over subjects of Fisher-transformed accuracy."
+    if atlas := analyses["atlas"]:
+        yield (
+            f"For the atlas, the model {atlas['model']} was fitted to all subjects' samples together, and each "
+            "subject's weights "
+            f"were projected on the first three singular vectors of its weights (Zhang et al., 2026)."
+        )
+
+
+def _transport(record: dict[str, Any]) -> Iterator[str]:
+    if not (settings := record["study"]["analyses"]["transport"]):
+        return
+    yield (
+        "Weights were averaged over delays and scaled to the cross-validated split R² to the power "
+        f"{settings['exponent']:g}. "
+        f"Each subject's were carried to those of {'a stored group' if settings['group'] else 'all others'} by "
+        "Gaussian optimal "
+        "transport (Peyré & Cuturi, 2019), which gives the distributional explained variance, dEV (Visconti di "
+        "Oleggio Castello "
+        "et al., 2025). Intervals are from a jackknife over training folds. The dEV was also taken at unit "
+        "trace, and between fits to "
+        f"alternate folds. Personal axes were kept at a median reliability of {settings['reliability']:g} over "
+        f"{settings['bootstraps']:,} bootstraps of the targets."
+    )
+    if "vocabulary" in record["tables"]:
+        yield "The vocabulary was drawn with UMAP (McInnes et al., 2018)."
+    if labels := settings["labels"]:
+        yield (
+            f"Axes were model-labelled by {labels['model'].rpartition('/')[2]}, by summarise-and-score (Singh et "
+            "al., 2023)."
+        )

@@ -1,0 +1,58 @@
+"""What all figures of a run share."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cortiflow.data.model import Floats, column
+from cortiflow.report.screens import Screen
+from cortiflow.report.settings import ReportOptions
+from cortiflow.results import Run
+
+MEASURES = ("r", "r2", "cv_r2", "noise_ceiling")
+
+
+class Scene:
+    def __init__(self, run: Run, options: ReportOptions) -> None:
+        self.run, self.options, self.fdr = run, options, run.fdr
+        self.subjects = run.subjects[: options.subjects]
+        """Those who are drawn one by one."""
+        self.screens = {subject: Screen.of_subject(run, subject) for subject in self.subjects}
+        self.on_cortex = all(screen.is_cortex for screen in self.screens.values())
+
+    def frame(self, table: str, **labels: str) -> Any:
+        """A table as a data frame; None if the run has none of that name."""
+        return self.run.table(table, **labels).to_pandas() if table in self.run.table_names else None
+
+    @cached_property
+    def maps(self) -> dict[tuple[str, str], dict[str, Floats]]:
+        """By subject and model, each measure as it is shown, and the share of targets that are `significant`."""
+        found = {}
+        for subject, screen in self.screens.items():
+            for model in self.run.models:
+                table = self.run.table("scores", subject=subject, model=model)
+                q = column(table, "q")
+                values = {name: column(table, name) for name in MEASURES} | {
+                    "significant": np.where(np.isnan(q), q, q < self.fdr)
+                }
+                found[subject, model] = dict(zip(values, screen.values(np.stack(list(values.values()))), strict=True))
+        return found
+
+    @cached_property
+    def highest_r(self) -> float:
+        """The top of the one scale that all accuracy maps have."""
+        return upper_limit([maps["r"] for maps in self.maps.values()])
+
+    @cached_property
+    def best_model(self) -> str:
+        totals = [
+            sum(np.nansum(self.maps[s, model]["cv_r2"].clip(0)) for s in self.subjects) for model in self.run.models
+        ]
+        return str(self.run.models[np.argmax(totals)])
+
+
+def upper_limit(maps: list[Floats]) -> float:
+    """Nearly the largest magnitude in any of the maps."""
+    tops = [np.percentile(np.abs(finite), 99.5) for values in maps if len(finite := values[np.isfinite(values)])]
+    return float(f"{max(tops, default=0) or 1:.2g}")

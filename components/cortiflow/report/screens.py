@@ -1,0 +1,54 @@
+"""How a subject's or the group's maps are shown: on the cortex, in slices, or only as distributions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cortiflow.data.meshes import MESH_VERTICES
+from cortiflow.data.model import Floats, Integers
+from cortiflow.report.views import View, cortex_view, slices_view
+from cortiflow.results import Run
+from cortiflow.surface.mapping import SurfaceMap
+
+MESH = "fsaverage5"
+
+
+@dataclass(frozen=True)
+class Screen:
+    view: View | None
+    mapping: SurfaceMap
+    """From targets to what the view's index counts."""
+    targets: Integers | None = None
+    """Those that are shown, unless what is shown are means of several."""
+
+    @classmethod
+    def of_subject(cls, run: Run, subject: str) -> "Screen":
+        targets = run.places(subject)
+        if mapping := run.projection(subject):
+            return cls(cortex_view(), mapping.on_mesh(MESH))
+        if targets.space == "volume" and targets.affine is not None and np.linalg.det(targets.affine):
+            view, shown = slices_view(targets)
+            return cls(view, SurfaceMap(SurfaceMap.identity(targets.count).matrix[shown]), shown)
+        return cls.of_mesh(targets.count, targets.space in MESH_VERTICES)
+
+    @classmethod
+    def of_mesh(cls, count: int, is_fsaverage: bool) -> "Screen":
+        whole = SurfaceMap.identity(count)
+        if not is_fsaverage:
+            return cls(None, whole, np.arange(count))
+        mapping = whole.on_mesh(MESH)
+        return cls(cortex_view(), mapping, mapping.matrix.indices)
+
+    @property
+    def is_cortex(self) -> bool:
+        return self.view is not None and self.view is cortex_view()
+
+    def values(self, values: Any) -> Floats:
+        """From (..., targets)."""
+        array = np.asarray(values, np.float32)
+        return self.mapping(array) if self.targets is None else array[..., self.targets]
+
+    def codes(self, codes: Integers) -> Integers:
+        """Likewise for labels, of which 0 is none."""
+        return self.mapping.labels(codes) if self.targets is None else codes[self.targets]

@@ -1,0 +1,72 @@
+"""A run's headline figures as rows of text."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+
+class TextTable(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    n_names: int
+    """The first columns, which are not numbers."""
+
+
+def summary_table(record: dict[str, Any]) -> TextTable:
+    significant = f"q < {record['study']['statistics']['fdr']:g}"
+    rows = [
+        [
+            *(row["subject"], row["model"], f"{row['scored_targets']:,}/{row['targets']:,}"),
+            *(_figure(row["mean_r"]), _figure(row["max_r"]), f"{row['significant_targets']:,}"),
+            _figure(row["share_at_edge"], ".0%"),
+        ]
+        for row in record["summary"]
+    ]
+    return TextTable(["subject", "model", "targets", "mean r", "max r", significant, "penalty at edge"], rows, 2)
+
+
+def data_table(record: dict[str, Any]) -> TextTable:
+    header = [
+        "subject",
+        "samples",
+        "training rows",
+        "test rows",
+        "targets",
+        "excluded",
+        "with ceiling",
+        "median ceiling",
+    ]
+    summaries, rows = {row["subject"]: row for row in record["summary"]}, []
+    for subject, counts in record["dataset"]["counts"].items():
+        own = summaries[subject]
+        numbers = [*counts.values(), own["excluded_targets"], own["targets_with_ceiling"]]
+        rows.append([subject, *(f"{number:,}" for number in numbers), _figure(own["median_noise_ceiling"], ".2f")])
+    return TextTable(header, rows, 1)
+
+
+def single_trial_table(record: dict[str, Any]) -> TextTable:
+    """Per subject and scan session: the responsive targets' median split-half reliability, by type."""
+    header = ["subject", "session", "type", "units", "trials used", "components", *(f"reliability {n}" for n in "BCD")]
+    rows = [
+        [
+            *(row["subject"], row["session"] or "-", row["model"], row["units"]),
+            f"{row['trials'] - row['unestimable_trials']:,}/{row['trials']:,}",
+            str(row["n_components"]),
+            *(_figure(row["reliability"].get(name)) for name in "BCD"),
+        ]
+        for row in record["single_trials"]
+    ]
+    return TextTable(header, rows, 2)
+
+
+def task_table(record: dict[str, Any]) -> TextTable:
+    counts = Counter((task["stage"], task["status"]) for task in record["tasks"])
+    stages = dict.fromkeys(stage for stage, _ in counts)
+    return TextTable(
+        ["stage", "computed", "cached"],
+        [[s, f"{counts[s, 'computed']:,}", f"{counts[s, 'cached']:,}"] for s in stages],
+        1,
+    )
+
+
+def _figure(value: float | None, form: str = ".4f") -> str:
+    return "-" if value is None else format(value, form)

@@ -1,0 +1,170 @@
+"""Individual differences in tuning."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cortiflow.report.comparison_figures import RGB, group_screen
+from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short, wrapped
+from cortiflow.report.scene import Scene, upper_limit
+
+_SECTION = "Individual differences"
+_NAMED_SUBJECTS, _AXES, _WORDS = 40, 2, 7
+_READING = (
+    "A low dEV means unusual tuning or merely a weak signal. The unit-trace dEV ignores the signal's strength. "
+    "The halves show what the data can resolve: a subject is unusual only if their own two halves agree clearly "
+    "better than a half of theirs agrees with the others' (right)."
+)
+
+
+def transport_figures(scene: Scene) -> Iterator[Drawn]:
+    if (devs := scene.frame("transport")) is None:
+        return
+    devs = devs.merge(scene.frame("transport_details"))
+    yield _devs(devs)
+    yield from _maps(scene)
+    yield _categories(scene.frame("categories"), scene.frame("category_variability"))
+    if len(axes := scene.frame("personal_axes")):
+        yield _axes(axes)
+        words = scene.frame("axis_words")
+        words = words[words.subject.isin(scene.subjects) & (words.axis <= _AXES)]
+        yield _words(words, axes, scene.frame("axis_labels"))
+        if (vocabulary := scene.frame("vocabulary")) is not None:
+            yield _umap(vocabulary, words[words.axis == 1])
+    if len(devs) > 2:
+        yield _against_accuracy(devs)
+
+
+def _devs(devs: Any) -> Drawn:
+    devs, rows = devs.sort_values("dev"), np.arange(len(devs))
+    figure, (left, right) = grid(2, 2, 1.6 + 0.22 * min(len(devs), _NAMED_SUBJECTS), sharey=True)
+    colours = palette(4)
+    for name, colour, shift in (("dev", colours[0], -0.12), ("dev_unit_trace", colours[1], 0.12)):
+        left.errorbar(
+            devs[name], rows + shift, xerr=devs[f"{name}_high"] - devs[name], fmt="o", markersize=4, color=colour
+        )
+    for ax, ending in ((left, ""), (right, "_unit_trace")):
+        ax.plot(devs[f"dev_split_half{ending}"], rows, "|", markersize=9, markeredgewidth=2, color=colours[2])
+        ax.plot(devs[f"dev_between_halves{ending}"], rows, "|", markersize=9, markeredgewidth=2, color=colours[3])
+    left.set(title="dEV with 95% jackknife intervals", xlabel="dEV")
+    right.set(title="half fits at unit trace", xlabel="dEV")
+    left.set_yticks(*((rows, list(map(short, devs.subject))) if len(devs) <= _NAMED_SUBJECTS else ([],)))
+    legend(figure, ["dEV", "unit-trace dEV", "own two halves", "a half against the others'"], colours)
+    return Drawn("dev", _SECTION, f"Each subject against the group. {_READING}", figure)
+
+
+def _maps(scene: Scene) -> Iterator[Drawn]:
+    shown = [
+        (subject, screen, scene.frame("transport_maps", subject=subject)) for subject, screen in scene.screens.items()
+    ]
+    if (group := scene.frame("transport_group_map")) is not None:
+        shown.insert(0, ("all subjects", group_screen(group), group))
+    panels = [Panel(name, screen.view, *screen.values([t.variability, t.opacity])) for name, screen, t in shown]
+    limit = upper_limit([panel.values[panel.opacity > 0.3] for panel in panels])
+    caption = (
+        "How much more (red) or less (blue) unusual a place is than its subject as a whole. Opacity is training "
+        "accuracy."
+    )
+    yield Drawn("transport-variability", _SECTION, caption, map_grid(panels, "change in 1 − dEV", (-limit, limit)))
+    if not all(panel.view for panel in panels):
+        return
+    colours = [
+        Panel(p.title, p.view, screen.values(t[RGB].T).T, p.opacity)
+        for p, (_, screen, t) in zip(panels, shown, strict=True)
+    ]
+    caption = "Tuning on three axes as red, green and blue, on one scale. Opacity is training accuracy."
+    yield Drawn("tuning", _SECTION, caption, map_grid(colours))
+    if group is not None and group.tuning_variance.notna().any():
+        variance = Panel("all subjects", panels[0].view, shown[0][1].values(group.tuning_variance), panels[0].opacity)
+        figure = map_grid([variance], "variance", (0, upper_limit([variance.values])), scene.options.colours)
+        yield Drawn("tuning-variance", _SECTION, "The variance of those three coordinates over subjects.", figure)
+
+
+def _categories(categories: Any, own: Any) -> Drawn:
+    categories = categories.sort_values("share", na_position="first")
+    figure, (ax,) = grid(1, 1, 1 + 0.27 * len(categories))
+    rows, place = np.arange(len(categories)), {name: row for row, name in enumerate(categories.category)}
+    ax.barh(rows, categories.share, color=np.where(categories.q_across_subjects < 0.05, "C0", "0.8"))
+    ax.hlines(rows, categories.low, categories.high, color="black")
+    ax.plot(own.share, own.category.map(place), ".", color="0.3", markersize=2.5)
+    ax.plot(categories.expected, rows, "|", color="C3", markersize=12)
+    ax.set_yticks(
+        rows,
+        [
+            f"{short(name, 16)}: {short(words, 44)}"
+            for name, words in zip(categories.category, categories.words, strict=True)
+        ],
+    )
+    ax.set_xlabel("share of variability")
+    caption = (
+        "Categories of tuning by their nearest words, with 95% intervals over subjects and the chance level in red. "
+    )
+    return Drawn("categories", _SECTION, caption + "Blue ones differ from chance across subjects at q < 0.05.", figure)
+
+
+def _axes(axes: Any) -> Drawn:
+    figure, (left, right) = grid(2, 2, 2.8, sharex=True)
+    for name, colour, ax in (
+        ("variance_in_owner", "C0", left),
+        ("variance_in_others", "C1", left),
+        ("reliability", "C2", right),
+    ):
+        ax.plot(axes.axis, axes[name], ".", color=colour, alpha=0.4)
+        ax.plot(axes.groupby("axis")[name].mean(), color=colour)
+    left.set(xlabel="axis", ylabel="share of the variance of W − WT", ylim=(0, None))
+    right.set(xlabel="axis", ylabel="bootstrap reliability")
+    left.xaxis.get_major_locator().set_params(integer=True)
+    legend(figure, ["in their owner", "in the others", "reliability"], ["C0", "C1", "C2"])
+    return Drawn(
+        "personal-axes", _SECTION, "Personal axes: the principal axes of what transport has to change.", figure
+    )
+
+
+def _words(words: Any, axes: Any, labels: Any) -> Drawn:
+    groups, reliable = (
+        list(words.groupby(["subject", "axis"], sort=False)),
+        axes.set_index(["subject", "axis"]).reliable,
+    )
+    named = {} if labels is None else labels.dropna().set_index(["subject", "axis", "end"]).label.to_dict()
+    figure, panels = grid(len(groups), 2, 1.15)
+    for ax, ((subject, axis), own) in zip(panels, groups, strict=True):
+        for end, x, side, colour in (("negative", 0, "left", "C0"), ("positive", 1, "right", "C3")):
+            text = wrapped(", ".join(own[own.end == end].word[:_WORDS]), 34)
+            ax.text(x, 0.62, text, ha=side, va="top", color=colour, in_layout=False)
+            if label := named.get((subject, axis, end)):
+                ax.text(x, 0.88, f"“{short(label)}”", ha=side, weight="bold", color=colour, in_layout=False)
+        ax.annotate("", (0.02, 0.75), (0.98, 0.75), arrowprops={"arrowstyle": "<->", "color": "0.5"})
+        ax.set_title(f"{short(subject)}, axis {axis}" + ("" if reliable[subject, axis] else " (not reliable)"))
+        ax.set_axis_off()
+    caption = "The words at the ends of each subject's first axes." + " Labels in quotes are model-labelled." * bool(
+        named
+    )
+    return Drawn("axis-words", _SECTION, caption, figure)
+
+
+def _umap(vocabulary: Any, words: Any) -> Drawn:
+    groups = list(words.merge(vocabulary).groupby("subject", sort=False))
+    figure, axes = grid(len(groups), 3, 3.2)
+    for ax, (subject, own) in zip(axes, groups, strict=True):
+        ax.plot(vocabulary.x, vocabulary.y, ".", color="0.85", markersize=2)
+        for end, colour in (("negative", "C0"), ("positive", "C3")):
+            outer = own[own.end == end][: max(5, len(vocabulary) // 8)]
+            ax.plot(outer.x, outer.y, ".", color=colour, markersize=5)
+            ax.annotate(
+                short(outer.word.iloc[0]), (outer.x.iloc[0], outer.y.iloc[0]), (4, 4), textcoords="offset points"
+            )
+        ax.set(title=short(subject), xticks=[], yticks=[], rasterized=True)
+    return Drawn(
+        "vocabulary", _SECTION, "The vocabulary by UMAP, with the two ends of each subject's first axis.", figure
+    )
+
+
+def _against_accuracy(devs: Any) -> Drawn:
+    figure, axes = grid(2, 2, 2.8, sharex=True)
+    for ax, name, title in zip(axes, ("dev", "dev_unit_trace"), ("dEV", "unit-trace dEV"), strict=True):
+        ax.plot(devs.mean_r, devs[name], "o")
+        ax.set(xlabel="mean test r", ylabel=title, title=f"r = {devs.mean_r.corr(devs[name]):.2f}")
+    return Drawn(
+        "dev-accuracy", _SECTION, "dEV against accuracy. A relation on the left alone points to data quality.", figure
+    )

@@ -1,0 +1,78 @@
+"""The commands `audit` and `gc`."""
+
+from typing import Annotated
+
+import typer
+
+from cortiflow.errors import InputError
+from cortiflow_pipelines.cli import cluster
+from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption
+from cortiflow_pipelines.cli.results import RunOption, StudyName, open_finished
+
+app = typer.Typer()
+
+
+@app.command()
+def audit(
+    study: StudyName,
+    store: StoreOption = DEFAULT_STORE,
+    run: RunOption = None,
+    sample: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="FRACTION", help="Of each stage's tasks, to recompute.", show_default="all"),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="ID", help="Compare with this run instead of recomputing.")
+    ] = None,
+    against_store: Annotated[str | None, typer.Option(help="The store of that run; by default its latest.")] = None,
+    out: Annotated[str | None, typer.Option(help="Folder for the findings.", show_default="results/NAME/audit")] = None,
+    device: DeviceOption = Device.auto,
+    memory: MemoryOption = None,
+    host: Annotated[str | None, typer.Option(help="Audit on this Kubeflow server instead, and wait for it.")] = None,
+    namespace: cluster.Namespace = None,
+    service_account: cluster.ServiceAccount = None,
+    image: cluster.Image = "cortiflow",
+) -> None:
+    """Verify a past run's files and inputs, and recompute its tasks. Changes nothing; exits with 1 on failure."""
+    from cortiflow.compute.budget import memory_budget
+    from cortiflow_pipelines.audit.auditing import audit_plan, audit_tasks, frozen_plan
+    from cortiflow_pipelines.audit.checks import compare_runs, sampled
+    from cortiflow_pipelines.audit.verdict import conclude
+    from cortiflow_pipelines.outputs import output_folder
+    from cortiflow_pipelines.worker import Resources
+
+    finished, opened = open_finished(study, store, run)
+    name, compares = finished.record["study"]["name"], bool(against or against_store)
+    fraction, plan = float(not compares) if sample is None else sample, frozen_plan(opened, name, finished.record["id"])
+    if host:
+        if compares:
+            raise InputError("two runs are compared on this machine: leave out --host.")
+        settings = cluster.cluster_settings(image)
+        from cortiflow_pipelines.kubeflow import client
+
+        client.submit_audit(plan, opened, fraction, client.Server(host, namespace, service_account), settings)
+        return
+    folder, resources = output_folder(out, f"{name}/audit"), Resources(device.value, memory_budget(memory))
+    findings = audit_plan(plan, opened)
+    if compares:
+        other, other_store = open_finished(study, against_store or store, against)
+        findings += compare_runs((plan, opened), (frozen_plan(other_store, name, other.record["id"]), other_store))
+    findings += audit_tasks(plan.tasks, {task.key for task in sampled(plan, fraction)}, opened, resources)
+    if not conclude(plan, findings, folder):
+        raise typer.Exit(1)
+
+
+@app.command()
+def gc(
+    store: StoreOption = DEFAULT_STORE,
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="Successful runs to keep of each study.", show_default="all")
+    ] = None,
+    forget: Annotated[list[str] | None, typer.Option(metavar="ID", help="A run to drop, even if unfinished.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Remove it, rather than only show it.")] = False,
+) -> None:
+    """Show what no kept or running run needs, and remove it if told to."""
+    from cortiflow_pipelines.collecting import collect
+    from cortiflow_pipelines.history import existing_store
+
+    collect(existing_store(store), keep, forget or [], delete)
