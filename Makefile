@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark generated pipelines install
+.PHONY: demo test faults lint benchmark gpu-check generated pipelines install
 
 demo: install
 	$(BIN)/cortiflow demo scenes --out cortiflow-demo/scenes
@@ -12,6 +12,9 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
+faults: install
+	CORTIFLOW_KILLS=50 $(BIN)/pytest tests/trust/test_faults.py
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -19,10 +22,12 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmark: install
-	$(BIN)/python benchmarks/ridge.py tall wide banded
-	$(BIN)/python benchmarks/surface.py
-	$(BIN)/python benchmarks/single_trials.py brain
-	$(BIN)/python benchmarks/single_trials.py race
+	$(BIN)/python benchmarks/run.py $(JOBS)
+
+gpu-check: install
+	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "torch finds no CUDA device"'
+	$(BIN)/pytest -k 'cuda or gpu' --ignore tests/cluster
+	$(BIN)/python benchmarks/run.py --device cuda tall wide banded betas features dev bootstrap subject
 
 generated: pipelines
 	$(BIN)/python -m cortiflow_pipelines.reference > docs/reference.md

@@ -3,7 +3,6 @@
 ViLT has its real shape and random weights, which take as long as trained ones.
 """
 
-import argparse
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -26,7 +25,7 @@ from cortiflow_pipelines.local import run_locally
 from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.running import freeze
 from cortiflow_pipelines.worker import Resources
-from timing import timed
+from timing import Row, timed
 
 BERT = "google-bert/bert-base-uncased"
 WORDS = "a man dog sitting on the table with two red plates next to street large group of people kite field".split()  # noqa: SIM905
@@ -102,7 +101,8 @@ def texts_of(feature: dict[str, Any], captions: list[str], labels: str) -> list[
     return whole.get(which) or [by_length(captions, which)]
 
 
-def race(count: int, device: str) -> dict[str, float]:
+def race(shrink: int, device: str) -> Row:
+    count = (128 if device == "cpu" else 2048) // shrink
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as name:
@@ -123,16 +123,5 @@ def race(count: int, device: str) -> dict[str, float]:
             error = float(np.abs(found[name] - expected).max() / np.abs(expected).max())
             print(f"  {name}: {own:.1f} s, largest difference {error:.1e} of the largest value")
             total, worst = total + own, max(worst, error)
-    print(
-        f"features, {count} pictures: {total:.1f} s in batches of {batch}, Cortiflow {seconds:.1f} s, "
-        f"{total / seconds:.2f}×"
-    )
-    return {"peer": total, "ours": seconds, "error": worst}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pictures", type=int, default=128)
-    parser.add_argument("--device", default="cpu")
-    arguments = parser.parse_args()
-    race(arguments.pictures, arguments.device)
+    print(f"  {count} pictures, in batches of {batch}")
+    return Row("network features", "a transformers loop each", total, seconds, 2, worst < 1e-4)

@@ -1,18 +1,12 @@
-"""Cortiflow beside himalaya: the same data, folds, penalties and threads, in one process.
-
-    python benchmarks/ridge.py tall wide banded [--targets N] [--shrink K] [--device cuda]
+"""Cortiflow beside himalaya and a lab's numpy script: the same data, folds, penalties and threads, in one process.
 
 Each side is timed from arrays in memory to predictions for held-out samples, so the search and the
 refit both count. Himalaya gets the quickest of its backends and batch sizes, found on two folds and fewer targets.
 """
 
-import argparse
-import platform
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
-import himalaya
 import numpy as np
 import scipy.linalg
 import torch
@@ -21,14 +15,17 @@ from himalaya.kernel_ridge import KernelRidgeCV, MultipleKernelRidgeCV
 from himalaya.ridge import RidgeCV as HimalayaRidgeCV
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
+from torch.utils.flop_counter import FlopCounterMode
 
+from cortiflow.compute.linalg import matmul
+from cortiflow.compute.tiles import tiles
 from cortiflow.ridge import BandedRidgeCV, RidgeCV
-from timing import median_of_three, timed
+from timing import Row, median_of_three, timed
 
 Array = NDArray[Any]
 SHAPES = {"tall": (9000, [768]), "wide": (9000, [100_000]), "banded": (3737, [4925, 205])}
 GOALS = {"cpu": {"tall": 40, "wide": 5, "banded": 25}, "cuda": {"tall": 10, "wide": 3, "banded": 10}}
-CHECKED_TARGETS = 256
+N_TARGETS, CHECKED_TARGETS = 20_000, 256
 
 
 @dataclass(frozen=True)
@@ -135,8 +132,8 @@ def mean_r2(observed: Array, predicted: Array) -> float:
     return float(np.mean(1 - ((observed - predicted) ** 2).mean(0) / observed.var(0)))
 
 
-def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
-    print(f"{job}: {n_targets:,} targets")
+def race(job: str, shrink: int, device: str) -> Row:
+    n_targets = N_TARGETS // shrink
     setting = best_peer_setting(job, n_targets, shrink, device)
     problem = simulate(job, n_targets, shrink)
     our_seconds, (model, predictions) = (timed if job == "wide" else median_of_three)(ours, problem, device)
@@ -148,8 +145,6 @@ def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
     else:
         peer_seconds, peer_predictions = timed(peer, problem, setting)
     scores = [mean_r2(problem.y_test, values) for values in (predictions, peer_predictions)]
-    ratio, goal = peer_seconds / our_seconds, GOALS[device][job]
-    print(f"  himalaya {setting}: {peer_seconds:.1f} s; cortiflow: {our_seconds:.1f} s; {ratio:.1f}x, goal {goal}x")
     print(f"  mean held-out R²: cortiflow {scores[0]:.5f}, himalaya {scores[1]:.5f}")
     accurate = scores[0] >= scores[1] - 5e-4
     if job != "banded":
@@ -157,24 +152,50 @@ def race(job: str, n_targets: int, shrink: int, device: str) -> bool:
         errors = exact_errors(problem.first(CHECKED_TARGETS), model.best_alphas_[checked], predictions[:, checked])
         print(f"  against float64: loss above the grid's best {errors[0]:.1e}, predictions {errors[1]:.1e}")
         accurate &= max(errors) <= 1e-4
-    return accurate and ratio >= goal
+    return Row(f"ridge, {job}", "himalaya", peer_seconds, our_seconds, GOALS[device][job], accurate, job == "banded")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("jobs", nargs="+", choices=list(SHAPES))
-    parser.add_argument("--targets", type=int, default=20_000)
-    parser.add_argument("--shrink", type=int, default=1, help="divide samples and features by this")
-    parser.add_argument("--device", choices=list(GOALS), default="cpu")
-    options = parser.parse_args()
-    warnings.filterwarnings("ignore", module="himalaya")
-    print(
-        f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}, "
-        f"numpy {np.__version__}, himalaya {himalaya.__version__}"
-    )
-    met = [race(job, options.targets, options.shrink, options.device) for job in options.jobs]
-    raise SystemExit(0 if all(met) else 1)
+def svd_script(problem: Problem) -> Array:
+    """One SVD per fold, in float32, with the validation samples rotated once and the targets in cached batches."""
+    x, y = (values - values.mean(0) for values in (problem.train[0], problem.y_train))
+    losses = np.zeros((len(problem.alphas), y.shape[1]), np.float32)
+    for train, test in KFold(10).split(x):
+        centre = x[train].mean(0)
+        u, s, vt = np.linalg.svd(x[train] - centre, full_matrices=False)
+        rotated = (x[test] - centre) @ vt.T
+        for part in tiles(y.shape[1], 2000):
+            known = y[train, part]
+            products, held = u.T @ known, y[test, part] - known.mean(0)
+            for loss, alpha in zip(losses, problem.alphas, strict=True):
+                error = rotated * (s / (s**2 + alpha)) @ products
+                error -= held
+                loss[part] += np.einsum("st,st->t", error, error)
+    u, s, vt = np.linalg.svd(x, full_matrices=False)
+    weights = vt.T @ (s[:, None] / (s[:, None] ** 2 + problem.alphas[losses.argmin(0)]) * (u.T @ y))
+    return np.asarray((problem.test[0] - problem.train[0].mean(0)) @ weights + problem.y_train.mean(0))
 
 
-if __name__ == "__main__":
-    main()
+def race_script(shrink: int, device: str) -> Row:
+    problem = simulate("tall", N_TARGETS // shrink, shrink)
+    seconds, (_, predictions) = median_of_three(ours, problem, device)
+    peer_seconds, expected = timed(svd_script, problem)
+    scores = [mean_r2(problem.y_test, values) for values in (predictions, expected)]
+    print(f"  mean held-out R²: cortiflow {scores[0]:.5f}, the script {scores[1]:.5f}")
+    return Row("ridge, tall", "numpy, an SVD per fold", peer_seconds, seconds, 5, scores[0] >= scores[1] - 1e-5)
+
+
+def shares_of_peak(shrink: int, device: str) -> None:
+    """The operations of each solver's matrix products, over its whole time, against the fastest product here."""
+    square = torch.randn(4096 // shrink, 4096 // shrink, device=device)
+    peak = 2 * len(square) ** 3 / min(timed(lambda: matmul(square, square)[0, 0].item())[0] for _ in range(5))
+    print(f"  the float32 product peaks at {peak / 1e9:.0f} GFLOP/s")
+    onednn = {torch.ops.mkldnn._linear_pointwise: lambda x, w, *_, **__: 2 * x[0] * w[0] * w[1]}
+    in_place = {torch.ops.aten.addmm_: lambda _, x, w, **__: 2 * x[0] * w[0] * w[1]}
+    for job in SHAPES:
+        problem = simulate(job, N_TARGETS // shrink, shrink)
+        with FlopCounterMode(display=False, custom_mapping=onednn | in_place) as counter:
+            ours(problem, device)
+        operations, seconds = counter.get_total_flops(), timed(ours, problem, device)[0]
+        print(
+            f"  {job}: {operations / 1e9:,.0f} GFLOP in {seconds:.1f} s, {operations / seconds / peak:.0%} of the peak"
+        )

@@ -1,13 +1,7 @@
-"""Cortiflow beside GLMsingle, on a scan session shaped like NSD's: 12 runs of 226 volumes, 750 trials.
+"""Cortiflow beside GLMsingle, on a scan session shaped like NSD's: 12 runs of 226 volumes, 750 trials."""
 
-python benchmarks/single_trials.py race [--voxels 20000]     needs the package glmsingle
-python benchmarks/single_trials.py brain [--voxels 700000]   from and to disk, within 4 GiB
-"""
-
-import argparse
 import contextlib
 import io
-import resource
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -18,7 +12,7 @@ from numpy.typing import NDArray
 
 from cortiflow.compute.tiles import tiles
 from cortiflow.glmsingle import fit_single_trials, hrf
-from timing import median_of_three, timed
+from timing import Row, median_of_three, timed
 
 Array = NDArray[Any]
 TR, DURATION, VOLUMES, RUNS = 4 / 3, 3.0, 226, 12
@@ -67,12 +61,11 @@ def reference(runs: list[Array], designs: list[Array]) -> Any:
     return fitted
 
 
-def race(n_voxels: int) -> None:
-    designs = make_designs()
+def race(shrink: int, device: str) -> list[Row]:
+    designs, n_voxels = make_designs(), 20_000 // shrink
     runs = simulate(designs, n_voxels)
-    our_seconds, ours = median_of_three(lambda: fit_single_trials(runs, designs, TR, duration=DURATION))
+    our_seconds, ours = median_of_three(lambda: fit_single_trials(runs, designs, TR, duration=DURATION, device=device))
     peer_seconds, theirs = timed(reference, runs, designs)
-    print(f"GLMsingle {peer_seconds:.0f} s, cortiflow {our_seconds:.2f} s, {peer_seconds / our_seconds:.0f}x")
     expected = theirs["betasmd"].reshape(n_voxels, -1).T
     errors = np.linalg.norm(ours.betas - expected, axis=0) / np.linalg.norm(expected, axis=0)
     same_hrf, same_fraction = (
@@ -83,10 +76,16 @@ def race(n_voxels: int) -> None:
     print(f"  median relative difference of the betas {np.median(errors):.1e}")
     quarter = timed(reference, [run[:, : n_voxels // 4] for run in runs], designs)[0]
     block = quarter + (peer_seconds - quarter) * (50_000 - n_voxels / 4) / (0.75 * n_voxels)
-    print(f"GLMsingle on a quarter: {quarter:.0f} s. It takes 50,000 voxels at a time, so 700,000: {14 * block:.0f} s")
+    accurate = ours.n_components == theirs["pcnum"] and float(np.median(errors)) < 1e-3
+    brain = whole_brain(700_000 // shrink, device)  # GLMsingle takes 50,000 voxels at a time.
+    return [
+        Row("single-trial betas", "GLMsingle", peer_seconds, our_seconds, 75, accurate),
+        Row("the same, whole brain", "GLMsingle", 14 * block / shrink, brain, 50, accurate, extrapolated=True),
+    ]
 
 
-def brain(n_voxels: int) -> None:
+def whole_brain(n_voxels: int, device: str) -> float:
+    """From and to disk, with a budget of 4 GiB."""
     designs = make_designs()
     with tempfile.TemporaryDirectory() as folder:
 
@@ -99,17 +98,5 @@ def brain(n_voxels: int) -> None:
             for array, values in zip(runs, simulate(designs, part.stop - part.start, part.start), strict=True):
                 array[:, part] = values
         out = on_disk("betas", 750)
-        seconds, _ = timed(lambda: fit_single_trials(runs, designs, TR, duration=DURATION, memory="4GiB", out=out))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{n_voxels:,} voxels: {seconds:.0f} s; the process's peak memory was {peak:.1f} GiB")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["race", "brain"])
-    parser.add_argument("--voxels", type=int)
-    options = parser.parse_args()
-    if options.job == "race":
-        race(options.voxels or 20_000)
-    else:
-        brain(options.voxels or 700_000)
+        options: dict[str, Any] = {"duration": DURATION, "memory": "4GiB", "device": device, "out": out}
+        return timed(lambda: fit_single_trials(runs, designs, TR, **options))[0]

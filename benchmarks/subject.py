@@ -3,24 +3,20 @@
 It needs 20 GB of disk and 16 GB of memory. The 40 sessions are links to five files of noise per hemisphere.
 """
 
-import argparse
 import json
 import os
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 
+from commands import run, scratch
 from cortiflow import open_run
 from cortiflow.ridge import RidgeCV
 from cortiflow.simulate.cortex import write_per_vertex
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from timing import timed
+from timing import Row, timed
 
 N_IMAGES, N_SESSIONS, N_DISTINCT = 73_000, 40, 5
 
@@ -50,54 +46,26 @@ def write_dataset(root: Path) -> None:
         (root / f"{name}.yaml").write_text(json.dumps(study | {"models": {"m": {"features": "f"}}}))
 
 
-def command(root: Path, study: str, device: str) -> tuple[float, float]:
+def from_cold_disk(study: Path, device: str) -> tuple[float, float]:
     """Seconds and peak GiB of `cortiflow run`, with the store out of the disk cache."""
     os.sync()
-    for path in (path for path in (root / "store").rglob("*") if path.is_file()):
+    for path in (path for path in (study.parent / "cortiflow-store").rglob("*") if path.is_file()):
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    options = ["--memory", "3GiB", "--device", device, "--store", "store", "--out", "out"]
-    start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "cortiflow_pipelines", "run", f"{study}.yaml", *options],
-        cwd=root,
-        check=True,
-        capture_output=True,
-    )
-    seconds, store = time.perf_counter() - start, Store(locate(root / "store"))
-    tasks = [task for task in open_run(store.root, study).record["tasks"] if task["status"] == "computed"]
-    manifests = [store.manifest(task["key"]) for task in tasks]
-    stages = {
-        m["stage"]: sum(other["seconds"] for other in manifests if other["stage"] == m["stage"]) for m in manifests
-    }
-    print("  " + ", ".join(f"{stage} {total:.1f} s" for stage, total in stages.items()))
-    return seconds, max((manifest["peak_memory"] for manifest in manifests), default=0) / 2**30
+    seconds, _, peak = run(study, device, "--memory", "3GiB")
+    return seconds, peak
 
 
-def race(folder: str | None, device: str) -> dict[str, float]:
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        write_dataset(root := Path(name))
-        print(
-            "from 39 GB of betas, with a single feature: {:.0f} s, peak {:.1f} GiB".format(
-                *command(root, "one", device)
-            )
-        )
-        ours, peak = command(root, "features", device)
-        print(f"cached: {command(root, 'features', device)[0]:.1f} s")
-        store, result = Store(locate(root / "store")), open_run(root / "store", "features").record["results"][0]
+def race(device: str) -> Row:
+    with scratch() as root:
+        write_dataset(root)
+        print("  from 39 GB of betas with a single feature; from the store with 768; and cached:")
+        (ours, peak), _ = [from_cold_disk(root / f"{name}.yaml", device) for name in ("one", "features", "features")][
+            1:
+        ]
+        store = Store(locate(root / "cortiflow-store"))
+        result = open_run(store.root, "features").record["results"][0]
         x, x_test = (store.artifact(result["designs"][0]).array(split)[:] for split in ("train", "test"))
         y = store.artifact(result["responses"]).array("train")[:]
         alone, _ = timed(lambda: RidgeCV(cv=10, device=device).fit(x, y).predict(x_test))
-    print(
-        f"store to scores: {ours:.0f} s, peak {peak:.1f} GiB; the solver alone {alone:.0f} s; "
-        f"{ours / alone:.2f} of its time"
-    )
-    return {"peer": alone, "ours": ours, "peak": peak}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", help="where the temporary files go")
-    parser.add_argument("--device", default="cpu")
-    arguments = parser.parse_args()
-    race(arguments.folder, arguments.device)
+    return Row("NSD subject, store to scores", "our solver alone", alone, ours, 1 / 1.3, peak <= 4)

@@ -1,7 +1,5 @@
 """Cortiflow beside nilearn's vol_to_surf: 750 volumes of 1.8 mm voxels to 2 × 163,842 vertices.
 
-    python benchmarks/surface.py
-
 The mesh is fsaverage5, subdivided twice. Cortiflow's time includes building its matrix. nilearn samples its
 default ten depths by linear interpolation, its only kind for continuous values;
 it is timed on 10 and 40 volumes, and extrapolated.
@@ -10,7 +8,6 @@ it is timed on 10 and 40 volumes, and extrapolated.
 from typing import Any
 
 import nibabel
-import nilearn
 import numpy as np
 from nibabel.affines import from_matvec
 from nilearn.surface import InMemoryMesh, vol_to_surf
@@ -19,7 +16,7 @@ from numpy.typing import NDArray
 from cortiflow.simulate.cortex import SIDES
 from cortiflow.surface import SurfaceMap
 from cortiflow.surface.files import fsaverage5
-from timing import median_of_three, timed
+from timing import Row, median_of_three, timed
 
 Array = NDArray[Any]
 GRID, VOLUMES = (81, 104, 83), 750
@@ -34,7 +31,7 @@ def subdivided(vertices: Array, faces: Array) -> tuple[Array, Array]:
     )
 
 
-def main() -> None:
+def race() -> Row:
     white, pial = ([subdivided(*subdivided(*fsaverage5(kind, h))) for h in SIDES] for kind in ("white", "pial"))
     rng = np.random.default_rng(0)
     voxels = np.argwhere(np.ones(GRID, bool))
@@ -51,14 +48,10 @@ def main() -> None:
         return np.vstack(halves).T
 
     our_seconds, mapped = median_of_three(ours)
-    print(f"cortiflow: {our_seconds:.2f} s for {mapped.shape}")
     images = [nibabel.Nifti1Image(np.moveaxis(data[:count], 0, -1), AFFINE) for count in (10, 40)]
     (few, expected), (many, _) = (timed(peer, image) for image in images)
     seconds = few + (many - few) / 30 * (VOLUMES - 10)
     both = np.isfinite(expected + mapped[:10])
     agreement = np.corrcoef(expected[both], mapped[:10][both])[0, 1]
-    print(f"nilearn {nilearn.__version__}: {seconds:.0f} s, {seconds / our_seconds:.0f}x; correlation {agreement:.4f}")
-
-
-if __name__ == "__main__":
-    main()
+    print(f"  the results correlate at {agreement:.4f}")
+    return Row("surface mapping", "nilearn `vol_to_surf`", seconds, our_seconds, 20, agreement > 0.99, True)

@@ -2,7 +2,33 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
+
+
+@dataclass(frozen=True)
+class Row:
+    """Of the table in docs/speed.md."""
+
+    job: str
+    peer: str
+    peer_seconds: float
+    seconds: float
+    goal: float | None
+    """The least that the peer's time over ours should be."""
+    accurate: bool = True
+    extrapolated: bool = False
+
+    @property
+    def met(self) -> bool:
+        return self.accurate and self.peer_seconds / self.seconds >= (self.goal or 0)
+
+    def __str__(self) -> str:
+        peer, ours = (f"{s:,.0f} s" if s >= 100 else f"{s:.1f} s" for s in (self.peer_seconds, self.seconds))
+        goal = f"{self.goal:.2g}×" if self.goal else ""
+        verdict = "" if self.met else ", missed" if self.accurate else ", inaccurate"
+        cells = [self.job, self.peer, peer + " †" * self.extrapolated, ours, f"{self.peer_seconds / self.seconds:.3g}×"]
+        return f"| {' | '.join(cells)} | {goal}{verdict} |"
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

@@ -1,6 +1,5 @@
 """Leave-one-out dEV against POT, and the bootstrap of personal axes against a scikit-learn loop."""
 
-import argparse
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,9 @@ import ot
 from sklearn.decomposition import PCA
 
 from cortiflow.transport import leave_one_out_dev, personal_axes, transport_map
-from timing import timed
+from timing import Row, timed
 
-N_FEATURES = 985
+N_TARGETS, N_FEATURES, N_PEER_BOOTSTRAPS = 80_000, 985, 100
 
 
 def cohort(n_subjects: int, n_targets: int) -> list[Any]:
@@ -34,20 +33,19 @@ def pot_dev(own: Any, others: list[Any]) -> float:
     return float(1 - distance**2 / source.var(0).sum())
 
 
-def race_dev(subjects: list[Any], device: str) -> dict[str, float]:
+def race_dev(shrink: int, device: str) -> Row:
     """POT needs two copies of the concatenated weights, 29 GB, so it is timed with fewer others and extrapolated."""
+    subjects = cohort(24, N_TARGETS // shrink)
     ours, found = timed(lambda: leave_one_out_dev(subjects, device=device))
     (few, _), (more, expected) = (timed(pot_dev, subjects[0], subjects[1 : 1 + count]) for count in (2, 8))
     peer = len(subjects) * (few + (more - few) * (len(subjects) - 3) / 6)
     error = abs(leave_one_out_dev(subjects[:9], device=device)[0] - expected)
-    print(
-        f"dEV {found.mean():.4f}: POT {peer:.0f} s (extrapolated), Cortiflow {ours:.1f} s, {peer / ours:.1f}×; "
-        f"difference {error:.0e}"
-    )
-    return {"peer": peer, "ours": ours, "error": error}
+    print(f"  mean dEV {found.mean():.4f}; it differs from POT's by {error:.0e}")
+    return Row("dEV, leave one out", "POT", peer, ours, 20, error < 1e-4, extrapolated=True)
 
 
-def race_bootstrap(subjects: list[Any], n_peer: int, device: str) -> dict[str, float]:
+def race_bootstrap(shrink: int, device: str) -> Row:
+    subjects, n_peer = cohort(2, N_TARGETS // shrink), N_PEER_BOOTSTRAPS
     ours, _ = timed(lambda: personal_axes(subjects[0], subjects[1], device=device))
     change = np.eye(N_FEATURES) - transport_map(subjects[0], subjects[1])
     residuals = ((subjects[0] - subjects[0].mean(0)) @ change).astype(np.float32)
@@ -65,19 +63,6 @@ def race_bootstrap(subjects: list[Any], n_peer: int, device: str) -> dict[str, f
     expected, peer = np.median(best, axis=0), seconds * 1000 / n_peer
     kept = int(np.argmin(expected >= 0.9))
     error = float(np.abs(found.reliability - expected[: len(found.axes)]).max())
-    print(f"bootstrap: scikit-learn {peer:.0f} s (from {n_peer}), Cortiflow {ours:.1f} s, {peer / ours:.0f}×")
     print(f"  axes kept: {kept} and {len(found.axes)}; reliabilities differ by at most {error:.4f}")
-    return {"peer": peer, "ours": ours, "error": error}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="+", choices=["dev", "bootstrap"])
-    parser.add_argument("--targets", type=int, default=80_000)
-    parser.add_argument("--peer-bootstraps", type=int, default=100)
-    parser.add_argument("--device", default="cpu")
-    arguments = parser.parse_args()
-    if "dev" in arguments.jobs:
-        race_dev(cohort(24, arguments.targets), arguments.device)
-    if "bootstrap" in arguments.jobs:
-        race_bootstrap(cohort(2, arguments.targets), arguments.peer_bootstraps, arguments.device)
+    accurate = kept == len(found.axes) and error <= 0.01
+    return Row("axis bootstrap", "scikit-learn `PCA` in a loop", peer, ours, 20, accurate, extrapolated=True)

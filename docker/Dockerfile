@@ -9,6 +9,8 @@ ENV PATH=/opt/venv/bin:$PATH \
     HOME=/home/cortiflow \
     HF_HOME=/tmp/models \
     XDG_CACHE_HOME=/tmp/cache \
+    MPLCONFIGDIR=/tmp/cache/matplotlib \
+    NUMBA_CACHE_DIR=/tmp/cache/numba \
     PYTHONUNBUFFERED=1
 COPY pyproject.toml constraints.txt docker/install-dependencies /opt/build/
 WORKDIR /opt/build

@@ -614,9 +614,7 @@ components:
           componentRef:
             name: comp-publish
           dependentTasks:
-          - cohort-batches
-          - label-batches
-          - label-gpu-batches
+          - report-batches
           inputs:
             parameters:
               run:
@@ -654,6 +652,25 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: regions-batches
+        report-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-report-batches
+          dependentTasks:
+          - cohort-batches
+          - label-batches
+          - label-gpu-batches
+          - plan
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: report
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: report-batches
         responses-batches:
           cachingOptions: {}
           componentRef:
@@ -1886,6 +1903,38 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
+  comp-for-loop-1-33:
+    dag:
+      tasks:
+        report:
+          cachingOptions: {}
+          componentRef:
+            name: comp-report
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: report
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
   comp-for-loop-1-4:
     dag:
       tasks:
@@ -2460,6 +2509,8 @@ components:
           parameterType: LIST
         regions:
           parameterType: LIST
+        report:
+          parameterType: LIST
         responses:
           parameterType: LIST
         stats:
@@ -2584,6 +2635,42 @@ components:
         for-loop-1:
           componentRef:
             name: comp-for-loop-1-10
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-report:
+    executorLabel: exec-report
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-report-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-33
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -3530,7 +3617,7 @@ deploymentSpec:
           17179869184, "stats": 4294967296, "project": 4294967296, "summarise": 4294967296,
           "compare": 4294967296, "group": 4294967296, "tuning": 17179869184, "atlas":
           4294967296, "networks": 4294967296, "transport": 8589934592, "cohort": 4294967296,
-          "label": 17179869184}'
+          "label": 17179869184, "report": 8589934592}'
         - --executor-input={{$}}
         - --store
         - '{{$.inputs.parameters[''store'']}}'
@@ -3650,6 +3737,33 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 4096Mi
           resourceMemoryRequest: 4096Mi
+    exec-report:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '1'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 8.589934592
+          memoryRequest: 8.589934592
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 8192Mi
+          resourceMemoryRequest: 8192Mi
     exec-responses:
       container:
         args:
@@ -5071,6 +5185,49 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-regions:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-report:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
           - configMapName: cortiflow

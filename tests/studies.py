@@ -9,11 +9,13 @@ from unittest import mock
 
 import pytest
 import yaml
+from typer.testing import CliRunner
 
 from cortiflow.errors import InputError
 from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
+from cortiflow_pipelines.cli import app
 from cortiflow_pipelines.running import check_study, run_study
 
 
@@ -135,3 +137,13 @@ def feature_values(finished, feature):
             stored = finished._store.artifact(task["key"])
             found |= zip(stored.table("events")["stimulus"].to_pylist(), stored.array("values")[:], strict=True)
     return found
+
+
+def invoke(*arguments):
+    """A command in this process. Returns its status and what it printed; an `InputError` is raised."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return result.exit_code, result.output
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -59,7 +59,13 @@ def run_tasks(
     named = tasks[0].model_copy(update={"labels": shared})
     try:
         with store.withdrawing_damage():
-            _compute(tasks, store, resources, progress)
+            if tasks[0].accelerated:
+                from cortiflow.compute.device import choose_device, shrinks_to_fit
+
+                device = str(choose_device(resources.device))
+                shrinks_to_fit(_compute)(tasks, store, progress, device=device, memory=resources.memory)
+            else:
+                _compute(tasks, store, progress, device="cpu", memory=resources.memory)
     except (InputError, StoreError, OSError) as error:
         return Failure(f"{named}: {error}", isinstance(error, InputError))
     except Exception as error:
@@ -69,14 +75,10 @@ def run_tasks(
     return None
 
 
-def _compute(tasks: Sequence[Task], store: Store, resources: Resources, progress: TaskProgress) -> None:
-    stage, device = STAGES[tasks[0].stage], "cpu"
+def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, device: str, memory: int) -> None:
+    stage = STAGES[tasks[0].stage]
     if tasks[0].code != stage_code(stage.name):
         raise StoreError("the plan was made by another version of Cortiflow. Start the run again.")
-    if tasks[0].accelerated:
-        from cortiflow.compute.device import choose_device
-
-        device = str(choose_device(resources.device))
     with ExitStack() as commits:
         work, records = [], []
         for task in tasks:
@@ -84,7 +86,7 @@ def _compute(tasks: Sequence[Task], store: Store, resources: Resources, progress
             sources = {name: locate(source.location) for name, source in task.sources.items()}
             records.append(_provenance(task, inputs, device))
             output = commits.enter_context(store.writing(task.key, records[-1]))
-            job = Job(inputs, sources, output, device, resources.memory, partial(progress, task))
+            job = Job(inputs, sources, output, device, memory, partial(progress, task))
             work.append((stage.parse_settings(task.settings), job))
         with _measured() as measures:
             if stage.together:

@@ -10,16 +10,21 @@ from pathlib import Path
 import h5py
 import nibabel
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from kfp import components, local
 from kfp.local import docker_task_handler
 
 import cortiflow
 from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials
+from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow_pipelines.kubeflow import pipeline
+from cortiflow_pipelines.running import run_study
+from planted import PLANTED
 from services import free_port, running, upload, wait_for
-from studies import computed, listening_study, picture_study, run, story_study
+from studies import computed, frame, listening_study, picture_study, ready_nsd_study, run, scene_study, story_study
 
 IMAGE = "localhost/cortiflow:test-cpu"
 MONITORING = Path(__file__).parents[2] / "k8s/monitoring"
@@ -42,9 +47,9 @@ def kubeflow(bucket, pod_environment, tmp_path, monkeypatch):
         finally:
             container.remove(force=True)
 
-    def start():
+    def start(audit=False):
         start.pods = []
-        compiled = components.load_component_from_text(pipeline.compile_pipeline(cluster))
+        compiled = components.load_component_from_text(pipeline.compile_pipeline(cluster, audit))
         compiled(study=str(bucket / "study.yaml"), store=str(bucket / "store"))
 
     monkeypatch.setattr(docker_task_handler, "run_docker_container", run_container)
@@ -114,6 +119,8 @@ def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, 
         "responses-0",
         "fit-0",
         "stats-0",
+        "summarise-0",
+        "report-0",
         "publish",
         "finish",
     ]
@@ -127,7 +134,10 @@ def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, 
     upload(stories / "flat", folder / "SIM04")
     with pytest.raises(RuntimeError, match="FAILURE"):
         kubeflow()
-    assert [pod[:2] for pod in kubeflow.pods] == [("plan", 0), ("ingest-0", 0), ("responses-0", 2), ("finish", 2)]
+    assert [pod[:2] for pod in kubeflow.pods] == [
+        *((step, 0) for step in ("plan", "ingest-0", "responses-0", "fit-0", "stats-0", "summarise-0", "report-0")),
+        *(("publish", 2), ("finish", 2)),
+    ]
     assert "responses (subject SIM04): no target has data" in kubeflow.pods[-1][2]
     assert cortiflow.open_run(bucket / "store", "stories").record["id"] == second.record["id"]
     wait_for(lambda: prometheus('ALERTS{alertname="CortiflowRunFailed", alertstate="firing", study="stories"}'))
@@ -156,6 +166,52 @@ def test_from_bold_to_cortex_in_containers(tmp_path, bucket, kubeflow, simulate,
     table = "surface_scores" if "project" in stages else "scores"
     assert np.nanmax(getattr(found, table)["r2"]) > 0.5
     np.testing.assert_allclose(getattr(found, table)["r2"], getattr(expected, table)["r2"], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*no effect in the current local runner")
+def test_the_scenes_study_and_transport_in_containers(tmp_path, bucket, kubeflow, networks):
+    simulate_nsd(tmp_path / "data", 2, 112, 48)
+    upload(tmp_path / "data", bucket / "data")
+    for kind, folder in networks.items():
+        upload(folder, bucket / kind)
+    study = ready_nsd_study("data", {kind: bucket / kind for kind in networks})
+    study["analyses"]["transport"] = {"model": "multihot", "bootstraps": 50}
+    study["statistics"] = {"permutations": 99}
+    (bucket / "study.yaml").write(json.dumps(study).encode())
+    kubeflow()
+    found, truth = cortiflow.open_run(bucket / "store", "nsd"), np.load(tmp_path / "data/truth.npz")
+    assert {"regions", "compare", "group", "pool", "atlas", "tuning", "networks", "transport", "cohort"} <= set(
+        computed(found)
+    )
+    best = frame(found, "best_models").query("subject == 'subj01'").model
+    assert best[truth["tuning"] == "visual"].str.contains("resnet|vit|vilt").mean() > 0.97
+    assert best[truth["tuning"] == "semantic"].str.contains("multihot|bert|vilt").mean() > 0.97
+    assert frame(found, "laterality").query("model == 'multihot'").laterality.min() > 0.05
+    assert frame(found, "atlas_loadings").query("axis == 1").loading @ truth["axis"] > 0.95
+    assert frame(found, "transport").dev_unit_trace.min() > 0.9
+    assert b"data:image/webp" in (bucket / "store/results/nsd/report.html").read()
+
+
+@pytest.mark.filterwarnings("ignore:.*no effect in the current local runner")
+def test_the_audit_in_containers(scenes, bucket, kubeflow):
+    upload(scenes / "data", bucket / "data")
+    (bucket / "study.yaml").write(json.dumps(scene_study()).encode())
+    finished = run_study(str(bucket / "study.yaml"), str(bucket / "store"), str(scenes / "out"))
+    kubeflow(audit=True)
+    assert [pod[:2] for pod in kubeflow.pods] == [("plan-audit", 0), ("audit-0", 0), ("finish-audit", 0)]
+    assert f"recomputed: {len(finished.record['tasks'])} passed" in kubeflow.pods[-1][2]
+    for plant in PLANTED.values():
+        plant(finished, bucket)
+    with pytest.raises(RuntimeError, match="FAILURE"):
+        kubeflow(audit=True)
+    (table,) = [
+        pq.read_table(pa.BufferReader((bucket / "store/kubeflow" / name / "audit.parquet").read())).to_pandas()
+        for name in (bucket / "store/kubeflow").names()
+        if b"FAILED" in (bucket / "store/kubeflow" / name / "audit.txt").read()
+    ]
+    failed = table.query("status == 'failed'")
+    for check, stage, detail in PLANTED:
+        assert failed.detail[(failed.check == check) & (failed.stage == stage)].str.contains(detail).any()
 
 
 def test_the_image_is_unprivileged_lacks_kfp_and_follows_its_memory_limit():

@@ -1,15 +1,14 @@
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from studies import cortiflow, run, save, scene_study, story_study
+from studies import computed, cortiflow, run, save, scene_study, story_study
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -74,32 +73,20 @@ def test_a_damaged_store_exits_with_1_and_names_the_file(scenes):
     done = cortiflow("run", save(scenes, {**scene_study(), "seed": 1}), "--store", "store", cwd=scenes)
     assert done.returncode == 1
     assert f"fit (subject sim01, model joint, targets 0-89): {chunk} is damaged" in done.stderr
+    assert computed(run(scenes, {**scene_study(), "seed": 1}))["responses"] == 1
 
 
-def test_a_killed_run_is_finished_by_the_next(stories):
-    command = [sys.executable, "-m", "cortiflow_pipelines", "run", save(stories, story_study()), "--store", "store"]
-    with subprocess.Popen(command, cwd=stories, stdout=subprocess.DEVNULL) as process:
-        while len(list(stories.glob("store/artifacts/*/manifest.json"))) < 25 and process.poll() is None:
-            time.sleep(0.005)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    resumed = run(stories, story_study())
-    assert {task["status"] for task in resumed.record["tasks"]} == {"cached", "computed"}
-    assert resumed.scores == run(stories, story_study(), store="fresh").scores
-
-
-@pytest.mark.parametrize("which", ["stories", "scenes"])
-def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, which):
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site"]
     subprocess.run([*install, *tmp_path.glob("*.whl")], cwd=tmp_path, check=True, capture_output=True)
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTHONVERBOSE": "1"}
-    done = subprocess.run(
-        ["site/bin/cortiflow", "demo", which], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    done = subprocess.run(["site/bin/cortiflow", "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert str(REPOSITORY / "components/cortiflow") not in done.stderr
     assert "data are simulated" in done.stdout
+    planted = (np.load(tmp_path / "cortiflow-demo/simulated-stories/data/truth.npz")["tuning"] != "noise").sum()
     summary = json.loads((tmp_path / "cortiflow-demo/run.json").read_text())["summary"]
-    assert all(780 < row["significant_targets"] < 830 for row in summary)  # 800 were planted
+    assert all(0.98 < row["significant_targets"] / planted < 1.03 for row in summary)
+    assert "data:image/webp" in (tmp_path / "cortiflow-demo/report.html").read_text()

@@ -9,10 +9,11 @@ from cortiflow.errors import InputError
 if TYPE_CHECKING:
     from cortiflow.features.loading import Checkpoint
 
-Chat = Callable[[list[str]], list[str]]
-"""From prompts to answers."""
+Conversation = list[dict[str, str]]
+Chat = Callable[[list[Conversation], int], list[str]]
+"""From conversations, and the tokens that an answer needs, to their next answers."""
 KEY_VARIABLE = "CORTIFLOW_CHAT_KEY"
-_MOST_TOKENS, _PROMPTS_AT_ONCE, _TIMEOUT_SECONDS = 96, 20, 120
+_PROMPTS_AT_ONCE, _TIMEOUT_SECONDS = 20, 120
 
 
 def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
@@ -25,15 +26,15 @@ def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
     model = checkpoint.model("auto" if device != "cpu" else torch.float32, transformers.AutoModelForCausalLM).to(device)
     tokenizer.padding_side, tokenizer.pad_token = "left", tokenizer.pad_token or tokenizer.eos_token
 
-    def ask(prompts: list[str]) -> list[str]:
+    def ask(prompts: list[Conversation], tokens: int) -> list[str]:
         answers: list[str] = []
         for start in range(0, len(prompts), _PROMPTS_AT_ONCE):
-            chats = [[{"role": "user", "content": prompt}] for prompt in prompts[start : start + _PROMPTS_AT_ONCE]]
+            chats = prompts[start : start + _PROMPTS_AT_ONCE]
             options = {"add_generation_prompt": True, "padding": True, "return_tensors": "pt", "return_dict": True}
             inputs = tokenizer.apply_chat_template(chats, **options).to(device)
             # Small models otherwise repeat one word to the end.
-            tokens = model.generate(**inputs, max_new_tokens=_MOST_TOKENS, do_sample=False, repetition_penalty=1.2)
-            answers += tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+            written = model.generate(**inputs, max_new_tokens=tokens, do_sample=False, repetition_penalty=1.1)
+            answers += tokenizer.batch_decode(written[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
         return answers
 
     return ask
@@ -50,8 +51,8 @@ def at_endpoint(endpoint: str, model: str) -> Chat:
     client = urllib3.PoolManager(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=_TIMEOUT_SECONDS)
     url = endpoint.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
 
-    def answer(prompt: str) -> str:
-        request = {"model": model, "messages": [{"role": "user", "content": prompt}]}
+    def answer(prompt: Conversation) -> str:
+        request = {"model": model, "messages": prompt}
         try:
             response = client.request("POST", url, json=request, retries=retries, redirect=False)
         except urllib3.exceptions.HTTPError as error:
@@ -63,4 +64,4 @@ def at_endpoint(endpoint: str, model: str) -> Chat:
         except (ValueError, LookupError, TypeError):
             return ""
 
-    return lambda prompts: list(map(answer, prompts))
+    return lambda prompts, tokens: list(map(answer, prompts))

@@ -67,6 +67,6 @@ def _embed(words: list[str], vocabulary: Vocabulary, job: Job) -> Floats:
         vectors[:] = (found - mean) / deviation
     spellings = {word.lower(): row for row, word in enumerate(vocabulary.words)}
     for number in np.flatnonzero(~known):
-        for nearest in difflib.get_close_matches(words[number], spellings, n=1, cutoff=0.75):
-            vectors[number], known[number] = vocabulary.vectors[spellings[nearest]], True
-    return vectors[known]
+        (nearest,) = difflib.get_close_matches(words[number], spellings, n=1, cutoff=0)
+        vectors[number] = vocabulary.vectors[spellings[nearest]]
+    return vectors

@@ -8,12 +8,21 @@ from itertools import islice
 import numpy as np
 
 from cortiflow.atlas.axes import Floats
-from cortiflow.atlas.chat import Chat
+from cortiflow.atlas.chat import Chat, Conversation
 from cortiflow.atlas.function_words import FUNCTION_WORDS
 
 _SHOWN_WORDS, _LABEL_WORDS, _EXAMPLES, _FEWEST_EXAMPLES = 40, 4, 20, 3
 _SUMMARISE = "Words: {}\n\nWhich topic do most of these words share? Reply with the topic alone, in one to four words."
 _EXEMPLIFY = 'List twenty everyday words that have {} to do with "{}". Reply with single words, separated by commas.'
+# Small models follow an example where they ignore an instruction.
+_SUMMARY_EXAMPLES = [
+    *(_SUMMARISE.format("rain, cloudy, thunder, spoon, wind, frost, sunny, storm"), "weather"),
+    *(_SUMMARISE.format("violin, drum, melody, choir, ladder, rhythm, piano, song"), "music"),
+]
+_LIST_EXAMPLES = [
+    *(_EXEMPLIFY.format("much", "weather"), "rain, cloud, thunder, wind, frost, sun, storm, snow, fog, heat, breeze"),
+    *(_EXEMPLIFY.format("nothing", "weather"), "spoon, lawyer, piano, seven, uncle, shoe, tiger, bread, door, angry"),
+]
 _WORD = r"[^\W\d_]+(?:['-][^\W\d_]+)*"
 
 
@@ -36,11 +45,14 @@ class Label:
 def label_ends(
     ends: Sequence[End], chat: Chat, embed: Callable[[list[str]], Floats], rounds: int, rng: np.random.Generator
 ) -> list[Label]:
-    """`embed` gives the vectors of those words that it knows. An answer that cannot be parsed costs its round."""
+    """`embed` gives words' vectors. An answer that cannot be parsed costs its round."""
     shown = [", ".join(rng.permutation(end.words)[:_SHOWN_WORDS]) for end in ends for _ in range(rounds)]
-    summaries = list(map(parse_summary, chat([_SUMMARISE.format(words) for words in shown])))
+    summaries = list(
+        map(parse_summary, chat([_turns(*_SUMMARY_EXAMPLES, _SUMMARISE.format(words)) for words in shown], 12))
+    )
     topics = list(dict.fromkeys(filter(None, summaries)))
-    answers = iter(chat([_EXEMPLIFY.format(amount, topic) for topic in topics for amount in ("much", "nothing")]))
+    requests = [_EXEMPLIFY.format(amount, topic) for topic in topics for amount in ("much", "nothing")]
+    answers = iter(chat([_turns(*_LIST_EXAMPLES, request) for request in requests], 48))
     contrasts = {}
     for topic in topics:
         related, unrelated = (embed(parse_words(answer)) for answer in islice(answers, 2))
@@ -52,6 +64,10 @@ def label_ends(
         scored = [(float(contrasts[topic] @ end.direction), topic) for topic in own if topic in contrasts]
         labels.append(Label(max(scored)[1], max(scored)[0], len(scored)) if scored else Label(None, np.nan, 0))
     return labels
+
+
+def _turns(*texts: str) -> Conversation:
+    return [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(texts)]
 
 
 def parse_summary(answer: str) -> str | None:

@@ -1,12 +1,20 @@
 """Choosing a device and moving arrays to it."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import torch
 
+from cortiflow.compute.budget import memory_budget
 from cortiflow.errors import InputError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_HALVINGS = 8
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
@@ -22,10 +30,26 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 
 
 def device_budget(device: torch.device, memory: int) -> int:
-    """The memory budget, cut down to what the device has."""
+    """The memory budget, cut down to what other processes leave of the device's."""
     if device.type == "cuda":
-        return min(memory, int(0.8 * torch.cuda.get_device_properties(device).total_memory))
+        return min(memory, int(0.8 * (torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device))))
     return memory
+
+
+def shrinks_to_fit(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function with the keywords `device` and `memory`: when the device runs out, try again with half."""
+
+    @wraps(function)
+    def retrying(*arguments: P.args, **options: P.kwargs) -> T:
+        given: dict[str, Any] = options
+        for _ in range(_HALVINGS):
+            with suppress(torch.OutOfMemoryError):
+                return function(*arguments, **options)
+            device = choose_device(given.get("device", "auto"))
+            given["memory"] = device_budget(device, memory_budget(given.get("memory"))) // 2
+        return function(*arguments, **options)
+
+    return retrying
 
 
 def to_tensor(values: Any, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:

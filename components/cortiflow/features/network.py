@@ -9,6 +9,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
+from cortiflow.compute.device import device_budget
 from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
 from cortiflow.features.layers import speed_up
@@ -16,11 +17,14 @@ from cortiflow.features.loading import Checkpoint
 
 Tower = Literal["vision", "text", "both"]
 _TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
+_BYTES_PER_TOKEN = 256 << 10  # of activations, with every layer's kept
 
 
 class Network:
-    def __init__(self, checkpoint: Checkpoint, tower: Tower, precision: str, device: str) -> None:
+    def __init__(self, checkpoint: Checkpoint, tower: Tower, precision: str, device: str, memory: int) -> None:
         self.checkpoint, self.device, self.dtype = checkpoint, torch.device(device), getattr(torch, precision)
+        fitting = device_budget(self.device, memory) // _BYTES_PER_TOKEN
+        self._tokens_at_once = min(_TOKENS_AT_ONCE[self.device.type], fitting)
         model = checkpoint.model(self.dtype)
         self.config = model.config
         if tower != "both":
@@ -69,7 +73,7 @@ class Network:
         for members in by_shape.values():
             batch: list[int] = []
             for index in members:
-                if batch and (len(batch) + 1) * tokens[index] > _TOKENS_AT_ONCE[self.device.type]:
+                if batch and (len(batch) + 1) * tokens[index] > self._tokens_at_once:
                     yield batch
                     batch = []
                 batch.append(index)

@@ -35,7 +35,7 @@ def run_networks(requests: Sequence[Request]) -> Iterator[tuple[Job, Encoded]]:
                 key = feature.model or str(job.sources[MODEL_SOURCE + "config.json"]), feature.tower, feature.precision
                 if key not in networks:
                     checkpoint = Checkpoint.of(feature.model, job.sources, stack)
-                    networks[key] = Network(checkpoint, feature.tower, feature.precision, job.device)
+                    networks[key] = Network(checkpoint, feature.tower, feature.precision, job.device, job.memory)
                 passes[networks[key], type(feature), feature.preparation].append((feature, job))
             yield from _over_stimuli([(key[0], own) for key, own in passes.items()], stack)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cortiflow.compute.budget import memory_budget
-from cortiflow.compute.device import choose_device, device_budget
+from cortiflow.compute.device import choose_device, device_budget, shrinks_to_fit
 from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
 from cortiflow.errors import InputError
 from cortiflow.glmsingle import hrf, passes
@@ -73,6 +73,7 @@ class SingleTrials:
         }
 
 
+@shrinks_to_fit
 def fit_single_trials(
     runs: Sequence[Matrix],
     events: Sequence[Any],

@@ -79,7 +79,7 @@ def grid(count: int, columns: int, height: float, **options: Any) -> tuple[Figur
     columns = min(count, columns)
     rows = -(-count // columns)
     figure = Figure(figsize=(WIDTH, 0.3 + rows * height), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
+    axes = list(figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.05}, **options).ravel())
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
@@ -118,8 +118,15 @@ def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colou
         ax.set_title(short(panel.title, 48))
         ax.set_axis_off()
     if scale:
+        extend = "both" if limits[0] else "max"
         figure.colorbar(
-            scale, ax=axes, label=label, shrink=min(0.7, 2.5 / figure.get_figheight()), pad=0.01, anchor=(0, 0.5)
+            scale,
+            ax=axes,
+            label=label,
+            extend=extend,
+            shrink=min(0.7, 2.5 / figure.get_figheight()),
+            pad=0.01,
+            panchor=False,
         )
     return figure
 
@@ -130,11 +137,7 @@ def _histograms(panels: Sequence[Panel], label: str) -> Figure:
     for ax, panel in zip(axes, panels, strict=True):
         present = np.isfinite(panel.values)
         for weights, colour in ((1.0, "0.8"), (np.nan_to_num(panel.opacity), "C0")):
-            ax.stairs(
-                np.histogram(panel.values[present], edges, weights=(weights * present)[present])[0],
-                edges,
-                fill=True,
-                color=colour,
-            )
+            counts, _ = np.histogram(panel.values[present], edges, weights=(weights * np.ones(len(present)))[present])
+            ax.stairs(counts, edges, fill=True, color=colour)
         ax.set(title=short(panel.title), xlabel=label, ylabel="targets")
     return figure

@@ -61,7 +61,7 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     if (group := scene.frame("transport_group_map")) is not None:
         shown.insert(0, ("all subjects", group_screen(group), group))
     panels = [Panel(name, screen.view, *screen.values([t.variability, t.opacity])) for name, screen, t in shown]
-    limit = upper_limit([panel.values[panel.opacity > 0.3] for panel in panels])
+    limit = np.median([upper_limit([panel.values[panel.opacity > 0.3]]) for panel in panels])
     caption = (
         "How much more (red) or less (blue) unusual a place is than its subject as a whole. Opacity is training "
         "accuracy."

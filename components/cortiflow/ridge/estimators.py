@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from torch import Tensor
 
 from cortiflow.compute.budget import memory_budget
-from cortiflow.compute.device import choose_device, to_tensor
+from cortiflow.compute.device import choose_device, shrinks_to_fit, to_tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
 from cortiflow.ridge.fitting import build_solver, factorize, fit_tile, refit_tile, targets_per_tile
 from cortiflow.ridge.folds import make_folds
+from cortiflow.ridge.forms import Cost
+from cortiflow.ridge.solver import Solver
 from cortiflow.stats.scores import split_r2
 
 Array = NDArray[Any]
@@ -85,21 +87,25 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             x.copy() if band.axes is None and not self._precomputed else x[:0].copy()
             for band, x in zip(self._bands, features, strict=True)
         ]
+        self._weights: Array | None = None
+        self._fit_tiles(solver, cost, responses, device=device, memory=memory)
+        self.best_alphas_ = self._by_band(self._penalties)
+        self.cv_r2_ = self._by_target(self._cv_r2.sum(0))
+        self._dtype = np.result_type(responses.dtype.newbyteorder("="), np.float32)
+        return self
+
+    @shrinks_to_fit
+    def _fit_tiles(self, solver: Solver[Any], cost: Cost, responses: Array, *, device: Any, memory: int) -> None:
         n_targets = responses.shape[1]
         self._tiles = tiles(n_targets, self.n_targets_batch or targets_per_tile(cost, device, memory))
-        self._penalties, self._cv_r2 = np.empty((2, len(features), n_targets))
+        self._penalties, self._cv_r2 = np.empty((2, len(solver.bands), n_targets))
         self._mean = torch.empty(n_targets, dtype=torch.float64, device="cpu")
         self._coefs: list[list[Tensor]] = []
-        self._weights: Array | None = None
         for part in track(self._tiles, "Fitting targets") if self.verbose else self._tiles:
             fit = fit_tile(solver, responses[:, part], memory)
             self._penalties[:, part], self._cv_r2[:, part] = fit.penalties.cpu(), fit.cv_r2.cpu()
             self._mean[part] = fit.mean.cpu()
             self._coefs.append([band.cpu() for band in fit.coefs])
-        self.best_alphas_ = self._by_band(self._penalties)
-        self.cv_r2_ = self._by_target(self._cv_r2.sum(0))
-        self._dtype = np.result_type(responses.dtype.newbyteorder("="), np.float32)
-        return self
 
     @property
     def coef_(self) -> Array:

@@ -257,7 +257,7 @@ def _client(bucket: str, access: Access, prefix: str | None = None) -> S3Store:
         endpoint=f"https://s3.{region}.amazonaws.com" if on_aws else endpoint,
         skip_signature=credentials is None,
         credential_provider=current_credentials if credentials else None,
-        client_options={"allow_http": endpoint.startswith("http:"), **_TIMEOUTS},
+        client_options=_TIMEOUTS | {"allow_http": endpoint.startswith("http:")},
         retry_config=_RETRIES,
     )
 

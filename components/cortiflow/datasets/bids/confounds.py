@@ -75,7 +75,7 @@ class ConfoundTable:
 
     def _values(self, name: str) -> Floats:
         values = self._table.numbers(name)
-        if np.isnan(values[0]) and _UNDEFINED_AT_FIRST.search(name):
+        if np.isnan(values[0]) and _UNDEFINED_AT_FIRST.search(_plain(name)):
             values[0] = values[1]
         if np.isnan(values).any():
             row = int(np.isnan(values).argmax())

@@ -54,7 +54,7 @@ class Tree:
     def inherited(self, file: BidsFile, suffix: str, extension: str) -> list[BidsFile]:
         """The files that apply to `file`, the most specific last."""
         found = [f for f in self.files if (f.suffix, f.extension) == (suffix, extension) and file.has(f.entities)]
-        return sorted(found, key=lambda other: len(other.entities))
+        return sorted(found, key=lambda other: (str(other.location).count("/"), len(other.entities)))
 
     def sidecar(self, file: BidsFile) -> dict[str, Any]:
         return {

@@ -1,0 +1,94 @@
+"""Whole studies: what the solvers' speed leaves to planning, storage, analyses and the report."""
+
+import io
+import os
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from statistics import median
+
+from commands import CORTIFLOW, bucket_with, run, scratch, seconds_of
+from cortiflow.store.locate import locate
+from cortiflow_pipelines.kubeflow.batches import pack
+from cortiflow_pipelines.plan import Plan
+from cortiflow_pipelines.planning.planner import make_plan
+from cortiflow_pipelines.running import run_study
+from synthetic import Stories, write_scenes
+from timing import Row, timed
+
+_SMALL = Stories(voxels=3100, stories=4, volumes=170, features=113)
+_IMAGE = "localhost/cortiflow:test-cpu"
+
+
+def startup(shrink: int, device: str) -> list[Row]:
+    with scratch() as root:
+        run(study := _SMALL.write(root), device)
+        commands = [
+            [sys.executable, "-c", "import torch"],
+            *([*CORTIFLOW, name, str(study)] for name in ("check", "run")),
+        ]
+        rounds = [[seconds_of(root, *command) for command in commands] for _ in range(7)]
+    torch, check, cached = map(median, zip(*rounds, strict=True))
+    return [Row("`check`", "`import torch`", torch, check, 1), Row("`run`, cached", "`import torch`", torch, cached, 1)]
+
+
+def growth(shrink: int, device: str) -> None:
+    for name in ("", "voxels", "subjects", "stories"):
+        print(f"  ten times the {name}:" if name else f"  {_SMALL}:")
+        with scratch() as root:
+            larger = replace(_SMALL, **{name: 10 * getattr(_SMALL, name)} if name else {})
+            run(larger.write(root), device, "--memory", "1GiB")
+
+
+def true_size(shrink: int, device: str) -> None:
+    with scratch() as root:
+        size = Stories(voxels=Stories.voxels // shrink, features=Stories.features // shrink)
+        run(study := size.write(root), device, "--memory", "3GiB")
+        stored = locate(root / "cortiflow-store").total_size() / 2**30
+        print(f"  {stored:.1f} GiB stored; cached, {seconds_of(root, *CORTIFLOW, 'run', study):.1f} s")
+        print(f"  audit of every checksum: {seconds_of(root, *CORTIFLOW, 'audit', study, '--sample', 0):.1f} s")
+
+
+def interfaces(shrink: int, device: str) -> None:
+    """The container is timed only in the test bed."""
+    with scratch() as root:
+        replace(_SMALL, voxels=31_000 // shrink).write(root / "data")
+        with bucket_with(root / "data") as bucket:
+            passed = [f"--env={name}" for name in os.environ if name.startswith("AWS_")]
+            docker = ["docker", "run", "--rm", "--network=host", f"--volume={root}:{root}", "--user=0", *passed, _IMAGE]
+            programs = {"command line": CORTIFLOW}
+            programs |= {"container": docker} if "CORTIFLOW_INSIDE_TESTBED" in os.environ else {}
+            for where, place in (("folder", locate(root / "data")), ("MinIO", bucket)):
+                study, out = str(place / "study.yaml"), str(root / "out")
+                with redirect_stdout(io.StringIO()):
+                    found = {"Python": timed(run_study, study, str(place / "Python"), out, device)[0]}
+                for name, program in programs.items():
+                    options = ["--store", place / name, "--out", out, "--device", device]
+                    found[name] = seconds_of(root, *program, "run", study, *options)
+                found["audit"] = seconds_of(root, *CORTIFLOW, "audit", study, *options)
+                print(f"  {where}:", ", ".join(f"{name} {seconds:.1f} s" for name, seconds in found.items()))
+
+
+def report(shrink: int, device: str) -> Row:
+    with scratch() as root:
+        _, stages, _ = run(write_scenes(root, 8, 12, 327_684 if shrink == 1 else 20_484, 90), device)
+        size = (root / "out/report.html").stat().st_size / 1e6
+    print(f"  report.html has {size:.1f} MB")
+    return Row("report, 8 subjects × 12 models", "two minutes", 120, stages["report"], 1, size < 30)
+
+
+def planning(shrink: int, device: str) -> list[Row]:
+    rows = []
+    with scratch() as root:
+        study = Stories(subjects=1000 // shrink, hollow=True).write(root)
+        with bucket_with(root) as bucket:
+            for where, place in (("folder", locate(root)), ("MinIO", bucket)):
+                seconds = seconds_of(root, *CORTIFLOW, "check", place / study.name, "--store", place / "store")
+                rows.append(Row(f"planning 1,000 subjects, {where}", "a minute", 60, seconds, 1))
+        _describe(make_plan(locate(study), 9 << 30)[0])
+    return rows
+
+
+def _describe(plan: Plan) -> None:
+    pods = max(sum(map(len, pack(plan.tasks, gpu).values())) for gpu in (False, True))
+    print(f"  {len(plan.tasks):,} tasks in {pods} pods; the plan has {len(plan.model_dump_json()) / 1e6:.0f} MB")
