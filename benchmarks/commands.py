@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from cortiflow.store.store import Store
 from timing import timed
 
 CORTIFLOW = [sys.executable, "-m", "cortiflow_pipelines"]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
 
 
 @contextmanager
@@ -49,6 +51,7 @@ def run(study: Path, device: str, *options: str) -> tuple[float, Counter[str], f
 @contextmanager
 def bucket_with(folder: Path) -> Iterator[Location]:
     """A copy of a folder on a private MinIO, with this process's environment set to reach it."""
+    assert shutil.which("minio"), "this job needs minio on the PATH"
     services = runpy.run_path(str(Path(__file__).parents[1] / "tests/services.py"))
     with scratch() as own, services["minio_server"](own) as endpoint:
         os.environ.update(services["aws_environment"](endpoint, own))

@@ -1,5 +1,7 @@
 """Running a task, or a group of them. Every engine does so through `run_tasks`."""
 
+import ctypes
+import gc
 import os
 import platform
 import re
@@ -72,7 +74,16 @@ def run_tasks(
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             return Failure(f"{named}: it ran out of memory. Lower --memory or --workers, or free some.", False)
         return Failure(f"{named}: {type(error).__name__}: {error}", False, traceback.format_exc())
+    finally:
+        _release_memory()
     return None
+
+
+def _release_memory() -> None:
+    """glibc would keep what a task freed, and the next task's arrays may not fit in its gaps."""
+    gc.collect(1)
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, device: str, memory: int) -> None:

@@ -1,4 +1,6 @@
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pandas
@@ -247,6 +249,12 @@ def test_a_stored_solver_fits_as_the_original(tmp_path, widths, form):
     save_solver(solver, artifact)
     original, stored = (fit_tile(own, y, 1 << 30) for own in (solver, load_solver(artifact, cpu)))
     torch.testing.assert_close(vars(stored), vars(original))
+    gc.disable()
+    try:  # A run loads one for every shard, so none may wait for the garbage collector.
+        bundle = weakref.ref(load_solver(artifact, cpu).candidates.untyped_storage())
+        assert bundle() is None
+    finally:
+        gc.enable()
 
 
 def test_reordered_columns_are_refused():

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from cortiflow.data.masks import Mask
@@ -87,6 +87,24 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
     _found: dict[str, Any] = field(default_factory=dict)
+
+    def for_each(
+        self, names: Iterable[str], find: Callable[[str, "Dataset", Problems], R | None], problems: Problems
+    ) -> list[R]:
+        """What `find` finds, for many subjects at once. Its notes and problems are kept in the order of `names`."""
+
+        def apart(name: str) -> tuple[R | None, Dataset, Problems]:
+            own, own_problems = replace(self, notes=[]), Problems()
+            with own_problems.collect():
+                return find(name, own, own_problems), own, own_problems
+            return None, own, own_problems
+
+        outcomes = in_parallel(apart, names)
+        for _, own, own_problems in outcomes:
+            self.notes += own.notes
+            for message in own_problems.messages:
+                problems.add(message)
+        return [found for found, _, _ in outcomes if found is not None]
 
     def once(self, name: str, find: Callable[[], T]) -> T:
         """What features look up for one stimulus set, and need again for the next."""

@@ -4,12 +4,13 @@ import json
 import math
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
 from cortiflow.data.arrays import hdf5_datasets
-from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, Subject
+from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, Subject, in_parallel
 from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
 from cortiflow.data.names import Names
@@ -63,24 +64,28 @@ class Lebel(DatasetKind):
             )
         trimming = {"volumes_at_each_end": TRIMMED, "first_sample_seconds": FIRST_TIME}
         dataset = Dataset(TR, resources={"english1000": folder / "english1000sm.hf5"})
-        dataset.details.update(trimming=trimming, stories={})
+        dataset.details.update(trimming=trimming)
         stories = self._stories(folder, dataset, problems)
         responses = folder / "preprocessed_data"
-        available = [name for name in responses.names() if (responses / name).names()]
-        incomplete = []
-        for given in self.subjects or available:
-            with problems.collect():
-                name = Names(available).find(given, "subject", str(responses))
-                present = [story for story in stories if (responses / name / f"{story.name}.hf5").is_file()]
-                if reason := self._lacking(responses / name, stories, present, dataset):
-                    if self.subjects:
-                        raise InputError(reason)
-                    incomplete.append(reason)
-                elif present and (subject := _subject(folder, name, present, dataset, problems)):
-                    dataset.subjects.append(subject)
-        if incomplete and len(incomplete) == len(available):
-            raise InputError("no subject has all the stories.", *incomplete)
-        dataset.notes += [f"Left out: {reason}" for reason in incomplete]
+        names = responses.names()
+        everyone = list(compress(names, in_parallel(lambda name: (responses / name).names(), names)))
+        available, incomplete = Names(everyone), list[str]()
+
+        def find(given: str, dataset: Dataset, problems: Problems) -> Subject | None:
+            name = available.find(given, "subject", str(responses))
+            present = [story for story in stories if (responses / name / f"{story.name}.hf5").is_file()]
+            if not (reason := self._lacking(responses / name, stories, present, dataset)):
+                return _subject(folder, name, present, dataset, problems) if present else None
+            if self.subjects:
+                raise InputError(reason)
+            incomplete.append(reason)
+            return None
+
+        dataset.subjects = dataset.for_each(self.subjects or everyone, find, problems)
+        if incomplete and len(incomplete) == len(everyone):
+            raise InputError("no subject has all the stories.", *sorted(incomplete))
+        dataset.notes += [f"Left out: {reason}" for reason in sorted(incomplete)]
+        dataset.details["stories"] = {subject.name: _heard(subject.samples) for subject in dataset.subjects}
         return dataset
 
     def _stories(self, folder: Location, dataset: Dataset, problems: Problems) -> list[_Story]:
@@ -134,10 +139,6 @@ def _subject(
         raise InputError(f"{name}'s stories have different numbers of voxels: {counts}.")
     if len(files) < len(stories):
         return None
-    dataset.details["stories"][name] = {
-        "train": [story.name for story in stories if not story.test],
-        "test": [story.name for story in stories if story.test],
-    }
     n_targets = widths[stories[0].name]
     pycortex = folder / "pycortex-db" / name
     transform = pycortex / "transforms" / f"{name}_auto"
@@ -147,6 +148,10 @@ def _subject(
     anatomy = Anatomy("pycortex", folder / "freesurfer_subjdir", {"transform": transform / "matrices.xfm", **surfaces})
     mask = _mask(transform / "mask_thick.nii.gz", n_targets, dataset)
     return Subject(name, Samples.concatenate(samples), [Scan("", files)], n_targets, mask, anatomy)
+
+
+def _heard(samples: Samples) -> dict[str, list[str]]:
+    return {"train": sorted(set(samples.stimulus[~samples.test])), "test": sorted(set(samples.stimulus[samples.test]))}
 
 
 def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int]:

@@ -15,6 +15,7 @@ import pyarrow as pa
 from cortiflow.data.arrays import hdf5_datasets
 from cortiflow.data.model import Flags, Floats
 from cortiflow.data.settings import Settings
+from cortiflow.errors import InputError
 from cortiflow.features.pretrained import HUB_PREFIX, find_model
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
@@ -50,7 +51,10 @@ def find_lexicon(source: str) -> LexiconSource:
         return LexiconSource(settings, model.files, model.width("text"), size, 6 * size)
     location = locate(source).require_file()
     with ExitStack() as stack:
-        width = next(_file_blocks(location, stack, 1))[1].shape[1]
+        if location.name.lower().endswith(_HDF5_SUFFIXES):  # One word's values lie all over the file.
+            width = len(_hdf5_arrays(location, stack)[1])
+        else:
+            width = next(_file_blocks(location, stack, 1))[1].shape[1]
     return LexiconSource(LexiconSettings(), {"file": location}, width, location.size() // 2, 64 << 20)
 
 
@@ -118,13 +122,18 @@ def _file_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tu
         yield from blocks
 
 
-def _hdf5_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tuple[list[str], Floats]]:
+def _hdf5_arrays(location: Location, stack: ExitStack) -> tuple[Any, Any]:
     datasets = hdf5_datasets(location, stack)
     if not {"data", "vocab"} <= set(datasets) or datasets["data"].shape[1:] != datasets["vocab"].shape:
-        raise ValueError("it needs 'vocab' (words) and 'data' (features × words)")
-    for start in range(0, len(datasets["vocab"]), size):
+        raise InputError(f"{location} is no word embedding: it needs 'vocab' (words) and 'data' (features × words).")
+    return datasets["vocab"], datasets["data"]
+
+
+def _hdf5_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tuple[list[str], Floats]]:
+    words, vectors = _hdf5_arrays(location, stack)
+    for start in range(0, len(words), size):
         part = slice(start, start + size)
-        yield ([word.decode() for word in datasets["vocab"][part]], datasets["data"][:, part].T.astype(np.float32))
+        yield [word.decode() for word in words[part]], vectors[:, part].T.astype(np.float32)
 
 
 def _text_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tuple[list[str], Floats]]:

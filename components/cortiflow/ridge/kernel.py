@@ -6,6 +6,7 @@ its training products are ZᵀRy − Z̃ᵀ(Ry)_h, where Z̃ is Z's own held-out
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -178,10 +179,9 @@ def kernel_solver(
     bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress, exact: bool
 ) -> KernelSolver:
     """With `exact`, refits without a fold are as accurate as those on all samples, but a search is slow."""
-    try:
+    with suppress(_Float32TooCoarse):
         return _build(bands, folds, grids, progress, exact, torch.float32)
-    except _Float32TooCoarse:
-        return _build(bands, folds, grids, progress, exact, torch.float64)
+    return _build(bands, folds, grids, progress, exact, torch.float64)
 
 
 def _build(

@@ -45,7 +45,8 @@ def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
         return [outline(item) for item in value] if isinstance(value, list | tuple) else value
 
     artifact.write("solver.json", json_bytes(outline(solver)))
-    for number, tensors in enumerate(bundles):
+    while bundles:
+        number, tensors = len(bundles) - 1, bundles.pop()
         flat = torch.cat([tensor.flatten() for tensor in tensors]) if len(tensors) > 1 else tensors[0].flatten()
         artifact.write_array(f"bundle-{number}", flat.cpu().numpy(), ["value"], {"value": _BUNDLE_VALUES})
 
@@ -63,4 +64,6 @@ def load_solver(artifact: Artifact, device: torch.device) -> Any:
             bundles[number] = torch.from_numpy(np.asarray(artifact.array(f"bundle-{number}")[:])).to(device)
         return bundles[number].narrow(0, item["offset"], math.prod(item["shape"])).view(item["shape"])
 
-    return build(json.loads(artifact.read("solver.json")))
+    solver = build(json.loads(artifact.read("solver.json")))
+    bundles.clear()  # `build` refers to itself, so it would hold them until a full garbage collection.
+    return solver

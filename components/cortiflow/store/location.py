@@ -3,12 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from cortiflow.errors import InputError
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
+
+SEEN: list[dict["Location", Any]] = []
+
+
+@contextmanager
+def remembering_listings() -> Iterator[None]:
+    """Within the block, a remote file that a listing has shown is not asked for its size or version again."""
+    SEEN.append({})
+    try:
+        yield
+    finally:
+        SEEN.pop()
 
 
 class Location(ABC):

@@ -22,7 +22,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
 
 from cortiflow.errors import InputError, suggestion
-from cortiflow.store.location import Location
+from cortiflow.store.location import SEEN, Location
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
@@ -84,6 +84,8 @@ class S3Location(Location):
     def names(self) -> list[str]:
         with self._request() as store:
             found = obstore.list_with_delimiter(store, self.key or None)
+        for seen in SEEN:
+            seen.update({replace(self, key=item["path"]): item for item in found["objects"]})
         keys = {*found["common_prefixes"], *(item["path"] for item in found["objects"])} - {self.key}
         return sorted(map(posixpath.basename, keys))
 
@@ -172,8 +174,11 @@ class S3Location(Location):
         return ConnectionError(f"S3 failed for {self}, also when retried ({answer or 'no answer'}).")
 
     def _head(self) -> Any:
-        with self._request() as store:
-            return obstore.head(store, self.key)
+        seen = SEEN[-1] if SEEN else {}
+        if self not in seen:
+            with self._request() as store:
+                seen[self] = obstore.head(store, self.key)
+        return seen[self]
 
     def _objects(self) -> list[Any]:
         with self._request() as store:
@@ -197,7 +202,8 @@ class _RangeReader(io.RawIOBase):
     def __init__(self, location: S3Location) -> None:
         self._location, self._size = location, location.size()
         self._position = self._start = 0
-        self._block, self._ahead = memoryview(b""), _FIRST_READ
+        self._ahead = _FIRST_READ  # Fetched now, because h5py reads under a lock that would stop other threads.
+        self._block = location.read_range(0, min(self._size, _FIRST_READ)) if self._size else memoryview(b"")
 
     def readable(self) -> bool:
         return True

@@ -73,9 +73,11 @@ def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
 
     factors, designs = job.inputs["factors"], [design.array("train") for design in job.series("band")]
     solver, grids = load_solver(factors, device), [np.array(grid) for grid in factors.attributes["grids"]]
+    bands, folds = solver.bands, solver.folds
+    del solver  # The refits have factors of their own.
     refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays)
     if settings.exponent is None:
-        return [refitting.on_components(solver.bands, [])]
-    halves = [np.sort(np.concatenate([fold.held.cpu() for fold in solver.folds[side::2]])) for side in range(2)]
-    whole = refitting.on_components(solver.bands, solver.folds if len(solver.folds) >= FEWEST_FOLDS else [])
-    return [whole, *(refitting.on_rows(rows, device) for rows in halves)]
+        return [refitting.on_components(bands, [])]
+    halves = [np.sort(np.concatenate([fold.held.cpu() for fold in folds[side::2]])) for side in range(2)]
+    on_halves = [refitting.on_rows(rows, device) for rows in halves]  # First, while there is most room.
+    return [refitting.on_components(bands, folds if len(folds) >= FEWEST_FOLDS else []), *on_halves]

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import shlex
@@ -96,6 +97,7 @@ def init(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # By default, collecting takes a fifth of the time that imports and planning do.
     # torch's idle threads spin for milliseconds by default, which makes a run ten times slower on busy cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if isinstance(sys.stdout, io.TextIOWrapper):

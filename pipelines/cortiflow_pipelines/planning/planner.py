@@ -9,7 +9,7 @@ from cortiflow.data.model import Columns
 from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
 from cortiflow.report.stage import ReportSettings
-from cortiflow.store.location import Location
+from cortiflow.store.location import Location, remembering_listings
 from cortiflow_pipelines.plan import Plan, TaskGraph, estimate, new_run_id
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
 from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks, Member
@@ -20,6 +20,7 @@ from cortiflow_pipelines.planning.survey import Survey, survey_study
 from cortiflow_pipelines.planning.transport_tasks import TransportTasks
 
 
+@remembering_listings()
 def make_plan(study: Location, memory: int, progress: Progress = no_progress) -> tuple[Plan, dict[str, Columns]]:
     """The plan and the tables that its tasks read, or one `InputError` with every problem found.
 

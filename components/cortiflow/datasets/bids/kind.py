@@ -93,16 +93,16 @@ class Bids(DatasetKind):
         )
 
         dataset = Dataset(None, categories=bool(self.category))
-        found: list[tuple[SubjectFiles, list[Run]]] = []
         available = _subjects_in(derived)
-        unmatched = set(self.exclude or [])
-        for given in self.subjects or available:
-            with problems.collect():
-                name = Names(available).find(given.removeprefix("sub-"), "subject", str(derived))
-                files = SubjectFiles(name, Tree.of_subject(root, name), Tree.of_subject(derived, name), freesurfer)
-                unmatched = files.unmatched(sorted(unmatched))
-                if runs := self._runs(files, dataset, problems):
-                    found.append((files, runs))
+        names, unmatched = Names(available), set(self.exclude or [])
+
+        def find(given: str, dataset: Dataset, problems: Problems) -> tuple[SubjectFiles, list[Run]] | None:
+            name = names.find(given.removeprefix("sub-"), "subject", str(derived))
+            files = SubjectFiles(name, Tree.of_subject(root, name), Tree.of_subject(derived, name), freesurfer)
+            unmatched.intersection_update(files.unmatched(self.exclude or []))
+            return (files, runs) if (runs := self._runs(files, dataset, problems)) else None
+
+        found = dataset.for_each(self.subjects or available, find, problems)
         self._check_selection(unmatched, [run for _, runs in found for run in runs], dataset, problems)
         if self.design == "continuous" and found:
             dataset.tr = self.tr or _shared_tr([run for _, runs in found for run in runs], "Set 'tr' to resample them.")
