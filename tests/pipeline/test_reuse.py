@@ -36,6 +36,9 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     again = run(stories, study, memory="1GiB", device="cpu", workers=2)
     assert not computed(again)
     assert again.scores == first.scores
+    assert {task["status"] for task in again.record["tasks"]} == {"cached"}
+    recoloured = run(stories, study | {"report": {"colours": "viridis"}})
+    assert [task["stage"] for task in recoloured.record["tasks"] if task["status"] == "computed"] == ["report"]
 
     study["statistics"] = {"fdr": 0.05}
     study["models"] = {"renamed": study["models"]["joint"]}

@@ -15,6 +15,7 @@ from cortiflow.ridge.fitting import build_solver, refit_pieces
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Form
 from cortiflow.ridge.grid import Grid
+from cortiflow.ridge.kernel_jackknife import KernelJackknife
 from cortiflow.ridge.solver import Solver
 
 
@@ -40,7 +41,8 @@ class Refitting:
         solver = build_solver(self.form, bands, folds, self.grids, exact=True)
         own = solver.bands[self.band]
         identity = torch.eye(len(own.spectrum), dtype=own.vectors.dtype, device=own.vectors.device)
-        return Refits(solver, self.band, own.weights(identity, design).unflatten(0, (self.n_delays, -1)).mean(0), rows)
+        to_features = own.weights(identity, design).unflatten(0, (self.n_delays, -1)).mean(0)
+        return Refits(KernelJackknife.of(solver, self.band, to_features) or solver, self.band, to_features, rows)
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,8 @@ class Refits:
         folds = [None, *range(len(self.solver.folds))]
         found = self.to_features.new_full((len(folds), responses.shape[1], len(self.to_features)), torch.nan)
         for fold, targets, coefs in refit_pieces(self.solver, responses[self.rows], penalties, folds):
-            found[folds.index(fold), targets] = matmul(coefs[self.band].T, self.to_features.T)
+            rotated = isinstance(self.solver, KernelJackknife)
+            found[folds.index(fold), targets] = (
+                coefs[0].T if rotated else matmul(coefs[self.band].T, self.to_features.T)
+            )
         return list(np.asarray(found.cpu()))

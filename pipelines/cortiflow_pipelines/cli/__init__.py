@@ -6,6 +6,8 @@ import os
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
@@ -27,6 +29,15 @@ class Demo(StrEnum):
     scenes = "scenes"
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make many objects and no garbage. Searching them for some takes a fifth of a cached run."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         typer.echo(cortiflow.__version__)
@@ -43,7 +54,8 @@ def _options(
 @app.command()
 def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOption = None) -> None:
     """Validate a study, and list its tasks with their memory and storage. Computes nothing."""
-    from cortiflow_pipelines.running import check_study
+    with _without_collecting():
+        from cortiflow_pipelines.running import check_study
 
     check_study(study, store, memory)
 
@@ -58,7 +70,8 @@ def run(
     workers: Annotated[int, typer.Option(min=1, max=256, help="Tasks at once; they share the memory.")] = 1,
 ) -> None:
     """Run a study on this machine, computing only what the store lacks."""
-    from cortiflow_pipelines.running import run_study
+    with _without_collecting():
+        from cortiflow_pipelines.running import run_study
 
     run_study(study, store, out, device.value, memory, workers)
 
@@ -97,7 +110,6 @@ def init(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # By default, collecting takes a fifth of the time that imports and planning do.
     # torch's idle threads spin for milliseconds by default, which makes a run ten times slower on busy cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if isinstance(sys.stdout, io.TextIOWrapper):
