@@ -16,8 +16,8 @@ from cortiflow.design.layout import Averaging, Rows
 from cortiflow.errors import InputError
 from cortiflow.task import TARGET_CHUNK, Job
 
-BYTES_PER_VALUE = 12
-"""A tile, the next one while it is read, and their averages."""
+BYTES_PER_VALUE = 16
+"""A tile, the one before it, the next one while it is read, and their averages."""
 MOST_RAW_TARGETS = 8 * TARGET_CHUNK
 _AVERAGED_AT_ONCE = 256  # targets whose session fits in a CPU's cache
 
@@ -54,7 +54,8 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
             list(readers.map(fill, parts, ends))
             return block
 
-        found = []
+        # Made now: small arrays that are kept between large temporary ones would fragment the heap by gigabytes.
+        valid, missing, ceiling = (np.empty(len(index), dtype) for dtype in (bool, np.int32, float))
         width = tile_width(job.memory, BYTES_PER_VALUE * len(averaging), widest)
         for targets, block in read_ahead(read, tiles(len(index), width), job.progress):
             block[:, ~wanted[targets]] = 0
@@ -62,10 +63,9 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
                 own = block[:, stored.start - targets.start : stored.stop - targets.start]
                 means = np.empty((len(rows), own.shape[1]), np.float32)
                 for some in tiles(own.shape[1], _AVERAGED_AT_ONCE):
-                    means[:, some], *state = _averaged(own[:, some], rows, averaging, settings.continuous)
-                    found.append(state)
+                    found = _averaged(own[:, some], rows, averaging, settings.continuous)
+                    means[:, some], valid[stored][some], missing[stored][some], ceiling[stored][some] = found
                 train[:, stored], test[:, stored] = means[: rows.n_train], means[rows.n_train :]
-    valid, missing, ceiling = map(np.concatenate, zip(*found, strict=True))
     if not valid.any():
         raise InputError("no target has data: all are constant or missing in most of the training set.")
     if "ceiling 0" in job.sources:
