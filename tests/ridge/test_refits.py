@@ -12,8 +12,14 @@ from cortiflow.ridge.refits import Refitting
 
 @pytest.mark.parametrize(
     ("form", "widths", "band"),
-    [("kernel", [90], 0), ("kernel", [90, 6], 0), ("kernel", [6, 90], 1), ("kernel", [90, 6], 1)]
-    + [("kernel", [20, 6], 0), ("primal", [20, 6], 0)],  # noqa: RUF005
+    [
+        ("kernel", [90], 0),
+        ("kernel", [90, 6], 0),
+        ("kernel", [6, 90], 1),
+        ("kernel", [90, 6], 1),
+        ("kernel", [20, 6], 0),
+        ("primal", [20, 6], 0),
+    ],
 )
 def test_against_direct_solves(form, widths, band, device):
     rng, on = np.random.default_rng(0), torch.device(device)
