@@ -93,7 +93,8 @@ def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, dev
     with ExitStack() as commits:
         work, records = [], []
         for task in tasks:
-            inputs = {name: _input(store, name, key) for name, key in task.inputs.items()}
+            found = in_parallel(lambda named: _input(store, *named), task.inputs.items())
+            inputs = dict(zip(task.inputs, found, strict=True))
             sources = {name: locate(source.location) for name, source in task.sources.items()}
             records.append(_provenance(task, inputs, device))
             output = commits.enter_context(store.writing(task.key, records[-1]))

@@ -15,7 +15,9 @@ from cortiflow.atlas.labelling import parse_summary, parse_words
 from cortiflow.errors import InputError
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.stories import _TOPICS
+from cortiflow.store.locate import locate
 from cortiflow.transport import adjust_weights, dev, leave_one_out_dev
+from cortiflow.transport.directions import read_directions
 from studies import artifact, cohort_study, computed, frame, problems, run, scene_study, story_study
 
 
@@ -172,6 +174,13 @@ def test_own_centroids_and_axes(copy):
     personal = maps[np.load(copy / "data/truth.npz")["tuning"][maps.target] == "personal"]
     assert set(personal.category) == {"Mine", "not mine"}
     assert ((personal.red > 0.5) == (personal.category == "Mine")).all()
+
+
+def test_centroids_of_named_features_are_joined_by_name(tmp_path):
+    (file := locate(tmp_path / "centroids.csv")).write(b"name,Dog,cat\npets,1,2\n")
+    assert read_directions(file, 2, ["cat", "dog"])[1].tolist() == [[2, 1]]
+    with pytest.raises(InputError, match="cow"):
+        read_directions(file, 2, ["cat", "cow"])
 
 
 def test_the_permutation_test_of_shares_is_calibrated():

@@ -31,7 +31,7 @@ def vocabulary(settings: VocabularySettings, job: Job) -> None:
     if "names.parquet" in parts[0].checksums:
         words = parts[0].table("names")["name"].to_pylist()
         vectors: Floats = np.eye(len(words), dtype=np.float32)
-        job.output.attributes["space"] = ", ".join(words)
+        job.output.attributes.update(space=", ".join(words), features=words)
     else:
         listed = lexicon and "words.parquet" in lexicon.checksums
         words, vectors = _listed(lexicon) if lexicon and listed else _used(parts)

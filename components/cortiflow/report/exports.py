@@ -1,5 +1,7 @@
 """A run's maps, tables and figures as files."""
 
+import mmap
+import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -34,11 +36,14 @@ def as_tsv(parts: Iterator[pa.Table]) -> memoryview:
 
 
 def _written(parts: Iterator[pa.Table], kind: Any, **options: Any) -> memoryview:
-    first, sink = next(parts), pa.BufferOutputStream()
-    with kind(sink, first.schema, **options) as writer:
-        for part in chain([first], parts):
-            writer.write_table(part)
-    return memoryview(sink.getvalue())
+    """In a temporary file, since a large cohort's tables would not fit in memory."""
+    first = next(parts)
+    with tempfile.TemporaryFile() as file:
+        with kind(file, first.schema, **options) as writer:
+            for part in chain([first], parts):
+                writer.write_table(part)
+        file.flush()
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def table_files(run: Run) -> Files:

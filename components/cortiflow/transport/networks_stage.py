@@ -44,14 +44,14 @@ def networks(settings: NetworksSettings, job: Job) -> None:
             moments = moments + own
             totals.append(own[0, 0, 1:].copy())
         members, residuals, group = np.array(totals), np.zeros(0), None
-    n_features = members.shape[1]
+    n_features, features = members.shape[1], job.inputs["vocabulary"].attributes.get("features", [])
     if "centroids" in job.sources:
-        names, centroids = read_directions(job.sources["centroids"], n_features)
+        names, centroids = read_directions(job.sources["centroids"], n_features, features)
     else:
         centroids = group.centroids if group else _clustered(settings, job)
         names = group.about["categories"] if group else [str(number + 1) for number in range(len(centroids))]
     if "axes" in job.sources:
-        axes = read_directions(job.sources["axes"], n_features)[1]
+        axes = read_directions(job.sources["axes"], n_features, features)[1]
     else:
         axes = (
             group.axes
