@@ -10,7 +10,7 @@ demo: install
 	@echo Open cortiflow-demo/scenes/report.html and cortiflow-demo/stories/report.html
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 faults: install
 	CORTIFLOW_KILLS=50 $(BIN)/pytest tests/trust/test_faults.py

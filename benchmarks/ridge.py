@@ -194,8 +194,8 @@ def shares_of_peak(shrink: int, device: str) -> None:
     for job in SHAPES:
         problem = simulate(job, N_TARGETS // shrink, shrink)
         with FlopCounterMode(display=False, custom_mapping=onednn | in_place) as counter:
-            ours(problem, device)
-        operations, seconds = counter.get_total_flops(), timed(ours, problem, device)[0]
+            seconds = timed(ours, problem, device)[0]
+        operations = counter.get_total_flops()
         print(
             f"  {job}: {operations / 1e9:,.0f} GFLOP in {seconds:.1f} s, {operations / seconds / peak:.0%} of the peak"
         )

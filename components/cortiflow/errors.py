@@ -52,4 +52,4 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_folded = {option.casefold(): option for option in known}
     if close := difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7):
         return f" Did you mean '{by_folded[close[0]]}'?"
-    return f" Choose from: {listing(by_folded.values())}." if by_folded else ""
+    return f" Choose from: {listing(by_folded.values(), most=12)}." if by_folded else ""

@@ -68,7 +68,8 @@ def predict(
             name = f"{labels.entity('subject', subject)}_{labels.entity('model', model)}_predicted.npy"
             (out / name).write(buffer.getbuffer())
     (out / "rows.tsv").write(as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})])))
-    display.say(f"Wrote {len(results)} array(s) of {len(rows):,} rows × targets, in z units, and rows.tsv to {out}")
+    display.say(f"Wrote {len(results)} array(s) in z units to {out}, with a column per target and {len(rows):,} rows.")
+    display.say("rows.tsv says which stimulus" + " and time" * bool(tr) + " each row is for.")
 
 
 def _read_new(files: list[Location]) -> StimulusSet:
@@ -77,6 +78,11 @@ def _read_new(files: list[Location]) -> StimulusSet:
         if len(files) > 1:
             raise InputError(f"{tables[0]} is a table of stimuli, so it must be the only file.")
         return read_stimuli(tables[0])
+    if plain := [file for file in files if file.name.lower().endswith((".txt", ".srt", ".vtt"))]:
+        raise InputError(
+            f"{plain[0]} is not read. Give words with their times as a TextGrid, or as a .tsv table with the columns "
+            "stimulus, text and, for a continuous model, time."
+        )
     names = [file.require_file().name.rpartition(".")[0] or file.name for file in files]
     if len(set(names)) < len(names):
         raise InputError(f"two files are named '{max(names, key=names.count)}'. List them in a table instead.")

@@ -119,8 +119,9 @@ class _Loader(yaml.SafeLoader):
 
 def load_study(location: Location, problems: Problems) -> Study:
     """Read a study file. Raises `InputError` only if it is no YAML mapping; the rest goes to `problems`."""
+    text = read_text(location, _MOST_BYTES)
     try:
-        content = yaml.load(read_text(location, _MOST_BYTES), _Loader)
+        content = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{location}{line}: {error.problem}. This is not valid YAML.") from error

@@ -29,6 +29,7 @@ from cortiflow_pipelines.plan import Source, Task, stage_code
 from cortiflow_pipelines.stages import STAGES
 
 TaskProgress = Callable[[Task, float], None]
+_WORTH_RELEASING = 64 << 20
 _LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn scipy torch transformers zarr".split()  # noqa: SIM905
 
 
@@ -59,6 +60,7 @@ def run_tasks(
     """Compute one of `plan.units` and commit its artifacts, or say why that failed."""
     shared = {name: value for name, value in tasks[0].labels.items() if all(t.labels[name] == value for t in tasks)}
     named = tasks[0].model_copy(update={"labels": shared})
+    held = psutil.Process().memory_info().rss
     try:
         with store.withdrawing_damage():
             if tasks[0].accelerated:
@@ -75,7 +77,8 @@ def run_tasks(
             return Failure(f"{named}: it ran out of memory. Lower --memory or --workers, or free some.", False)
         return Failure(f"{named}: {type(error).__name__}: {error}", False, traceback.format_exc())
     finally:
-        _release_memory()
+        if psutil.Process().memory_info().rss > held + _WORTH_RELEASING:
+            _release_memory()
     return None
 
 

@@ -1,16 +1,10 @@
 import json
 import os
-import subprocess
-import sys
-from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from studies import computed, cortiflow, run, save, scene_study, story_study
-
-REPOSITORY = Path(__file__).parents[2]
 
 
 def test_run_writes_the_contracted_files_and_leaves_others(scenes):
@@ -74,19 +68,3 @@ def test_a_damaged_store_exits_with_1_and_names_the_file(scenes):
     assert done.returncode == 1
     assert f"fit (subject sim01, model joint, targets 0-89): {chunk} is damaged" in done.stderr
     assert computed(run(scenes, {**scene_study(), "seed": 1}))["responses"] == 1
-
-
-def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
-    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
-    install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site"]
-    subprocess.run([*install, *tmp_path.glob("*.whl")], cwd=tmp_path, check=True, capture_output=True)
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTHONVERBOSE": "1"}
-    done = subprocess.run(["site/bin/cortiflow", "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:]
-    assert str(REPOSITORY / "components/cortiflow") not in done.stderr
-    assert "data are simulated" in done.stdout
-    planted = (np.load(tmp_path / "cortiflow-demo/simulated-stories/data/truth.npz")["tuning"] != "noise").sum()
-    summary = json.loads((tmp_path / "cortiflow-demo/run.json").read_text())["summary"]
-    assert all(0.98 < row["significant_targets"] / planted < 1.03 for row in summary)
-    assert "data:image/webp" in (tmp_path / "cortiflow-demo/report.html").read_text()

@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from cortiflow.simulate.stories import _TOPICS
 from cortiflow_pipelines.reference import page as reference
 from cortiflow_pipelines.stages import STAGES
 from studies import invoke
@@ -43,8 +45,26 @@ def test_own_data():
     assert 0.7 < follow("tutorials/own-data.md")["scores"].r.median() < 0.9
 
 
-def test_stories():
+@pytest.fixture
+def wheel(tmp_path, monkeypatch):
+    """Commands run from an installed wheel instead of the checkout."""
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site"]
+    subprocess.run([*install, *tmp_path.glob("*.whl")], check=True, capture_output=True)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    where = subprocess.check_output([sys.executable, "-c", "import cortiflow; print(cortiflow.__file__)"], text=True)
+    assert where.startswith(str(tmp_path))
+
+
+def test_stories_from_a_wheel(wheel):
     names = follow("tutorials/stories.md")
+    planted = (np.load("stories/simulated-stories/data/truth.npz")["tuning"] != "noise").sum()
+    assert all(0.98 < row["significant_targets"] / planted < 1.03 for row in names["run"].record["summary"])
+    assert "data:image/webp" in Path("stories/report.html").read_text("utf-8")
+    umap = names["run"].table("vocabulary").to_pandas().set_index("word")
+    places = np.array([umap.loc[topic.split()] for topic in _TOPICS])
+    assert places.var(1).sum(1).mean() < 0.2 * places.reshape(-1, 2).var(0).sum()
     gaps = names["dev"].drop("04").mean() - names["dev"].loc["04"]
     assert names["dev"].dev.idxmin() == "04"
     assert gaps.dev_unit_trace < gaps.dev / 2

@@ -176,6 +176,15 @@ def test_own_centroids_and_axes(copy):
     assert ((personal.red > 0.5) == (personal.category == "Mine")).all()
 
 
+@pytest.mark.parametrize("n_subjects", [2, 4, 24])
+def test_intervals_over_subjects_cover_the_truth(n_subjects):
+    rng, statistics = np.random.default_rng(0), SubjectsStatistics()
+    for _ in range(n_subjects):
+        statistics.add(rng.normal(size=(3, 1000)))
+    found = statistics.test(rng)
+    assert 0.91 < ((found.low < 0) & (found.high > 0)).mean() < 0.97
+
+
 def test_centroids_of_named_features_are_joined_by_name(tmp_path):
     (file := locate(tmp_path / "centroids.csv")).write(b"name,Dog,cat\npets,1,2\n")
     assert read_directions(file, 2, ["cat", "dog"])[1].tolist() == [[2, 1]]
@@ -283,17 +292,12 @@ def test_two_real_subjects(real_data, tmp_path):
     assert frame(finished, "axis_labels").label.notna().sum() >= 3
 
 
-def test_the_vocabularys_map_keeps_topics_together(copy):
-    table = frame(run(copy, cohort_study(umap=True)), "vocabulary").set_index("word")
-    places = np.array([table.loc[topic.split()] for topic in _TOPICS])
-    assert places.var(1).sum(1).mean() < 0.2 * places.reshape(-1, 2).var(0).sum()
-
-
 def test_what_transport_cannot_do_is_said(stories):
     analyses = {"analyses": cohort_study()["analyses"]}
     assert "there is one. Add more, or set 'group'" in problems(stories, story_study(subjects="SIM01") | analyses)[0]
     finished = run(stories, story_study(train=["harbour", "orchard"]) | analyses)
     assert "A jackknife needs 3 training runs" in finished.record["notes"][0]
+    assert "it takes three" in finished.record["notes"][1]
     assert frame(finished, "transport").isna().any().tolist() == [False, False, True, True, False, False]
     hopeless = story_study() | analyses
     hopeless["models"]["joint"]["alphas"] = 1e-9

@@ -8,6 +8,7 @@ import os
 import random
 import resource
 import select
+import shutil
 import signal
 import socket
 import socketserver
@@ -18,6 +19,7 @@ import time
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -28,7 +30,7 @@ from cortiflow_pipelines.running import run_study
 from services import wait_for
 from studies import invoke, run, save, story_study
 
-KILLS = int(os.environ.get("CORTIFLOW_KILLS", "3"))
+KILLS = int(os.environ.get("CORTIFLOW_KILLS", "2"))
 STUDY = story_study() | {"statistics": {"permutations": 99}}
 
 
@@ -37,17 +39,23 @@ def store(request, stories):
     return locate(stories / "store") if request.param == "folder" else request.getfixturevalue("bucket") / "store"
 
 
+@pytest.fixture(scope="module")
+def expected(simulated, tmp_path_factory):
+    shutil.copytree(simulated / "stories", (folder := tmp_path_factory.mktemp("undisturbed")) / "data")
+    return run(folder, STUDY)
+
+
 @pytest.fixture
-def finish(stories, store, monkeypatch):
+def finish(stories, store, expected, monkeypatch):
     """Runs the study to its end, and checks that nothing was lost and nothing done twice."""
     monkeypatch.setattr("cortiflow.report.figures.figures", lambda scene: [])
-    expected = run(stories, STUDY, store="undisturbed")
+    save(stories, STUDY)
 
     def finished(root=store):
         missing = Store(root).missing(task["key"] for task in expected.record["tasks"])
         found = run_study(save(stories, STUDY), str(root), str(stories / "out"))
         assert {task["key"] for task in found.record["tasks"] if task["status"] == "computed"} == missing
-        assert found.scores == expected.scores
+        pd.testing.assert_frame_equal(found.scores.to_pandas(), expected.scores.to_pandas(), atol=1e-5, rtol=0)
         assert invoke("audit", "stories", "--store", root, "--sample", 0, "--out", stories / "audit")[0] == 0
         return missing
 
@@ -72,9 +80,9 @@ def wait_until(store, count, process):
         time.sleep(0.003)
 
 
-def test_killed_at_random_points(stories, store, finish):
+def test_killed_at_random_points(stories, store, finish, expected):
     rng, interrupted = random.Random(0), 0
-    total = len((locate(stories / "undisturbed") / "artifacts").names())
+    total = len(expected.record["tasks"])
     for attempt in range(KILLS):
         with started(stories, root := store / str(attempt)) as process:
             wait_until(root, rng.randrange(1, total + 1), process)

@@ -11,6 +11,7 @@ from cortiflow.atlas.axes import Floats
 from cortiflow.compute.tiles import tiles
 
 _SHUFFLED_AT_ONCE = 1 << 22
+_FEWEST_RESAMPLED = 10  # Resampling fewer subjects gives intervals that are far too narrow.
 
 
 def unit_rows(values: Floats) -> Floats:
@@ -51,7 +52,7 @@ class GroupTest:
     mean: Floats
     low: Floats
     high: Floats
-    """With `low`, a 95% interval from resampling subjects."""
+    """With `low`, a 95% interval over subjects: by resampling them, or Student's if they are few."""
     expected: Floats
     p: Floats
     """Two-sided, from permuting targets."""
@@ -83,5 +84,7 @@ class SubjectsStatistics:
             times = rng.multinomial(n, np.full(n, 1 / n), size=2000)
             low, high = np.nanpercentile(times @ np.nan_to_num(found) / (times @ present), [2.5, 97.5], axis=0)
             across = scipy.stats.ttest_1samp(found - np.array(self._expected), 0, nan_policy="omit").pvalue
-        low, high = np.where(present.sum(0) > 1, [low, high], np.nan)
+            count = present.sum(0)
+            margin = scipy.stats.t.ppf(0.975, count - 1) * np.nanstd(found, axis=0, ddof=1) / np.sqrt(count)
+        low, high = np.where(count < _FEWEST_RESAMPLED, [means[0] - margin, means[0] + margin], [low, high])
         return GroupTest(means[0], low, high, expected, p, np.asarray(across, float))

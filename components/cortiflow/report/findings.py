@@ -8,6 +8,7 @@ from cortiflow.report.scene import Scene
 
 _CLEAR_GAP = 0.05
 _EDGE_SHARE = 0.1
+_RESOLVED = 0.25
 
 
 def findings(scene: Scene, summary: list[dict[str, Any]]) -> list[str]:
@@ -65,6 +66,11 @@ def _individuals(scene: Scene) -> Iterator[str]:
     if (devs := scene.frame("transport")) is None:
         return
     details = scene.frame("transport_details")
+    if (agreement := details.dev_split_half_unit_trace.mean()) < _RESOLVED:
+        yield (
+            f"These data hardly resolve tuning: fits to a subject's own two halves reach a dEV of only {agreement:.1%} "
+            "at unit trace. Read the individual differences as mostly noise."
+        )
     yield (
         f"The group explains {devs.dev.mean():.1%} of a subject's distribution of weights on average "
         f"({devs.dev.min():.1%} to "
@@ -77,4 +83,7 @@ def _individuals(scene: Scene) -> Iterator[str]:
         f"{_CLEAR_GAP:g}."
     )
     if len(weak := devs.subject[(devs.dev_unit_trace - devs.dev > _CLEAR_GAP) & (details.relative_variance < 1)]):
-        yield f"The dEV of {listing(weak)} is lowered by a weaker signal than the others', whatever the tuning."
+        yield (
+            f"The dEV of {listing(weak)} is lowered, whatever the tuning, because this feature space predicts their "
+            "training data less well than the others'."
+        )

@@ -19,6 +19,8 @@ def run_demo(which: str, out: str, labels: bool = False) -> None:
     folder = Path(out).expanduser() / f"simulated-{which}"
     study, store = folder / "study.yaml", folder / "store"
     display.say("This demo's data are simulated, with planted tuning. They are not recordings of anyone.")
+    if which == "stories":
+        display.say("Subject 04 is planted with half the others' signal.")
     if not study.exists():  # The user may have edited it.
         if which == "stories":
             simulate_cohort(folder / "data", (1, 1, 1, 0.5))

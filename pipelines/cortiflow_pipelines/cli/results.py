@@ -33,7 +33,10 @@ def open_finished(study: str, store: str, run: str | None) -> tuple["Run", "Stor
     from cortiflow.store.store import Store
     from cortiflow_pipelines.study import name_or_file
 
-    return open_run(store, name_or_file(study), run), Store(locate(store))
+    try:
+        return open_run(store, name_or_file(study), run), Store(locate(store))
+    except InputError as error:
+        raise InputError(f"{error}{' Another store is named with --store.' * (store == DEFAULT_STORE)}") from None
 
 
 @app.command()
@@ -72,7 +75,9 @@ def export(
             (folder / name).write(content)
             count += 1
         display.say(
-            f"Wrote {count:,} files to {folder / kind}" if count else "There are no maps: the targets have no places."
+            f"Wrote {count:,} files to {folder / kind}"
+            if count
+            else "There are no maps: the responses do not say where in the brain their columns are."
         )
 
 

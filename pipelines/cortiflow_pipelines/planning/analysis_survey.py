@@ -148,6 +148,8 @@ def _transport(survey: Survey, settings: Transport, common_space: bool) -> Trans
         raise InputError("each subject is compared with the others, but there is one. Add more, or set 'group'.")
     if few := [s.name for s in survey.subjects if s.models[settings.model].folds.fold.max() + 1 < FEWEST_FOLDS]:
         notes.append(f"A jackknife needs {FEWEST_FOLDS} training runs or folds, so {listing(few)} get no dEV interval.")
+    if len(survey.subjects) == 2 and not settings.group:
+        notes.append("Two subjects share their unit-trace dEV and personal axes: it takes three to say who is unusual.")
     if not common_space:
         notes.append("Transport makes no group map without a 'surface' section or 'aligned'.")
     if settings.umap and not find_spec("umap"):
