@@ -2,10 +2,14 @@
 # usage: run.sh COMMAND...   Runs COMMAND beside a Docker engine and a Kubernetes node, with no route out.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
-if [ "${1:-}" != --isolated ]; then exec bash "$here/isolate.sh" bash "$0" --isolated "$@"; fi
+bed=$(realpath "${CORTIFLOW_TESTBED:-.testbed}")
+if [ "${1:-}" != --isolated ]; then
+  trap 'rm -rf "$bed/docker" "$bed/k8s/containerd"' EXIT  # Unpacked images, 7 GB. The logs stay.
+  bash "$here/isolate.sh" bash "$0" --isolated "$@"
+  exit
+fi
 shift
 
-bed=$(realpath "${CORTIFLOW_TESTBED:-.testbed}")
 export PATH=$bed/tools/bin:$PATH CORTIFLOW_INSIDE_TESTBED=$bed DOCKER_HOST=unix:///run/docker.sock \
   KUBECONFIG=$bed/k8s/kubeconfig KUBECACHEDIR=$bed/k8s/cache
 
