@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import cortiflow
+from cortiflow.store.memo import remembered
 
 _ROOT = Path(cortiflow.__file__).parent.parent
+_OWN_SOURCE = Path(__file__).read_bytes()
 
 
 @cache
@@ -29,6 +31,12 @@ def _parse(module: str, root: Path) -> tuple[str, list[str]] | None:
     path = root.joinpath(*module.split(".")).with_suffix(".py")
     if not module.startswith("cortiflow.") or not path.is_file():
         return None
+    source = path.read_bytes()
+    digest, imported = remembered("code", _OWN_SOURCE + source, lambda: _summary(source))
+    return digest, imported
+
+
+def _summary(source: bytes) -> tuple[str, list[str]]:
     imported: list[str] = []
 
     def essence(node: Any) -> Any:
@@ -45,7 +53,7 @@ def _parse(module: str, root: Path) -> tuple[str, list[str]] | None:
             imported.extend([str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)])
         return [type(node).__name__, *((name, essence(value)) for name, value in ast.iter_fields(node) if value)]
 
-    return hashlib.sha256(ascii(essence(ast.parse(path.read_bytes()))).encode()).hexdigest(), imported
+    return hashlib.sha256(ascii(essence(ast.parse(source))).encode()).hexdigest(), imported
 
 
 def _is_docstring(node: Any) -> bool:

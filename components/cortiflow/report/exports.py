@@ -9,16 +9,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 
 from cortiflow.report.settings import ReportOptions
 from cortiflow.results import Run
+from cortiflow.store.artifact import parquet_writer
 
 Files = Iterator[tuple[str, bytes | memoryview]]
 
 
 def as_parquet(parts: Iterator[pa.Table]) -> memoryview:
-    return _written(parts, pq.ParquetWriter)
+    return _written(parts, parquet_writer)
 
 
 def as_tsv(parts: Iterator[pa.Table]) -> memoryview:

@@ -105,8 +105,14 @@ class ArtifactWriter(Artifact):
 
 def parquet_bytes(table: pa.Table) -> memoryview:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink)
+    with parquet_writer(sink, table.schema) as writer:
+        writer.write_table(table)
     return memoryview(sink.getvalue())
+
+
+def parquet_writer(sink: Any, schema: pa.Schema) -> pq.ParquetWriter:
+    """Only texts get a dictionary: trying one on measurements is most of the time that writing takes."""
+    return pq.ParquetWriter(sink, schema, use_dictionary=[f.name for f in schema if pa.types.is_string(f.type)])
 
 
 class _CheckedStore(ZarrStore):

@@ -1,6 +1,5 @@
 """Locations on a file system."""
 
-import os
 import shutil
 import time
 import uuid
@@ -10,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self
 
-import platformdirs
 import xxhash
 
 from cortiflow.store.location import Location
+from cortiflow.store.memo import remembered
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
@@ -112,20 +111,10 @@ class LocalLocation(Location):
 def _remembered_checksum(path: Path) -> str:
     """A large file is read again only when its size, times or inode have changed."""
     status = path.stat()
-    if status.st_size < _REMEMBER_FROM_BYTES:
+    if status.st_size < _REMEMBER_FROM_BYTES or time.time() - status.st_ctime <= _SETTLED_AFTER_SECONDS:
         return _checksum(path)
     state = (str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    cache = Path(os.environ.get("CORTIFLOW_CACHE") or platformdirs.user_cache_dir("cortiflow"))
-    note = LocalLocation(cache / "checksums" / xxhash.xxh3_128_hexdigest(repr(state).encode()))
-    with suppress(OSError):
-        if remembered := note.read().decode():
-            return remembered
-    settled = time.time() - status.st_ctime > _SETTLED_AFTER_SECONDS
-    checksum = _checksum(path)
-    if settled:
-        with suppress(OSError):  # The cache folder may be read-only.
-            note.write(checksum.encode())
-    return checksum
+    return str(remembered("checksums", repr(state).encode(), lambda: _checksum(path)))
 
 
 def _checksum(path: Path) -> str:
