@@ -187,15 +187,13 @@ def race_script(shrink: int, device: str) -> Row:
 def shares_of_peak(shrink: int, device: str) -> None:
     """The operations of each solver's matrix products, over its whole time, against the fastest product here."""
     square = torch.randn(4096 // shrink, 4096 // shrink, device=device)
-    peak = 2 * len(square) ** 3 / min(timed(lambda: matmul(square, square)[0, 0].item())[0] for _ in range(5))
-    print(f"  the float32 product peaks at {peak / 1e9:.0f} GFLOP/s")
     onednn = {torch.ops.mkldnn._linear_pointwise: lambda x, w, *_, **__: 2 * x[0] * w[0] * w[1]}
     in_place = {torch.ops.aten.addmm_: lambda _, x, w, **__: 2 * x[0] * w[0] * w[1]}
     for job in SHAPES:
         problem = simulate(job, N_TARGETS // shrink, shrink)
         with FlopCounterMode(display=False, custom_mapping=onednn | in_place) as counter:
-            seconds = timed(ours, problem, device)[0]
-        operations = counter.get_total_flops()
-        print(
-            f"  {job}: {operations / 1e9:,.0f} GFLOP in {seconds:.1f} s, {operations / seconds / peak:.0%} of the peak"
-        )
+            ours(problem, device)
+        operations, seconds = counter.get_total_flops() / 1e9, timed(ours, problem, device)[0]  # Counting slows it.
+        peak = 2e-9 * len(square) ** 3 / min(timed(lambda: matmul(square, square)[0, 0].item())[0] for _ in range(5))
+        share = operations / seconds / peak
+        print(f"  {job}: {operations:,.0f} GFLOP in {seconds:.1f} s, {share:.0%} of the peak of {peak:.0f} GFLOP/s")

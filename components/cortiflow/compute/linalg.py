@@ -64,7 +64,7 @@ def _onednn(left: Tensor, right: Tensor) -> Tensor:
 
 def add_lower_gram(total: Tensor, rows: Tensor) -> Tensor:
     """Add `rows @ rows.T` to the lower triangle of `total`, at about half the cost of the whole."""
-    for block in tiles(len(rows), _GRAM_BLOCK):
+    for block in tiles(len(rows), min(_GRAM_BLOCK, max(_GRAM_BLOCK // 2, len(rows) // 4))):
         total[block, : block.stop].addmm_(rows[block], rows[: block.stop].T)
     return total
 

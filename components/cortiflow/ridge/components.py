@@ -70,6 +70,16 @@ class Components:
             weights[columns] = matmul(block.to(dual.dtype).T, dual)
         return weights
 
+    def mean_axes(self, train: Matrix, n_delays: int) -> Tensor:
+        """What takes weights on the components to the features, averaged over delays: (features, components)."""
+        if self.axes is not None:
+            return self.axes.unflatten(0, (n_delays, -1)).mean(0).to(self.vectors.dtype)
+        total = self.mean.new_zeros(len(self.vectors), len(self.mean) // n_delays)
+        for columns, block in self._centred_blocks(train):
+            total.index_add_(1, torch.arange(columns.start, columns.stop, device=total.device) % total.shape[1], block)
+        scale = (self._inverse_lengths() / n_delays).to(self.vectors.dtype)
+        return matmul(total.to(self.vectors.dtype).T, self.vectors).mul_(scale)
+
     def _inverse_lengths(self) -> Tensor:
         return torch.where(self.spectrum > 0, self.spectrum.rsqrt(), 0)
 

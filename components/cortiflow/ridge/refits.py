@@ -39,9 +39,7 @@ class Refitting:
 
     def _refits(self, bands: list[Components], folds: list[Fold], design: Matrix, rows: Any) -> "Refits":
         solver = build_solver(self.form, bands, folds, self.grids, exact=True)
-        own = solver.bands[self.band]
-        identity = torch.eye(len(own.spectrum), dtype=own.vectors.dtype, device=own.vectors.device)
-        to_features = own.weights(identity, design).unflatten(0, (self.n_delays, -1)).mean(0)
+        to_features = solver.bands[self.band].mean_axes(design, self.n_delays)
         return Refits(KernelJackknife.of(solver, self.band, to_features) or solver, self.band, to_features, rows)
 
 

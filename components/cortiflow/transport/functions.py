@@ -30,10 +30,11 @@ def adjust_weights(weights: Any, accuracy: Any, exponent: float = 0.5) -> Floats
         raise InputError(
             f"accuracy must have a value for each target, but has shape {scores.shape} for {values.shape}."
         )
-    largest = np.abs(values).max(1, keepdims=True)
+    largest = np.maximum(values.max(1), -values.min(1))[:, None]
     scaled = values / np.where(largest == 0, 1, largest)  # Heavily penalised weights would underflow when squared.
     lengths = np.where(scores <= 0, 0, np.abs(scores) ** exponent + 0 * scores).astype(values.dtype)
-    return np.asarray(scaled * (lengths / np.maximum(np.linalg.norm(scaled, axis=1), 1))[:, None])
+    scaled *= (lengths / np.maximum(np.einsum("tf,tf->t", scaled, scaled), 1) ** 0.5)[:, None]
+    return np.asarray(scaled)
 
 
 def dev(source: Any, target: Any, *, unit_trace: bool = False, device: str = "auto") -> float:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FEWEST_FOLDS = 3
 """For a jackknife."""
+READ_TARGETS, _REFITTED_TARGETS = 6 * TARGET_CHUNK, 2 * TARGET_CHUNK
 
 
 class TuningSettings(Settings):
@@ -44,24 +45,24 @@ def tuning(settings: TuningSettings, job: Job) -> None:
     sizes = {"target": len(accuracy), "feature": len(refits[0].to_features)}
     stored = job.output.create_array("weights", sizes, {"target": 2 * TARGET_CHUNK})
     moments: list[Moments] = []
-    for part, block in read_ahead(
-        lambda part: responses[:, part], tiles(len(accuracy), 2 * TARGET_CHUNK), job.progress
-    ):
-        chosen = np.flatnonzero(refitted[part])
+    for part, block in read_ahead(lambda part: responses[:, part], tiles(len(accuracy), READ_TARGETS), job.progress):
         weights: Floats = np.zeros((part.stop - part.start, sizes["feature"]), np.float32)
         weights[np.isnan(accuracy[part])] = np.nan
-        y, alphas = np.asarray(block)[:, chosen], penalties[:, part][:, chosen]
-        whole, *without_folds = refits[0].weights(y, alphas)
-        versions = [whole, *(half.weights(y, alphas)[0] for half in refits[1:]), *without_folds]
-        if settings.exponent is not None:
-            versions = [adjust_weights(values, accuracy[part][chosen], settings.exponent) for values in versions]
-            # A target that is constant in one half has no weights there, but stays in the count.
-            found = [Moments.of(np.nan_to_num(values), device) for values in versions]
-            moments = [*map(Moments.__add__, moments, found)] if moments else found
-        weights[chosen] = versions[0]
+        # Targets of one penalty share their products, so they go in one tile.
+        by_penalty = np.argsort(penalties[settings.band, part], kind="stable")
+        ordered = by_penalty[refitted[part][by_penalty]]
+        for chosen in (ordered[tile] for tile in tiles(len(ordered), _REFITTED_TARGETS)):
+            y, alphas = np.take(block, chosen, 1), penalties[:, part][:, chosen]
+            whole, *without_folds = refits[0].weights(y, alphas)
+            versions = [whole, *(half.weights(y, alphas)[0] for half in refits[1:]), *without_folds]
+            if settings.exponent is not None:
+                versions = [adjust_weights(values, accuracy[part][chosen], settings.exponent) for values in versions]
+                found = [Moments.of(values, device) for values in versions]
+                moments = [*map(Moments.__add__, moments, found)] if moments else found
+            weights[chosen] = versions[0]
         stored[part] = weights
     job.output.write_table("targets", arrow_table(accuracy=accuracy))
-    if moments:
+    if moments:  # A target without weights, such as one that is constant in a half, stays in the count.
         packed = np.stack([Moments(int(np.isfinite(accuracy).sum()), m.total, m.cross).packed() for m in moments])
         job.output.write_array("moments", packed, ["fit", "row", "column"], {"fit": 1})
 

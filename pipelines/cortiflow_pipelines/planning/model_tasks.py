@@ -7,7 +7,7 @@ from cortiflow.design.regressors_stage import FEATURE_CHUNK, DesignSettings, des
 from cortiflow.ridge.stage import SHARD_TARGETS, FactorizeSettings, FitSettings
 from cortiflow.stats.stage import Permutations, StatsSettings
 from cortiflow.task import TARGET_CHUNK
-from cortiflow.transport.tuning_stage import TuningSettings
+from cortiflow.transport.tuning_stage import READ_TARGETS, TuningSettings
 from cortiflow_pipelines.plan import TaskGraph, estimate, series
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
 from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, Survey
@@ -75,8 +75,9 @@ class ModelTasks:
             "stats": fit.stats,
             **series("band", fit.designs),
         }
+        tile_bytes = 32 * refits * width * max(width, TARGET_CHUNK) + 8 * READ_TARGETS * len(fit.fitted.rows)
         cost = estimate(
-            model.cost.least_memory + model.cost.factor_bytes + 32 * refits * width * max(width, TARGET_CHUNK),
+            model.cost.least_memory + model.cost.factor_bytes + tile_bytes,
             4 * count * width + 8 * refits * width**2,
             4 * count * len(fit.fitted.rows),
             model.cost.setup_work / 2 + count * model.cost.target_work / 3,
