@@ -73,7 +73,7 @@ class Components:
     def mean_axes(self, train: Matrix, n_delays: int) -> Tensor:
         """What takes weights on the components to the features, averaged over delays: (features, components)."""
         if self.axes is not None:
-            return self.axes.unflatten(0, (n_delays, -1)).mean(0).to(self.vectors.dtype)
+            return torch.stack(self.axes.tensor_split(n_delays)).mean(0).to(self.vectors.dtype)
         total = self.mean.new_zeros(len(self.vectors), len(self.mean) // n_delays)
         for columns, block in self._centred_blocks(train):
             total.index_add_(1, torch.arange(columns.start, columns.stop, device=total.device) % total.shape[1], block)
