@@ -56,8 +56,9 @@ def kubeflow(bucket, pod_environment, tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "_RETRIES", 0)  # Their back-off would only be waited out.
     cluster = pipeline.Cluster("localhost/cortiflow", "test")
     # Root, only so that the containers can write to the runner's output folder.
+    environment = pod_environment | {"OMP_NUM_THREADS": "1"}  # Other tests run beside these.
     runner = local.DockerRunner(
-        network_mode="host", user="0", read_only=True, tmpfs={"/tmp": ""}, environment=pod_environment
+        network_mode="host", user="0", read_only=True, tmpfs={"/tmp": ""}, environment=environment
     )
     local.init(runner, pipeline_root=str(tmp_path / "kfp"))
     return start
