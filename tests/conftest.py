@@ -13,6 +13,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("long") and not os.environ.get("CORTIFLOW_LONG"):
+            item.add_marker(pytest.mark.skip(reason="CORTIFLOW_LONG is not set"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_environment(tmp_path_factory):
     """No test uses the developer's cache, cloud account or gateway."""

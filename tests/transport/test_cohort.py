@@ -275,6 +275,7 @@ def test_parsing_a_list():
     ) == ["dog", "ice", "cream", "cat"]
 
 
+@pytest.mark.long
 def test_two_real_subjects(real_data, tmp_path):
     """The study of the README's kind, with a small chat model's labels."""
     stories = {"train": ["souls", "life", "legacy"], "test": "wheretheressmoke"}
