@@ -63,7 +63,7 @@ class NetworkFeature(FeatureKind):
         """Several features of one network, from one pass of each input."""
 
     def prepare(self, picture: "Image", network: "Network") -> Any:
-        """What the network takes for a picture."""
+        """What the network takes for a picture. Kinds that see pictures define it; text kinds are never asked."""
         raise NotImplementedError
 
     @property

@@ -55,8 +55,8 @@ class Refits:
         """(targets, features) from all rows, then without each fold; NaN for a target that is constant."""
         folds = [None, *range(len(self.solver.folds))]
         found = self.to_features.new_full((len(folds), responses.shape[1], len(self.to_features)), torch.nan)
+        rotated = isinstance(self.solver, KernelJackknife)
         for fold, targets, coefs in refit_pieces(self.solver, responses[self.rows], penalties, folds):
-            rotated = isinstance(self.solver, KernelJackknife)
             found[folds.index(fold), targets] = (
                 coefs[0].T if rotated else matmul(coefs[self.band].T, self.to_features.T)
             )
