@@ -16,7 +16,8 @@ from cortiflow.features.kinds import AnyFeature
 from cortiflow.report.settings import ReportOptions
 from cortiflow.surface.routes import Surface
 from cortiflow_pipelines.analyses import Analyses, Atlas, Labelling, Transport
-from cortiflow_pipelines.study import Heading, Model, Statistics
+from cortiflow_pipelines.models import Model, Statistics
+from cortiflow_pipelines.study import Heading
 
 _SECTIONS: dict[str, type[Settings]] = {
     "statistics": Statistics,

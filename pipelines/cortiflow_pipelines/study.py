@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic import NonNegativeInt, ValidationError, field_validator
 
 from cortiflow.data.dataset import DatasetKind
 from cortiflow.data.names import Names
-from cortiflow.data.settings import Settings, Several
+from cortiflow.data.settings import Settings
 from cortiflow.data.text import read_text
 from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems, listing
@@ -20,6 +20,7 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Surface
 from cortiflow_pipelines.analyses import Analyses
+from cortiflow_pipelines.models import Model, Statistics
 
 S = TypeVar("S", bound=Settings)
 _MOST_BYTES, _MOST_LEVELS, _MOST_ENTRIES = 1 << 20, 16, 1000
@@ -38,28 +39,6 @@ class Heading(Settings):
         if not re.fullmatch(r"\w[\w .+-]{0,63}", name):
             raise ValueError("must be up to 64 letters, digits, spaces and ._+-, starting with a letter or digit")
         return name
-
-
-class Model(Settings):
-    features: Several[str]
-    """Two or more are fitted by banded ridge, each with its own penalty."""
-    delays: Several[Annotated[int, Field(ge=-100, le=100)]] | None = None
-    """In samples, for continuous data. By default 1 to 5."""
-    alphas: Several[PositiveFloat] | None = None
-    """Penalties to try for every feature space. By default they follow the scale of each."""
-    folds: Annotated[int, Field(ge=2)] | None = None
-    """By default 10 for trials, and one per run for continuous data."""
-    standardise: bool | None = None
-    """Z-score each feature: within each run, or for trials by the training stimuli. By default all but maps."""
-
-
-class Statistics(Settings):
-    fdr: Annotated[float, Field(gt=0, lt=1)] = 0.01
-    """The q-value below which a target counts as significant."""
-    block: PositiveInt = 10
-    """Samples per block in the permutation test for continuous data."""
-    permutations: Annotated[int, Field(ge=1, le=1_000_000)] = 9999
-    """For that test, and for categories of transport. The smallest p-value is 1 / (this + 1)."""
 
 
 @dataclass(frozen=True)

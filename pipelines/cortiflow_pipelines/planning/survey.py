@@ -15,9 +15,10 @@ from cortiflow.ridge.grid import penalty_grids
 from cortiflow.ridge.stage import SHARD_TARGETS
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Route, Surface
+from cortiflow_pipelines.models import Model
 from cortiflow_pipelines.plan import MOST_TASKS
 from cortiflow_pipelines.planning.feature_tasks import AllNeeds, survey_feature
-from cortiflow_pipelines.study import Model, Study, load_study
+from cortiflow_pipelines.study import Study, load_study
 
 _DEFAULT_DELAYS = [1, 2, 3, 4, 5]
 _FEWEST_BLOCKS = 5
