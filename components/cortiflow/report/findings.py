@@ -5,14 +5,14 @@ from typing import Any
 
 from cortiflow.errors import listing
 from cortiflow.report.scene import Scene
+from cortiflow.report.transport_text import transport_findings
 
 _CLEAR_GAP = 0.05
 _EDGE_SHARE = 0.1
-_RESOLVED = 0.25
 
 
 def findings(scene: Scene, summary: list[dict[str, Any]]) -> list[str]:
-    return [*_accuracy(scene, summary), *_organisation(scene), *_individuals(scene)]
+    return [*_accuracy(scene, summary), *_organisation(scene), *transport_findings(scene)]
 
 
 def _accuracy(scene: Scene, summary: list[dict[str, Any]]) -> Iterator[str]:
@@ -59,31 +59,4 @@ def _organisation(scene: Scene) -> Iterator[str]:
         yield (
             f"The atlas's first axis holds {share:.0%} of the weights' variance, and runs from {listing(names[:3])} "
             f"to {listing(names[::-1][:3])}."
-        )
-
-
-def _individuals(scene: Scene) -> Iterator[str]:
-    if (devs := scene.frame("transport")) is None:
-        return
-    details = scene.frame("transport_details")
-    if (agreement := details.dev_split_half_unit_trace.mean()) < _RESOLVED:
-        yield (
-            f"These data hardly resolve tuning: fits to a subject's own two halves reach a dEV of only {agreement:.1%} "
-            "at unit trace. Read the individual differences as mostly noise."
-        )
-    yield (
-        f"The group explains {devs.dev.mean():.1%} of a subject's distribution of weights on average "
-        f"({devs.dev.min():.1%} to "
-        f"{devs.dev.max():.1%}), and {devs.dev_unit_trace.mean():.1%} at unit trace. A subject's own halves "
-        f"reach {devs.dev_split_half.mean():.1%}."
-    )
-    unusual = details.dev_split_half_unit_trace - details.dev_between_halves_unit_trace > _CLEAR_GAP
-    yield (
-        f"For {unusual.sum()} of {len(devs)} subjects, their own halves agree better than with the others' by over "
-        f"{_CLEAR_GAP:g}."
-    )
-    if len(weak := devs.subject[(devs.dev_unit_trace - devs.dev > _CLEAR_GAP) & (details.relative_variance < 1)]):
-        yield (
-            f"The dEV of {listing(weak)} is lowered, whatever the tuning, because this feature space predicts their "
-            "training data less well than the others'."
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cortiflow.errors import listing
+from cortiflow.report.transport_text import transport_methods
 
 REFERENCES = {
     "Allen et al., 2022": (
@@ -58,7 +59,7 @@ _ATLASES = {"wang": "Wang's visual areas (Wang et al., 2015)", "yeo": "Yeo's sev
 
 def methods(record: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Paragraphs, and the references that they cite."""
-    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting, _analyses, _transport)]
+    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting, _analyses, transport_methods)]
     cited = [f"{name}. {title}" for name, title in REFERENCES.items() if any(name in text for text in paragraphs)]
     return list(filter(None, paragraphs)), cited
 
@@ -142,28 +143,4 @@ def _analyses(record: dict[str, Any]) -> Iterator[str]:
             f"For the atlas, the model {atlas['model']} was fitted to all subjects' samples together, and each "
             "subject's weights "
             f"were projected on the first three singular vectors of its weights (Zhang et al., 2026)."
-        )
-
-
-def _transport(record: dict[str, Any]) -> Iterator[str]:
-    if not (settings := record["study"]["analyses"]["transport"]):
-        return
-    yield (
-        "Weights were averaged over delays and scaled to the cross-validated split R² to the power "
-        f"{settings['exponent']:g}. "
-        f"Each subject's were carried to those of {'a stored group' if settings['group'] else 'all others'} by "
-        "Gaussian optimal "
-        "transport (Peyré & Cuturi, 2019), which gives the distributional explained variance, dEV (Visconti di "
-        "Oleggio Castello "
-        "et al., 2025). Intervals are from a jackknife over training folds. The dEV was also taken at unit "
-        "trace, and between fits to "
-        f"alternate folds. Personal axes were kept at a median reliability of {settings['reliability']:g} over "
-        f"{settings['bootstraps']:,} bootstraps of the targets."
-    )
-    if "vocabulary" in record["tables"]:
-        yield "The vocabulary was drawn with UMAP (McInnes et al., 2018)."
-    if labels := settings["labels"]:
-        yield (
-            f"Axes were model-labelled by {labels['model'].rpartition('/')[2]}, by summarise-and-score (Singh et "
-            "al., 2023)."
         )

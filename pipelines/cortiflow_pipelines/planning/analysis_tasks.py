@@ -13,6 +13,7 @@ from cortiflow_pipelines.plan import Estimate, estimate, series
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, AtlasSurvey
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
 from cortiflow_pipelines.planning.survey import SubjectSurvey
+from cortiflow_pipelines.planning.tuning_task import add_tuning
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,8 @@ class AnalysisTasks:
         pool = self.graph.add("pool", PoolSettings(mesh=settings.mesh if members[0].mapper else None), {}, cost, inputs)
         fit = self.models.add(pooled, settings.model, atlas.model, pool, False, False)
         fits = [member.fits[settings.model] for member in members]
-        inputs = {"pooled": self.models.tuning(fit, feature, None), "design": fit.design(feature), "pool": pool}
-        inputs |= series("weights", (self.models.tuning(own, feature, None) for own in fits))
+        inputs = {"pooled": add_tuning(self.models, fit, feature, None), "design": fit.design(feature), "pool": pool}
+        inputs |= series("weights", (add_tuning(self.models, own, feature, None) for own in fits))
         inputs |= series("stats", (own.stats for own in fits))
         names, count = [member.found.name for member in members], sum(member.found.n_targets for member in members)
         self.graph.result("atlas", AtlasSettings(subjects=names, fdr=settings.fdr), {}, per_target(count, 6), inputs)

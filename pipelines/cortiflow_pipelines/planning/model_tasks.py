@@ -7,7 +7,6 @@ from cortiflow.design.regressors_stage import FEATURE_CHUNK, DesignSettings, des
 from cortiflow.ridge.stage import SHARD_TARGETS, FactorizeSettings, FitSettings
 from cortiflow.stats.stage import Permutations, StatsSettings
 from cortiflow.task import TARGET_CHUNK
-from cortiflow.transport.tuning_stage import READ_TARGETS, TuningSettings
 from cortiflow_pipelines.plan import TaskGraph, estimate, series
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
 from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, Survey
@@ -62,27 +61,6 @@ class ModelTasks:
         ]
         stats = self._stats(fitted, labels, permuted, {"responses": responses, **series("shard", shards)})
         return Fit(fitted, name, model, responses, designs, factors, shards, stats)
-
-    def tuning(self, fit: Fit, feature: str, exponent: float | None) -> str:
-        model, count, width = fit.model, fit.fitted.n_targets, self.survey.first_needs(feature).width
-        refits = 1 if exponent is None else int(model.folds.fold.max()) + 4
-        settings = TuningSettings(
-            band=model.model.features.index(feature), n_delays=len(model.delays), exponent=exponent
-        )
-        inputs = {
-            "factors": fit.factorize,
-            "responses": fit.responses,
-            "stats": fit.stats,
-            **series("band", fit.designs),
-        }
-        tile_bytes = 32 * refits * width * max(width, TARGET_CHUNK) + 8 * READ_TARGETS * len(fit.fitted.rows)
-        cost = estimate(
-            model.cost.least_memory + model.cost.factor_bytes + tile_bytes,
-            4 * count * width + 8 * refits * width**2,
-            4 * count * len(fit.fitted.rows),
-            model.cost.setup_work / 2 + count * model.cost.target_work / 3,
-        )
-        return self.graph.add("tuning", settings, fit.labels, cost, inputs)
 
     def _design(self, fitted: Fitted, model: ModelSurvey, feature: str) -> str:
         standardise = self.survey.standardises(model.model, feature)

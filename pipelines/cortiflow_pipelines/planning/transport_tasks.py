@@ -12,6 +12,7 @@ from cortiflow_pipelines.plan import estimate, series
 from cortiflow_pipelines.planning.analysis_survey import TransportSurvey
 from cortiflow_pipelines.planning.analysis_tasks import Member, common_space
 from cortiflow_pipelines.planning.model_tasks import ModelTasks
+from cortiflow_pipelines.planning.tuning_task import add_tuning
 
 
 class TransportTasks:
@@ -26,7 +27,7 @@ class TransportTasks:
 
     def add(self, members: list[Member], have_common_space: bool) -> None:
         tunings = [
-            self.models.tuning(m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
+            add_tuning(self.models, m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
         ]
         shared = {"vocabulary": self.vocabulary(members)}
         shared["networks"] = self.networks([] if self.settings.group else tunings, shared)

@@ -1,0 +1,26 @@
+"""The task that refits one feature space's weights, for the atlas and for transport."""
+
+from cortiflow.task import TARGET_CHUNK
+from cortiflow.transport.tuning_stage import READ_TARGETS, TuningSettings
+from cortiflow_pipelines.plan import estimate, series
+from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
+
+
+def add_tuning(models: ModelTasks, fit: Fit, feature: str, exponent: float | None) -> str:
+    model, count, width = fit.model, fit.fitted.n_targets, models.survey.first_needs(feature).width
+    refits = 1 if exponent is None else int(model.folds.fold.max()) + 4
+    settings = TuningSettings(band=model.model.features.index(feature), n_delays=len(model.delays), exponent=exponent)
+    inputs = {
+        "factors": fit.factorize,
+        "responses": fit.responses,
+        "stats": fit.stats,
+        **series("band", fit.designs),
+    }
+    tile_bytes = 32 * refits * width * max(width, TARGET_CHUNK) + 8 * READ_TARGETS * len(fit.fitted.rows)
+    cost = estimate(
+        model.cost.least_memory + model.cost.factor_bytes + tile_bytes,
+        4 * count * width + 8 * refits * width**2,
+        4 * count * len(fit.fitted.rows),
+        model.cost.setup_work / 2 + count * model.cost.target_work / 3,
+    )
+    return models.graph.add("tuning", settings, fit.labels, cost, inputs)
