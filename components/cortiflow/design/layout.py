@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortiflow.data.model import Columns, Events, Flags, Integers, Samples, texts
+from cortiflow.design.showings import JITTER, find_courses
 from cortiflow.errors import InputError, Problems, listing
 
 _FEWEST_SAMPLES = 3
 _TRIAL_FOLDS = 10
-_OFF_GRID = 0.1  # of a TR
 _MOST_SLOTS_PER_SAMPLE = 10
 
 
@@ -79,38 +79,37 @@ def _trials(samples: Samples, categories: bool) -> tuple[Rows, Averaging]:
 
 
 def _continuous(samples: Samples, tr: float) -> tuple[Rows, Averaging]:
-    repeats: dict[tuple[bool, tuple[str, ...], tuple[float, ...]], list[Integers]] = defaultdict(list)
-    clocks: dict[tuple[bool, tuple[str, ...]], list[tuple[float, ...]]] = defaultdict(list)
     averaging = Averaging(*np.zeros((2, len(samples)), int))
-    for group, members in enumerate(sorted(_stretches(samples), key=lambda members: samples.time[members[0]])):
-        times = samples.time[members]
-        slots = (times - times[0]) / tr
-        name = f"the run '{samples.run[members[0]]}'" if samples.run[members[0]] else "the run"
-        name += f" that starts with '{samples.stimulus[members[0]]}' at {times[0]:g} s"
-        if len(members) < _FEWEST_SAMPLES:
-            raise InputError(f"{name} has only {len(members)} samples. Check the columns 'run' and 'time'.")
-        steps = np.diff(slots.round())
-        sparse = np.median(steps) > 1 or slots[-1] > _MOST_SLOTS_PER_SAMPLE * len(slots)
-        if sparse or steps.min() < 1 or np.abs(slots - slots.round()).max() > _OFF_GRID:
-            raise InputError(
-                f"the times of {name} do not advance in steps of tr = {tr:g} s; "
-                f"its steps are {listing(f'{step:g}' for step in np.unique(np.diff(times).round(4)))}."
-            )
+    stretches = sorted(_stretches(samples), key=lambda members: samples.time[members[0]])
+    for group, members in enumerate(stretches):
+        _require_steps_of_tr(samples.select(members), tr)
         averaging.group[members] = group
-        course = bool(samples.test[members[0]]), tuple(samples.stimulus[members])
-        # Logged onsets jitter, so showings within a tenth of a TR of an earlier one are its repeats.
-        alike = (other for other in clocks[course] if np.abs(times - other).max() <= _OFF_GRID * tr)
-        if (clock := next(alike, None)) is None:
-            clocks[course].append(clock := tuple(times.round(3).tolist()))
-        key = (*course, clock)
-        repeats[key].append(members)
     parts, start = [], 0
-    for run, ((test, stimuli, rounded), showings) in enumerate(sorted(repeats.items(), key=lambda item: item[0])):
-        count = len(rounded)
-        parts.append(Rows(texts(stimuli), np.array(rounded), np.full(count, test), np.full(count, run)))
-        averaging.row[np.stack(showings)] = np.arange(start, start + count)
+    for run, course in enumerate(find_courses(samples, stretches, tr)):
+        stimuli, times = course.in_order()
+        count = len(times)
+        parts.append(Rows(texts(stimuli), np.array(times), np.full(count, course.test), np.full(count, run)))
+        slots = sorted(course.moments)
+        for members in course.showings:
+            averaging.row[members] = start + np.searchsorted(slots, course.slots(samples.time[members]))
         start += count
     return Rows.concatenate(parts), averaging
+
+
+def _require_steps_of_tr(stretch: Samples, tr: float) -> None:
+    times = stretch.time
+    slots = (times - times[0]) / tr
+    name = f"the run '{stretch.run[0]}'" if stretch.run[0] else "the run"
+    name += f" that starts with '{stretch.stimulus[0]}' at {times[0]:g} s"
+    if len(stretch) < _FEWEST_SAMPLES:
+        raise InputError(f"{name} has only {len(stretch)} samples. Check the columns 'run' and 'time'.")
+    steps = np.diff(slots.round())
+    sparse = np.median(steps) > 1 or slots[-1] > _MOST_SLOTS_PER_SAMPLE * len(slots)
+    if sparse or steps.min() < 1 or np.abs(slots - slots.round()).max() > JITTER:
+        raise InputError(
+            f"the times of {name} do not advance in steps of tr = {tr:g} s; "
+            f"its steps are {listing(f'{step:g}' for step in np.unique(np.diff(times).round(4)))}."
+        )
 
 
 def _stretches(samples: Samples) -> list[Integers]:

@@ -108,7 +108,7 @@ def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: boo
     averaged, n_train = average_repeats(torch.from_numpy(samples), group, row), rows.n_train
     means = averaged.means
     for run in rows.runs() if continuous else []:
-        if (averaged.repeats[run.start] != 1).any():
+        if (averaged.repeats[run] != 1).any():
             means[run] = z_scored(means[run])
     absent = means[:n_train].isnan().sum(0, dtype=torch.int32)
     means[:n_train].nan_to_num_(0)

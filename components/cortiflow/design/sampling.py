@@ -10,6 +10,8 @@ from cortiflow.design.layout import Rows
 from cortiflow.design.regressors import lanczos_weights
 from cortiflow.errors import InputError
 
+_MANY_EVENTS = 20
+
 
 class Grid:
     """Every moment from each run's first sample to its last, so that delays cross censored volumes."""
@@ -60,7 +62,9 @@ class Grid:
             moments, events, weights = lanczos_weights(times, start, tr, count)
             entries.append((moments + self.starts[run], columns[events], weights))
         n_moments, n_events = (len(np.unique(np.concatenate([entry[n] for entry in entries]))) for n in (0, 1))
-        if n_events < len(times) / 2 and n_moments < len(rows) / 4:
+        too_late = n_events < len(times) / 2 and n_moments < len(rows) / 4
+        in_minutes = len(times) >= _MANY_EVENTS and np.abs(times).max() < np.ptp(self.rows.time[rows]) / 30
+        if too_late or in_minutes:
             raise InputError(
                 f"the events of '{stimulus}' run from {times.min():g} to {times.max():g}, but its samples from "
                 f"{self.rows.time[rows].min():g} to {self.rows.time[rows].max():g}. Both must be seconds on one clock."
