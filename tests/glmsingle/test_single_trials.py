@@ -134,7 +134,8 @@ def test_targets_without_data_change_nothing_for_the_others():
     runs, events, _ = experiment()
     clean = fit_single_trials(runs, events, tr=1.6)
     spoilt = [np.hstack([run, np.full((len(run), 3), [0, 123.4, np.inf]), run[:, :1]]) for run in runs]
-    spoilt[1][5, -1] = np.nan
+    for run in spoilt:
+        run[5, -1] = np.nan
     found = fit_single_trials(spoilt, events, tr=1.6)
     assert (found.threshold, found.summary()["targets_without_data"]) == (pytest.approx(clean.threshold, rel=1e-4), 4)
     np.testing.assert_allclose(found.betas[:, :-4], clean.betas, atol=1e-3)

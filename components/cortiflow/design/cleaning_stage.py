@@ -21,7 +21,11 @@ class CleanSettings(Settings):
 
 
 def clean(settings: CleanSettings, job: Job) -> None:
-    """From the inputs `runs`, `moments` and `confounds`, write a part per run."""
+    """From the inputs `runs`, `moments` and `confounds`, write a part per run: NaN for a target that it lacks."""
+    import torch
+
+    from cortiflow.stats.coverage import recorded
+
     runs = job.inputs["runs"].parts()
     moments = job.table("moments", Moments)
     confounds = job.table("confounds", Confounds)
@@ -35,7 +39,9 @@ def clean(settings: CleanSettings, job: Job) -> None:
         cleaned = job.output.create_array(f"part-{number}", sizes, {"target": 2 * TARGET_CHUNK})
         for targets, block in read_ahead(lambda t, run=run: np.asarray(run[:, t]), tiles(n_targets, CLEANED_AT_ONCE)):  # type: ignore[misc]
             with np.errstate(invalid="ignore"):
-                cleaned[:, targets] = operator @ (block - block[0])  # A constant series stays exactly zero.
+                values = operator @ (block - block[0])  # Without its baseline, a series keeps float32's precision.
+            values[:, ~recorded(torch.from_numpy(block)).numpy()] = np.nan
+            cleaned[:, targets] = values
             job.progress((number + targets.stop / n_targets) / len(runs))
 
 

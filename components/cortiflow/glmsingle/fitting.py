@@ -33,7 +33,7 @@ class SingleTrials:
     """Per-target arrays are NaN for targets without data, and R² is in percent."""
 
     betas: Any
-    """(trials, targets), of type `model`. NaN for a trial that is not `trials.estimable`."""
+    """(trials, targets), of type `model`. NaN for a trial that is not `trials.estimable`, or in a run without data."""
     model: str
     """"D", or "B" if no condition is repeated in another run."""
     units: str
@@ -149,8 +149,10 @@ def fit_single_trials(
     valid = screened.hrf >= 0
     if not valid.any():
         raise InputError("no target has data: all are constant, or hold NaN or infinite values.")
-    on_off = 100 * screened.explained["A"] / screened.energy
-    threshold = tail_threshold(on_off[valid].cpu().numpy())
+    # One regressor for all runs misjudges a target that some of them lack, so it has no say in the noise model.
+    complete = valid & (screened.n_runs == screened.n_runs.max())
+    on_off = (100 * screened.explained["A"] / screened.energy).where(complete, torch.nan)
+    threshold = tail_threshold(on_off[complete].cpu().numpy())
     bright = screened.mean > 0.1 * float(np.nanpercentile(screened.mean.nan_to_num(0, 0, 0).cpu(), 99))
     deviation = (screened.energy / sum(n_volumes)).sqrt()
     percent = bool((screened.mean / deviation)[valid & bright].nanmedian() > _BASELINE_OVER_DEVIATION)

@@ -1,6 +1,6 @@
 """The four passes over the data: screening, the noise components, their number, and the betas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch import Tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Progress, tiles
 from cortiflow.glmsingle.designs import Designs, unit_columns
-from cortiflow.glmsingle.models import ComponentSearch, FinalModels, Screening
+from cortiflow.glmsingle.models import ComponentSearch, Estimates, FinalModels, Screening
 from cortiflow.glmsingle.repeats import Repeats
 from cortiflow.glmsingle.series import Series, by_hrf
 
@@ -26,6 +26,8 @@ class Screened:
     hrf: Tensor
     on_off_beta: Tensor
     explained: dict[str, Tensor]
+    n_runs: Tensor
+    """How many runs have data of each target."""
 
 
 def screen(series: Series, screening: Screening, progress: Progress) -> Screened:
@@ -39,9 +41,9 @@ def screen(series: Series, screening: Screening, progress: Progress) -> Screened
             some = part if len(usable) == len(valid) else usable[part]
             best[some], index[some] = screening.explained(tile.y[..., some]).max(0)
         beta, explained = (values.where(valid, torch.nan) for values in screening.on_off(tile.y))
-        parts.append((tile.mean, energy, index, beta, explained, best))
-    mean, energy, index, beta, explained, best = map(torch.cat, zip(*parts, strict=True))
-    return Screened(mean, energy, index, beta, {"A": explained, "B": best})
+        parts.append((tile.mean, energy, index, beta, explained, best, tile.has_data.sum(0)))
+    mean, energy, index, beta, explained, best, n_runs = map(torch.cat, zip(*parts, strict=True))
+    return Screened(mean, energy, index, beta, {"A": explained, "B": best}, n_runs)
 
 
 def noise_components(series: Series, pool: Tensor, count: int, progress: Progress) -> Tensor:
@@ -95,6 +97,8 @@ def estimate(
         blocks = {name: tile.y.new_full((tile.y.shape[2], len(lost)), torch.nan) for name in betas}
         for index, members, y in by_hrf(tile.y, screened.hrf[tile.targets], group):
             estimates, targets = models.estimate(index, y), members + tile.targets.start
+            if not (has_data := tile.has_data[:, members]).all():
+                estimates = _with_gaps(estimates, has_data)
             values = {"fraction": estimates.fraction}
             values |= {f"explained {name}": energy for name, energy in estimates.explained.items()}
             values |= {f"reliability {name}": repeats.reliability(own) for name, own in estimates.betas.items()}
@@ -108,3 +112,17 @@ def estimate(
             block[:, lost] = torch.nan
             betas[name][:, tile.targets] = block.T.contiguous().cpu().numpy()
     return found
+
+
+def _with_gaps(estimates: Estimates, has_data: Tensor) -> Estimates:
+    """Make betas NaN in the runs that have no data of their target, by the (r, targets) flags.
+
+    Such a target is not shrunk, since its empty runs would have a say in how much. Type C is fitted run by run.
+    """
+    betas = dict(estimates.betas)
+    if "D" in betas:
+        whole = has_data.all(0)
+        betas["D"] = betas["D"].where(whole, betas["C"])
+        explained = estimates.explained | {"D": estimates.explained["D"].where(whole, estimates.explained["C"])}
+        estimates = Estimates(betas, explained, estimates.fraction.where(whole, 1))
+    return replace(estimates, betas={name: own.where(has_data[:, None], torch.nan) for name, own in betas.items()})

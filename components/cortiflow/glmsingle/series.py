@@ -8,14 +8,18 @@ from torch import Tensor
 
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.tiles import Matrix, Progress, read_ahead, tiles
+from cortiflow.stats.coverage import recorded
 
 
 @dataclass(frozen=True)
 class Tile:
     targets: slice
     y: Tensor
-    """(r, t, targets) in float32, less each run's polynomials, zero past a run's end."""
+    """(r, t, targets) in float32, less each run's polynomials, zero past a run's end and where it has no data."""
     mean: Tensor
+    """(targets,), over the runs that have data."""
+    has_data: Tensor
+    """(r, targets)."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +32,26 @@ class Series:
         """Every tile; or, given a mask of targets, those of each tile that it selects."""
         parts = [part for part in tiles(self.runs[0].shape[1], self.width) if only is None or only[part].any()]
         basis, device = self.polynomials.float(), self.polynomials.device
+        lengths = torch.tensor([run.shape[0] for run in self.runs], device=device)
         for part, blocks in read_ahead(lambda part: [run[:, part] for run in self.runs], parts, progress):
             (chosen,) = (None,) if only is None else only[part].nonzero(as_tuple=True)
             count = part.stop - part.start if chosen is None else len(chosen)
             y = basis.new_empty(*basis.shape[:2], count)
             total = torch.zeros(count, dtype=torch.float64, device=device)
-            for series, polynomials, block in zip(y, basis, blocks, strict=True):
+            has_data = torch.empty(len(basis), count, dtype=torch.bool, device=device)
+            for series, present, polynomials, block in zip(y, has_data, basis, blocks, strict=True):
                 raw = to_tensor(block, device)
                 raw = raw if chosen is None else _take(raw, chosen)
-                # Taking the first volume off keeps float32's precision, and makes a constant exactly zero.
+                present[:] = recorded(raw)
+                if not present.all():
+                    raw = raw.where(present, 0)
+                # Taking the first volume off keeps float32's precision.
                 torch.sub(raw, raw[0], out=series[: len(raw)])
                 series[len(raw) :] = 0
                 total += series.sum(0) + len(raw) * raw[0].double()
                 series.addmm_(polynomials, polynomials.T @ series, alpha=-1)
-            yield Tile(part, y, total / sum(run.shape[0] for run in self.runs))
+            n_volumes = (lengths[:, None] * has_data).sum(0)
+            yield Tile(part, y, total / n_volumes.clamp(min=1), has_data)
 
 
 def by_hrf(y: Tensor, hrf: Tensor, most: int) -> Iterator[tuple[int, Tensor, Tensor]]:
