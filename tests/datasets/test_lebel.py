@@ -1,15 +1,23 @@
 import json
+import re
+from importlib.resources import files
 
 import h5py
+import nibabel
 import numpy as np
 import pytest
 import scipy.stats
+import yaml
 
 import brute_force
 from cortiflow.data.transcript import PHONEMES, read_transcript
+from cortiflow.datasets.lebel import Lebel
+from cortiflow.errors import Problems
 from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES
 from cortiflow.store.locate import locate
-from studies import computed, problems, run, story_study
+from cortiflow.surface.files import read_vertices
+from cortiflow_pipelines.planning.survey import survey_study
+from studies import computed, problems, run, save, story_study
 
 
 def z(values):
@@ -145,3 +153,34 @@ def test_check_reports_every_problem_at_once(stories):
     ]:
         assert expected in found
     assert not (stories / "store").exists()
+
+
+def test_surfaces_in_pycortexs_older_format(tmp_path):
+    points = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
+    np.savez(tmp_path / "wm_lh.npz", pts=points, polys=np.arange(9).reshape(3, 3))
+    np.testing.assert_array_equal(read_vertices(locate(tmp_path / "wm_lh.npz")), points)
+
+
+def test_the_ready_study_finds_its_files_among_the_real_datasets_paths(real_data, tmp_path):
+    study = yaml.safe_load(files("cortiflow_pipelines").joinpath("studies/lebel.yaml").read_text())
+    lengths = (real_data / "moth/derivative/respdict.json").read_text()
+    stories = {*Lebel(root="").train, *Lebel(root="").test}
+    for name in (real_data / "moth/file_listing.txt").read_text().splitlines():
+        path = tmp_path / name
+        if "preprocessed_data" in name and path.stem in stories:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with h5py.File(path, "w") as file:
+                file.create_dataset("data", (json.loads(lengths)[path.stem] - 20, 8), "f4")
+        elif re.search(r"TextGrids/|/surfaces/|\.xfm$|sphere\.reg$|cortex\.label$|mask_thick|english1000", name):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            if "mask_thick" in name:
+                nibabel.Nifti1Image(np.ones((2, 2, 2), np.uint8), np.eye(4)).to_filename(path)
+    (tmp_path / "derivative/respdict.json").write_text(lengths)
+    with h5py.File(tmp_path / "derivative/english1000sm.hf5", "w") as file:
+        file.update(data=np.eye(12), vocab=[f"w{n}".encode() for n in range(12)])
+    study["dataset"]["root"] = "."
+    survey = survey_study(locate(save(tmp_path, study)), 8 << 30, found := Problems())
+    assert found.messages == []
+    white = {subject.name: subject.route.files["lh.white"].name for subject in survey.subjects}
+    assert white == dict.fromkeys(study["dataset"]["subjects"], "wm_lh.gii") | {"UTS02": "wm_lh.npz"}

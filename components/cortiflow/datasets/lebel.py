@@ -143,11 +143,18 @@ def _subject(
     pycortex = folder / "pycortex-db" / name
     transform = pycortex / "transforms" / f"{name}_auto"
     surfaces = {
-        f"{h}.{kind}": pycortex / "surfaces" / f"{own}_{h}.gii" for h in ("lh", "rh") for kind, own in _SURFACES
+        f"{h}.{kind}": _surface(pycortex / "surfaces", f"{own}_{h}") for h in ("lh", "rh") for kind, own in _SURFACES
     }
     anatomy = Anatomy("pycortex", folder / "freesurfer_subjdir", {"transform": transform / "matrices.xfm", **surfaces})
     mask = _mask(transform / "mask_thick.nii.gz", n_targets, dataset)
     return Subject(name, Samples.concatenate(samples), [Scan("", files)], n_targets, mask, anatomy)
+
+
+def _surface(folder: Location, stem: str) -> Location:
+    """As pycortex chooses: GIFTI, or else its own older format, in which UTS02's surfaces come."""
+    gifti = folder / f"{stem}.gii"
+    older = folder / f"{stem}.npz"
+    return older if not gifti.is_file() and older.is_file() else gifti
 
 
 def _heard(samples: Samples) -> dict[str, list[str]]:

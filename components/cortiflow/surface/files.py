@@ -64,6 +64,9 @@ def read_vertices(location: Location, scanner: bool = False) -> Array:
     with location.reading("a surface"):
         if location.name.endswith((".gii", ".gii.gz")):
             return np.array(read_gifti(location).get_arrays_from_intent("pointset")[0].data, float)
+        if location.name.endswith(".npz"):  # pycortex's
+            with np.load(io.BytesIO(location.read())) as file:
+                return np.array(file["pts"], float)
         with as_path(location) as path, warnings.catch_warnings(action="ignore"):
             vertices, _, volume = nibabel.freesurfer.read_geometry(path, read_metadata=True)
         if not scanner:

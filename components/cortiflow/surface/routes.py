@@ -1,12 +1,13 @@
 """The `surface` section of a study: which route takes a subject's targets to fsaverage, with which files."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from cortiflow.data.dataset import Anatomy, Subject
 from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES, Mesh
 from cortiflow.data.settings import AnyCase, Settings, StudyPath
-from cortiflow.errors import InputError
+from cortiflow.errors import InputError, listing
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.files import in_package
@@ -90,7 +91,11 @@ class Surface(Settings):
     def _subject_folder(self, subject: Subject) -> Location:
         if not (folder := self._subjects(subject.anatomy)):
             raise InputError("the dataset has no FreeSurfer folder. Set 'freesurfer'.")
-        return folder / next((n for n in (subject.name, f"sub-{subject.name}") if (folder / n).names()), subject.name)
+        names = subject.name, f"sub-{subject.name}"
+        for name in names:
+            if (folder / name / "surf").names():
+                return folder / name
+        return _session_folder(folder, subject) or folder / next((n for n in names if (folder / n).names()), names[0])
 
     def template_folder(self, anatomy: Anatomy) -> Location | None:
         subjects = self._subjects(anatomy)
@@ -113,6 +118,31 @@ class Surface(Settings):
                 raise InputError(f"{mesh}'s {kind} surface was not found. Set 'template', or map to fsaverage5.")
             found[f"template {h}.{kind}"] = file
         return found
+
+
+def _session_folder(subjects: Location, subject: Subject) -> Location | None:
+    """A reconstruction that is named for its scan sessions: `sub-01_ses-1`, `sub-01_ses-1+2` or `sub-01/ses-1`."""
+    own = f"sub-{subject.name.removeprefix('sub-')}"
+    found = [subjects / name for name in subjects.names() if name.startswith(f"{own}_ses-") and ".long." not in name]
+    found += [subjects / own / name for name in (subjects / own).names() if name.startswith("ses-")]
+    found = [folder for folder in found if (folder / "surf").names()]
+    if len(found) < 2:
+        return next(iter(found), None)
+    # The transform to FreeSurfer's space is named for the anatomical scan that both were made from.
+    transform = subject.anatomy.files.get("transform")
+    sessions = (transform and _sessions_in(transform.name)) or {scan.name for scan in subject.scans}
+    fitting = [folder for folder in found if _sessions_in(folder.name) == sessions]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{subjects} has several reconstructions of {own}: {listing(folder.name for folder in found)}. "
+            "Set 'freesurfer' to a folder that holds only the one that the runs were aligned to."
+        )
+    return fitting[0]
+
+
+def _sessions_in(name: str) -> set[str]:
+    found = re.search(r"ses-([^_.]+)", name)
+    return set(found[1].split("+")) if found else set()
 
 
 def _cortex_labels(folder: Location | None, prefix: str) -> dict[str, Location]:
