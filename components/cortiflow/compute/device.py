@@ -26,7 +26,20 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
         raise InputError(f"device must be auto, cpu or cuda, not {name!r}.")
     if kind == "cuda" and not torch.cuda.is_available():
         raise InputError("device is cuda, but torch finds no CUDA device. Use auto or cpu.")
+    if kind == "cuda":
+        _use_prebuilt_kernels()
     return torch.device(name)
+
+
+def _use_prebuilt_kernels() -> None:
+    """torch would compile some CUDA kernels on first use, which fails on a machine without a C compiler.
+
+    One is `bmm` with an inner size of 1, which any batched product can meet, in a network too.
+    """
+    overrides: Any = torch.backends.python_native
+    for language in overrides.all_dsls:
+        if not overrides.is_dsl_disabled(language):
+            getattr(overrides, language).disable()
 
 
 def device_budget(device: torch.device, memory: int) -> int:
