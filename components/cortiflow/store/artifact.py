@@ -22,6 +22,8 @@ MANIFEST = "manifest.json"
 
 
 class Damaged(StoreError):
+    """`artifact` is the folder of the key whose manifest or file is not what was committed."""
+
     def __init__(self, message: str, artifact: Location) -> None:
         super().__init__(message)
         self.artifact = artifact
@@ -65,10 +67,12 @@ class ArtifactWriter(Artifact):
 
     def __init__(self, folder: Location) -> None:
         super().__init__(folder, {}, {})
+        self.sizes: dict[str, int] = {}
 
     def write(self, name: str, data: bytes | memoryview) -> None:
-        (self.folder / name).write(data)
-        self.transfers.append(len(data))
+        (self.folder / name).write_unsynced(data)
+        self.sizes[name] = memoryview(data).nbytes
+        self.transfers.append(self.sizes[name])
         self.checksums[name] = xxhash.xxh3_128_hexdigest(data)
 
     def write_table(self, name: str, table: pa.Table) -> None:

@@ -1,9 +1,12 @@
 """Locations on a file system."""
 
+import errno
+import os
 import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +14,15 @@ from typing import TYPE_CHECKING, BinaryIO, Self
 
 import xxhash
 
-from cortiflow.store.location import Location
+from cortiflow.store.location import FileState, Location
 from cortiflow.store.memo import remembered
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
 
 _REMEMBER_FROM_BYTES = 1 << 20
+_SYNCS_AT_ONCE = 16  # a file system serves them with one write of its journal
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EACCES)  # as some network file systems say of folders
 _SETTLED_AFTER_SECONDS = 2  # a newer file could change again within its time stamp's resolution
 
 
@@ -48,8 +53,15 @@ class LocalLocation(Location):
     def size(self) -> int:
         return self.path.stat().st_size
 
-    def total_size(self) -> int:
-        return sum(path.lstat().st_size for path in self.path.rglob("*") if path.is_file())
+    def files_below(self) -> dict[str, FileState]:
+        found = {}
+        for folder, _, names in os.walk(self.path):
+            start = Path(folder).relative_to(self.path)
+            for name in names:
+                with suppress(FileNotFoundError):  # Another run has removed it since.
+                    status = Path(folder, name).stat()
+                    found[(start / name).as_posix()] = FileState(status.st_size, status.st_mtime)
+        return found
 
     def fingerprint(self, afresh: bool = False) -> str:
         if not self.path.is_dir():
@@ -75,6 +87,17 @@ class LocalLocation(Location):
         with self._draft(data) as draft:
             draft.replace(self.path)
 
+    def write_unsynced(self, data: bytes | memoryview) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_bytes(data)
+
+    def sync(self) -> None:
+        if self.path.is_dir():
+            # The last two folders hold the names that `write_unsynced` may have made to reach this one.
+            paths = [*self.path.rglob("*"), self.path, *self.path.parents[:2]]
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+                list(pool.map(_sync, paths))
+
     def create(self, data: bytes) -> bool:
         with self._draft(data) as draft, suppress(FileExistsError):
             self.path.hardlink_to(draft)
@@ -99,13 +122,36 @@ class LocalLocation(Location):
 
     @contextmanager
     def _draft(self, data: bytes | memoryview) -> Iterator[Path]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        """A file that is already on the disk, to which the block gives its name."""
+        _make_folder(self.path.parent)
         draft = self.path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             draft.write_bytes(data)
+            _sync(draft)
             yield draft
         finally:
             draft.unlink(missing_ok=True)
+        _sync(self.path.parent)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
 
 
 def _remembered_checksum(path: Path) -> str:

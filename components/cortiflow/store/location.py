@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self
 
 from cortiflow.errors import InputError
 
@@ -21,6 +21,12 @@ def remembering_listings() -> Iterator[None]:
         yield
     finally:
         SEEN.pop()
+
+
+class FileState(NamedTuple):
+    size: int
+    modified: float
+    """In seconds, by the storage's clock."""
 
 
 class Location(ABC):
@@ -48,8 +54,12 @@ class Location(ABC):
     def size(self) -> int: ...
 
     @abstractmethod
+    def files_below(self) -> dict[str, FileState]:
+        """All files below this folder, by their path from it."""
+
     def total_size(self) -> int:
         """Of all files below this folder."""
+        return sum(file.size for file in self.files_below().values())
 
     @abstractmethod
     def fingerprint(self, afresh: bool = False) -> str:
@@ -71,7 +81,15 @@ class Location(ABC):
 
     @abstractmethod
     def write(self, data: bytes | memoryview) -> None:
-        """Replace the file at once: no reader sees a part."""
+        """Replace the file at once: no reader sees a part, even after a power cut."""
+
+    @abstractmethod
+    def write_unsynced(self, data: bytes | memoryview) -> None:
+        """A quicker `write`, for a file that nobody else reads before its folder's `sync`."""
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Wait until this folder, and all that is below it, would survive a power cut."""
 
     @abstractmethod
     def create(self, data: bytes) -> bool:

@@ -14,11 +14,18 @@ import xxhash
 def remembered(kind: str, state: bytes, compute: Callable[[], Any]) -> Any:
     """What `compute` gives, which must suit JSON and depend on `state` alone."""
     cache = Path(os.environ.get("CORTIFLOW_CACHE") or platformdirs.user_cache_dir("cortiflow"))
-    note = cache / kind / f"{xxhash.xxh3_128_hexdigest(state)}.json"
-    with suppress(OSError, ValueError):  # A text or list that was cut short is not JSON.
-        return json.loads(note.read_bytes())
+    note = cache / kind / xxhash.xxh3_128_hexdigest(state)
+    with suppress(OSError):
+        checksum, _, content = note.read_bytes().partition(b" ")
+        if checksum == _checksum(content):
+            return json.loads(content)
     value = compute()
+    content = json.dumps(value).encode()
     with suppress(OSError):  # The folder may be read-only.
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(json.dumps(value))
+        note.write_bytes(_checksum(content) + b" " + content)
     return value
+
+
+def _checksum(content: bytes) -> bytes:
+    return xxhash.xxh3_64_hexdigest(content).encode()

@@ -22,7 +22,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
 
 from cortiflow.errors import InputError, suggestion
-from cortiflow.store.location import SEEN, Location
+from cortiflow.store.location import SEEN, FileState, Location
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
@@ -98,8 +98,11 @@ class S3Location(Location):
     def size(self) -> int:
         return int(self._head()["size"])
 
-    def total_size(self) -> int:
-        return sum(item["size"] for item in self._objects())
+    def files_below(self) -> dict[str, FileState]:
+        return {
+            item["path"][len(self.key) :].lstrip("/"): FileState(item["size"], item["last_modified"].timestamp())
+            for item in self._objects()
+        }
 
     def fingerprint(self, afresh: bool = False) -> str:
         try:
@@ -133,6 +136,12 @@ class S3Location(Location):
         content = memoryview(data).cast("B")
         with self._request() as store:
             obstore.put(store, self.key, content, use_multipart=len(data) > _ONE_REQUEST_UP_TO, chunk_size=32 << 20)
+
+    def write_unsynced(self, data: bytes | memoryview) -> None:
+        self.write(data)
+
+    def sync(self) -> None:
+        """S3 answers a write only once it is stored."""
 
     def create(self, data: bytes) -> bool:
         for attempt in range(_CONFLICTS):
@@ -171,6 +180,8 @@ class S3Location(Location):
         if status and status[1] in ("400", "401", "403", "404"):
             advice = "Check the bucket, its region and your credentials; for a public bucket add ?anonymous=true."
             return InputError(f"S3 refused {self} ({answer}). {advice}")
+        if status and status[1] == "501":
+            return InputError(f"S3 lacks a feature that {self} needs ({answer}). A store needs conditional writes.")
         return ConnectionError(f"S3 failed for {self}, also when retried ({answer or 'no answer'}).")
 
     def _head(self) -> Any:

@@ -33,23 +33,41 @@ def digest(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
+class Missing(StoreError):
+    """A key has no manifest."""
+
+
 class Store:
     """Opening a store writes nothing; `initialise` does."""
 
     def __init__(self, root: Location) -> None:
         self.root = root
         self._marker = root / "cortiflow-store.json"
-        if self.exists():
-            found = marker.get("format") if isinstance(marker := read_json(self._marker), dict) else None
-            if found != FORMAT:
-                raise InputError(f"{root} is a store of format {found}; this Cortiflow reads format {FORMAT}.")
+        if self.exists() and (found := self._format()) not in (FORMAT, None):
+            raise InputError(f"{root} is a store of format {found}; this Cortiflow reads format {FORMAT}.")
+
+    def _format(self) -> Any:
+        """None if the marker is damaged. That does no harm, since every manifest names its format too."""
+        try:
+            return json.loads(self._marker.read())["format"]
+        except (ValueError, TypeError, KeyError):
+            return None
 
     def exists(self) -> bool:
         return self._marker.is_file()
 
     def initialise(self) -> None:
+        """Create the store or mend its marker, and make sure that it would refuse a second commit of a key."""
+        marker = json_bytes({"format": FORMAT})
         try:
-            self._marker.create(json_bytes({"format": FORMAT}))
+            self._marker.create(marker)
+            if self._marker.create(marker):
+                raise InputError(
+                    f"{self.root} cannot be a store: its service ignores conditional writes (If-None-Match), so runs "
+                    "would overwrite each other's results. Use a folder, or a service that has them, such as MinIO."
+                )
+            if self._format() is None:
+                self._marker.write(marker)
         except ConnectionError:
             raise
         except OSError as error:
@@ -67,7 +85,7 @@ class Store:
         try:
             manifest = dict(json.loads(location.read()))
         except FileNotFoundError as error:
-            raise StoreError(f"the artifact {location.parent} is missing.") from error
+            raise Missing(f"the artifact {location.parent} is missing.") from error
         except (ValueError, TypeError):
             manifest = {}
         if manifest.pop("checksum", None) != digest(manifest) or manifest["key"] != key:
@@ -88,8 +106,10 @@ class Store:
         writer = ArtifactWriter(folder / attempt)
         try:
             yield writer
-            contents = {"attempt": attempt, "attributes": writer.attributes, "files": writer.checksums}
-            manifest = json.loads(json_bytes({"format": FORMAT, "key": key, **provenance, **contents}))
+            files = {"attempt": attempt, "files": writer.checksums, "sizes": writer.sizes}
+            described = {"format": FORMAT, "key": key, **provenance, "attributes": writer.attributes}
+            manifest = json.loads(json_bytes(described | files))
+            writer.folder.sync()
         except BaseException:
             writer.folder.remove_folder()
             raise
@@ -97,6 +117,10 @@ class Store:
         # A write that was retried after a lost reply reports failure although it won.
         if not (folder / MANIFEST).create(content) and self.manifest(key)["attempt"] != attempt:
             writer.folder.remove_folder()
+
+    def withdraw(self, key: str) -> None:
+        """Remove an artifact's manifest, so that it is computed again. `gc` removes its files."""
+        (self.root / "artifacts" / key / MANIFEST).remove()
 
     @contextmanager
     def withdrawing_damage(self) -> Iterator[None]:
@@ -106,8 +130,8 @@ class Store:
         except Damaged as error:
             if error.artifact.parent == self.root / "artifacts":
                 with suppress(OSError, InputError):
-                    (error.artifact / MANIFEST).remove()
-                    raise StoreError(f"{error} Run again to recompute it.") from error
+                    self.withdraw(error.artifact.name)
+                    raise Missing(f"{error} Run again to recompute it.") from error
             raise
 
     def folder(self, key: str) -> Location:
