@@ -2,7 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from cortiflow.lazy import exports
+from cortiflow.sources import hold_sources
+
+hold_sources()
+
+from cortiflow.lazy import exports  # noqa: E402
 
 if TYPE_CHECKING:
     from cortiflow.results import open_run

@@ -15,6 +15,7 @@ from cortiflow.errors import InputError
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
 from cortiflow_pipelines.code_digest import code_digest
+from cortiflow_pipelines.libraries import defining_libraries
 from cortiflow_pipelines.stages import STAGES
 
 MOST_TASKS = 250_000
@@ -52,6 +53,8 @@ class Task(BaseModel):
     inputs: dict[str, str]
     sources: dict[str, Source]
     code: str
+    libraries: dict[str, str] = {}
+    """The versions of those that define its result."""
     estimate: Estimate
     accelerated: bool
     """Whether it would use a GPU."""
@@ -136,8 +139,10 @@ class TaskGraph:
             name: Source(location=str(location), fingerprint=self._fingerprints[str(location)])
             for name, location in (sources or {}).items()
         }
-        identity = {"stage": stage, "settings": settings.model_dump(mode="json"), "inputs": inputs or {}}
+        identity: dict[str, Any] = {"stage": stage, "settings": settings.model_dump(mode="json")}
+        identity["inputs"] = inputs or {}
         identity["code"] = stage_code(stage)
+        identity["libraries"] = defining_libraries(stage, identity["settings"], found)
         contents = {name: source.fingerprint for name, source in found.items()}
         key = hashlib.sha256(json.dumps([identity, contents], sort_keys=True).encode()).hexdigest()[:32]
         if len(self._tasks) >= MOST_TASKS:

@@ -129,7 +129,7 @@ def recompute(unit: list[Task], store: Store, resources: Resources, progress: Ta
         reason = "it would send words to an endpoint." if unit[0].stage in STAGES else "this release has no such stage."
         return [replace(finding, detail=reason) for finding in found]
     with Scratch.over(store) as scratch:
-        today = [task.model_copy(update={"code": stage_code(task.stage)}) for task in unit]
+        today = [task.model_copy(update={"code": stage_code(task.stage), "libraries": {}}) for task in unit]
         if failure := run_tasks(today, scratch, resources, progress):
             return [replace(finding, status="failed", detail=failure.message) for finding in found]
         tolerance = STAGES[unit[0].stage].tolerance
