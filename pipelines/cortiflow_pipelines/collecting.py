@@ -137,6 +137,6 @@ def _lease(store: Store) -> Iterator[float]:
 def wait_for_collectors(store: Store) -> None:
     """Between writing a plan and looking at what is cached."""
     for file in [store.root / "leases" / name for name in (store.root / "leases").names() if name.endswith(".json")]:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, StoreError):  # Only a crash damages a lease, so its holder is gone.
             while time.time() < read_json(file)["until"]:
                 time.sleep(0.5)

@@ -1,125 +1,141 @@
 """The local engine: a plan's missing tasks, in this process or in several."""
 
-import multiprocessing
-import os
-import threading
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from collections import deque
+from dataclasses import replace
+from multiprocessing.connection import wait
 
-import psutil
-
-from cortiflow.store.locate import locate
+from cortiflow.compute.budget import most_processes
+from cortiflow.compute.limits import keep_to_usable_cores, usable_cores, usable_cpus
 from cortiflow.store.store import Store
 from cortiflow_pipelines.plan import Task, units
+from cortiflow_pipelines.processes import Advanced, Died, WorkerProcess
 from cortiflow_pipelines.stages import PHASES
 from cortiflow_pipelines.worker import Failure, Resources, TaskProgress, run_tasks
 
-_progress_queue: Any = None  # in a worker process
+Unit = list[Task]
 
 
 def run_locally(
     tasks: list[Task], store: Store, resources: Resources, workers: int, progress: TaskProgress
 ) -> dict[str, Failure]:
-    """Run `tasks` and return the failures by key. A failure stops only the tasks that depend on it."""
-    failures: dict[str, Failure] = {}
+    """Run `tasks` and return the failures by key. A failure stops only the tasks that depend on it.
+
+    `workers` is cut down to as many as the CPUs and the memory budget allow. One is this process itself.
+    """
+    count = min(workers, usable_cpus(), most_processes(resources.memory), len(units(tasks)))
+    engine = _Parallel(store, resources, progress, count) if count > 1 else _Serial(store, resources, progress)
     lost: set[str] = set()
-    with _Workers(store, resources, workers, progress) as pool:
+    try:
         for phase in PHASES:
             due = [task for task in tasks if task.stage in {stage.name for stage in phase}]
             lost |= {task.key for task in due if not lost.isdisjoint(task.inputs.values())}
-            failures |= pool.run([task for task in due if task.key not in lost])
-            lost |= failures.keys()
-    return failures
+            engine.run(units(task for task in due if task.key not in lost))
+            lost |= engine.failures.keys()
+    finally:
+        engine.stop()
+    return engine.failures
 
 
-class _Workers:
-    """Workers share the memory budget and the cores. A task too large for a share runs alone."""
+class _Serial:
+    """One task after another, in this process."""
 
-    def __init__(self, store: Store, resources: Resources, count: int, progress: TaskProgress) -> None:
-        self._store, self._resources, self._count, self._progress = store, resources, count, progress
-        self._pool: ProcessPoolExecutor | None = None
-        self._queue: Any = None
+    def __init__(self, store: Store, resources: Resources, progress: TaskProgress) -> None:
+        self._store = store
+        self._resources = resources
+        self._progress = progress
+        self.failures: dict[str, Failure] = {}
 
-    def __enter__(self) -> "_Workers":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        if self._pool:
-            for process in self._pool._processes.values() if error[0] else []:  # Or it would wait for their tasks.
-                process.kill()
-            self._pool.shutdown(cancel_futures=True)
-
-    def run(self, tasks: list[Task]) -> dict[str, Failure]:
-        share = Resources(self._resources.device, self._resources.memory // self._count)
-        due = units(tasks)
-        shared = [unit for unit in due if self._count > 1 and _memory(unit) <= share.memory]
-        outcomes = self._in_processes(shared, share) if len(shared) > 1 else {}
+    def run(self, due: list[Unit]) -> None:
+        keep_to_usable_cores()
         for unit in due:
-            if unit[0].key not in outcomes:
-                self._progress(unit[0], 0)
-                outcomes |= self._finished(unit, run_tasks(unit, self._store, self._resources, self._report_partial))
-        return {key: failure for key, failure in outcomes.items() if failure}
+            self._advanced(unit[0], 0)
+            self._finished(unit, run_tasks(unit, self._store, self._resources, self._advanced))
 
-    def _report_partial(self, task: Task, done: float) -> None:
+    def stop(self) -> None:
+        """There is nothing to stop."""
+
+    def _advanced(self, task: Task, done: float) -> None:
         self._progress(task, min(done, 0.999))
 
-    def _finished(self, unit: list[Task], failure: Failure | None) -> dict[str, Failure | None]:
-        for task in unit if failure is None else []:
-            self._progress(task, 1)
-        return {task.key: failure for task in unit}
-
-    def _in_processes(self, due: list[list[Task]], share: Resources) -> dict[str, Failure | None]:
-        if self._pool is None:
-            context = multiprocessing.get_context("spawn")
-            self._queue = context.SimpleQueue()
-            threads = max(1, (psutil.cpu_count(logical=False) or 1) // self._count)
-            self._pool = ProcessPoolExecutor(self._count, context, _start_worker, (self._queue, threads))
-        by_key = {task.key: task for unit in due for task in unit}
-        pending: dict[Future[Failure | None], list[Task]] = {
-            self._pool.submit(_work, unit, str(self._store.root), share): unit for unit in due
-        }
-        outcomes: dict[str, Failure | None] = {}
-        while pending:
-            finished, _ = wait(pending, 0.2, FIRST_COMPLETED)
-            while not self._queue.empty():
-                key, done = self._queue.get()
-                self._report_partial(by_key[key], done)
-            for future in finished:
-                unit = pending.pop(future)
-                try:
-                    outcomes |= self._finished(unit, future.result())
-                except BrokenProcessPool:
-                    self._pool = None
-                    killed = Failure(f"{unit[0]}: a worker was killed, perhaps for lack of memory.", False)
-                    outcomes |= self._finished(unit, killed)
-        return outcomes
+    def _finished(self, unit: Unit, failure: Failure | None) -> None:
+        for task in unit:
+            if failure:
+                self.failures[task.key] = failure
+            else:
+                self._progress(task, 1)
 
 
-def _memory(unit: list[Task]) -> int:
-    """A group holds a few networks at once."""
-    return min(3, len(unit)) * max(task.estimate.memory for task in unit)
+class _Parallel(_Serial):
+    """Workers share the memory budget and the cores. The larger a task, the fewer run beside it."""
+
+    def __init__(self, store: Store, resources: Resources, progress: TaskProgress, count: int) -> None:
+        super().__init__(store, resources, progress)
+        self._count = count
+        self._idle: list[WorkerProcess] = []
+        self._busy: dict[WorkerProcess, Unit] = {}
+
+    def run(self, due: list[Unit]) -> None:
+        by_count: dict[int, list[Unit]] = {}
+        for unit in due:
+            by_count.setdefault(self._most_at_once(unit), []).append(unit)
+        for count, alike in sorted(by_count.items(), reverse=True):
+            share = replace(self._resources, processes=count)
+            killed = [unit for unit, _ in self._run_together(alike, share, count)]
+            # Memory may have run out, so the second try has the machine to itself, and no larger tiles.
+            for unit, death in self._run_together(killed, share, 1):
+                self._finished(unit, _failure(unit, death))
+
+    def stop(self) -> None:
+        for worker in [*self._idle, *self._busy]:
+            worker.stop()
+
+    def _most_at_once(self, unit: Unit) -> int:
+        needed = min(3, len(unit)) * max(task.estimate.memory for task in unit)  # A group holds a few networks.
+        counts = range(2, self._count + 1)
+        return max((n for n in counts if needed <= replace(self._resources, processes=n).arrays), default=1)
+
+    def _run_together(self, due: list[Unit], share: Resources, count: int) -> list[tuple[Unit, Died]]:
+        """Returns the units whose worker died."""
+        if not due:
+            return []
+        waiting = deque(due)
+        killed = []
+        threads = max(1, usable_cores() // min(count, len(due)))
+        while len(self._idle) > count:  # Idle workers hold memory too.
+            self._idle.pop().stop()
+        while waiting or self._busy:
+            starting = [self._free_worker() for _ in range(min(len(waiting), count - len(self._busy)))]
+            self._busy |= {worker: waiting.popleft() for worker in starting}
+            for worker in starting:
+                self._advanced(self._busy[worker][0], 0)
+                worker.begin(self._busy[worker], share, threads)
+            ready = wait([worker.connection for worker in self._busy])
+            for worker in [worker for worker in self._busy if worker.connection in ready]:
+                killed += self._listen_to(worker)
+        return killed
+
+    def _free_worker(self) -> WorkerProcess:
+        while self._idle:
+            if (worker := self._idle.pop()).is_alive():
+                return worker
+            worker.stop()
+        return WorkerProcess(str(self._store.root))
+
+    def _listen_to(self, worker: WorkerProcess) -> list[tuple[Unit, Died]]:
+        message = worker.receive()
+        if isinstance(message, Advanced):
+            self._advanced(next(task for task in self._busy[worker] if task.key == message.key), message.done)
+            return []
+        unit = self._busy.pop(worker)
+        if isinstance(message, Died):
+            worker.stop()
+            return [(unit, message)]
+        self._idle.append(worker)
+        self._finished(unit, message.failure)
+        return []
 
 
-def _start_worker(queue: Any, threads: int) -> None:
-    from threadpoolctl import threadpool_limits
-
-    global _progress_queue
-    _progress_queue = queue
-    os.environ["OMP_NUM_THREADS"] = str(threads)  # for the libraries that are not loaded yet
-    threadpool_limits(threads)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(unit: list[Task], store: str, resources: Resources) -> Failure | None:
-    def progress(task: Task, done: float) -> None:
-        _progress_queue.put((task.key, done))
-
-    progress(unit[0], 0)
-    return run_tasks(unit, Store(locate(store)), resources, progress)
+def _failure(unit: Unit, death: Died) -> Failure:
+    if death.status is not None and death.status >= 0:
+        return Failure(f"{unit[0]}: a worker ended with status {death.status}, also when it was tried again.", False)
+    return Failure(f"{unit[0]}: a worker was killed, also when it ran alone. Memory may have run out.", False)

@@ -4,7 +4,7 @@ import time
 
 import typer
 
-from cortiflow.compute.budget import memory_budget
+from cortiflow.compute.budget import array_budget, memory_budget
 from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
 from cortiflow.results import Run
@@ -12,10 +12,10 @@ from cortiflow.store.locate import locate
 from cortiflow.store.store import Store, json_bytes
 from cortiflow_pipelines import display
 from cortiflow_pipelines.collecting import wait_for_collectors
-from cortiflow_pipelines.local import run_locally
+from cortiflow_pipelines.healing import complete, heal
 from cortiflow_pipelines.metrics import push_metrics
 from cortiflow_pipelines.outputs import output_folder, record_run, write_outputs
-from cortiflow_pipelines.plan import Plan, Task, store_tables
+from cortiflow_pipelines.plan import Plan, Task
 from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.study import study_name
 from cortiflow_pipelines.worker import Failure, Resources
@@ -24,7 +24,7 @@ from cortiflow_pipelines.worker import Failure, Resources
 def plan_study(study: str, memory: int) -> tuple[Plan, dict[str, Columns]]:
     """The plan, and the tables that its tasks read."""
     with display.checksum_progress() as progress:
-        plan, tables = make_plan(locate(study), memory, progress)
+        plan, tables = make_plan(locate(study), array_budget(memory), progress)
     display.show_study(plan)
     return plan, tables
 
@@ -39,7 +39,7 @@ def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> list[Task]:
     store.initialise()
     (plan.folder(store) / "plan.json").write(json_bytes(plan.model_dump(mode="json")))
     wait_for_collectors(store)
-    store_tables(tables, store)
+    heal(plan, tables, store)
     return missing_tasks(plan, store)
 
 
@@ -64,9 +64,7 @@ def run_study(
         push_metrics(study_name(study))
         raise
     folder = output_folder(out, plan.study["name"])
-    missing = freeze(plan, tables, store)
-    with display.task_progress(missing) as progress:
-        failures = run_locally(missing, store, resources, workers, progress)
+    missing, failures = complete(plan, tables, freeze(plan, tables, store), store, resources, workers)
     run = Run(store, record_run(plan, store, {task.key for task in missing}, failures))
     push_metrics(plan.study["name"], store, run.record)
     raise_failures([Failure(**failure) for failure in run.record["failures"]])

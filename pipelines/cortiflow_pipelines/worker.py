@@ -19,12 +19,14 @@ from typing import Any
 import psutil
 
 import cortiflow
+from cortiflow.compute.budget import array_budget
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store.artifact import Artifact, Damaged
 from cortiflow.store.locate import locate
-from cortiflow.store.store import Store, digest
+from cortiflow.store.store import Missing, Store, digest
 from cortiflow.task import Job
+from cortiflow_pipelines.libraries import library_version
 from cortiflow_pipelines.plan import Source, Task, stage_code
 from cortiflow_pipelines.stages import STAGES
 
@@ -37,6 +39,14 @@ _LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn sc
 class Resources:
     device: str
     memory: int
+    """Bytes for the whole run."""
+    processes: int = 1
+    """That share the memory."""
+
+    @property
+    def arrays(self) -> int:
+        """Bytes for one task's arrays."""
+        return array_budget(self.memory, self.processes)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,8 @@ class Failure:
     bad_input: bool
     trace: str | None = None
     """For errors that nobody expected."""
+    damage: bool = False
+    """Whether an artifact was damaged or missing, so that computing that again would help."""
 
 
 @cache
@@ -67,11 +79,11 @@ def run_tasks(
                 from cortiflow.compute.device import choose_device, shrinks_to_fit
 
                 device = str(choose_device(resources.device))
-                shrinks_to_fit(_compute)(tasks, store, progress, device=device, memory=resources.memory)
+                shrinks_to_fit(_compute)(tasks, store, progress, device=device, memory=resources.arrays)
             else:
-                _compute(tasks, store, progress, device="cpu", memory=resources.memory)
+                _compute(tasks, store, progress, device="cpu", memory=resources.arrays)
     except (InputError, StoreError, OSError) as error:
-        return Failure(f"{named}: {error}", isinstance(error, InputError))
+        return Failure(f"{named}: {error}", isinstance(error, InputError), damage=isinstance(error, Missing))
     except Exception as error:
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             return Failure(f"{named}: it ran out of memory. Lower --memory or --workers, or free some.", False)
@@ -108,12 +120,20 @@ def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, dev
                 stage.together(work)
             else:
                 stage.function(*work[0])
+        _require_planned_libraries(tasks)
         sizes = _unchanged_sizes({source.location: source for task in tasks for source in task.sources.values()})
         for task, (_, job), record in zip(tasks, work, records, strict=True):
             read = sum(sizes.pop(source.location, 0) for source in task.sources.values())
             read += sum(sum(artifact.transfers) for artifact in job.inputs.values())
             record |= measures | {"seconds": round(measures["seconds"] / len(tasks), 3)}
             record |= {"bytes_read": read, "bytes_written": sum(job.output.transfers)}
+
+
+def _require_planned_libraries(tasks: Sequence[Task]) -> None:
+    """After the work, since that is what loads them."""
+    for name, planned in {pair for task in tasks for pair in task.libraries.items()}:
+        if (loaded := library_version(name)) != planned:
+            raise StoreError(f"the plan was made with {name} {planned}, but {loaded} was loaded. Start the run again.")
 
 
 def _provenance(task: Task, inputs: dict[str, Artifact], device: str) -> dict[str, Any]:
@@ -140,7 +160,7 @@ def _input(store: Store, name: str, key: str) -> Artifact:
     except Damaged:
         raise
     except StoreError as error:
-        raise StoreError(f"its input '{name}' cannot be read: {error}") from error
+        raise type(error)(f"its input '{name}' cannot be read: {error}") from error
 
 
 @contextmanager

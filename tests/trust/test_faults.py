@@ -111,14 +111,14 @@ def test_a_stopped_run_takes_its_workers_with_it(stories, store, finish, how):
     assert finish()
 
 
-def test_the_kernel_kills_a_worker_that_is_out_of_memory(stories, store, finish):
+def test_a_run_outlives_a_worker_that_the_kernel_kills(stories, store, finish):
     with started(stories, store, "--workers", "2") as process:
         wait_until(store, 22, process)
         next(
             child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())
         ).kill()
-        assert (process.wait(), "a worker was killed" in process.stderr.read()) == (1, True)
-    assert finish()
+        assert process.wait() == 0, process.stderr.read()
+    assert not finish()
 
 
 def test_an_allocation_fails(stories, store, finish, monkeypatch):
@@ -185,7 +185,7 @@ def test_s3_stops_in_mid_write_and_returns(stories, store, finish, unreliable):
 def test_s3_stays_down_or_is_full(stories, store, finish, unreliable, monkeypatch, status):
     address, relay = unreliable
     relay.status = status
-    monkeypatch.setattr("cortiflow.store.s3._RETRIES", {"max_retries": 0})
+    monkeypatch.setattr("cortiflow.store.s3._RETRIES", {"max_retries": 2})
     with pytest.raises(ConnectionError, match="S3 failed"):
         run_study(str(stories / "study.yaml"), str(address), str(stories / "none"))
     assert "unfinished" in invoke("runs", "--store", store)[1]

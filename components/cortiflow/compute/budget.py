@@ -1,26 +1,26 @@
 """The memory budget."""
 
 import re
-from pathlib import Path
 
-import psutil
-
+from cortiflow.compute.limits import usable_memory
 from cortiflow.errors import InputError
 
 BUDGET_SHARE = 0.6
-"""Of a machine's memory; the rest is for libraries, buffers and estimates that fall short."""
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+"""Of a machine's memory; the rest is for other programs and the disk's cache."""
+_PROCESS_BYTES = 640 << 20  # libraries and buffers of a process that computes
+_PLANNER_BYTES = 160 << 20  # the process that holds the plan and hands out tasks
+_LEAST_SHARE = 256 << 20  # of arrays, to be worth a worker
+_BOUNDED_FROM = 2 << 30
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmgt])(i?)b?", re.IGNORECASE)
 
 
 def memory_budget(memory: int | str | None = None) -> int:
-    """Bytes that arrays may take: a count, a size such as "8GiB", or by default 60% of the machine's.
+    """A budget in bytes: from a count, a size such as "8GiB", or by default 60% of the machine's.
 
-    Inside a container, the machine's memory is the container's limit.
+    Inside a container or a scheduler's job, the machine's memory is its limit.
     """
     if memory is None:
-        limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
-        return int(BUDGET_SHARE * min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))]))
+        return int(BUDGET_SHARE * usable_memory())
     if not isinstance(memory, str):
         size = int(memory)
     elif match := _SIZE.fullmatch(memory.strip()):
@@ -31,6 +31,20 @@ def memory_budget(memory: int | str | None = None) -> int:
     if size <= 0:
         raise InputError(f"memory must be a positive size with a unit, such as 8GiB, not {memory!r}.")
     return size
+
+
+def array_budget(memory: int, processes: int = 1) -> int:
+    """The bytes of arrays that each of a run's `processes` may hold, for all to stay within `memory` together.
+
+    Below 2 GiB the libraries would leave too little, so such a budget bounds only the arrays.
+    """
+    spare = max(memory, _BOUNDED_FROM) - _PLANNER_BYTES - processes * _PROCESS_BYTES
+    return min(memory, spare) // processes
+
+
+def most_processes(memory: int) -> int:
+    """How many processes can compute at once within `memory` bytes."""
+    return max(1, (memory - _PLANNER_BYTES) // (_PROCESS_BYTES + _LEAST_SHARE))
 
 
 def format_size(size: float) -> str:
