@@ -1,5 +1,6 @@
 """Opening a finished run."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -20,7 +21,8 @@ from cortiflow.stats.ceiling import normalised_correlation
 from cortiflow.store.artifact import Artifact, ZarrArray
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.store.store import Store, read_json
+from cortiflow.store.store import Store
+from cortiflow.stored_runs import only_study, run_with_id, studies_named
 from cortiflow.surface.stored import stored_map
 
 if TYPE_CHECKING:
@@ -33,15 +35,26 @@ class Artifacts(Protocol):
 
 
 def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
-    """The latest run of a study that succeeded, or the one with the id `run`. Data are read on demand."""
+    """Open a run's results. Data are read on demand.
+
+    Parameters
+    ----------
+    store
+        A folder or `s3://...`.
+    study
+        Its name; or where several studies have that name, `NAME-ID` as `cortiflow runs` shows it.
+    run
+        A run's id. By default the latest that succeeded, with a warning if a later one did not.
+    """
     opened = Store(locate(store))
-    study = Names(opened.studies()).find(study, "study", str(opened.root))
-    ids = opened.runs(study)
-    for run_id in [Names(ids).find(run, "run", f"the study '{study}'")] if run else reversed(ids):
-        location = opened.run_folder(study, run_id) / "run.json"
-        if location.is_file() and (record := read_json(location))["state"] == "succeeded":
-            return Run(opened, record)
-    raise InputError(f"{f'the run {run}' if run else 'no run'} of '{study}' has {'not ' * bool(run)}succeeded.")
+    studies = studies_named(opened, study)
+    if run:
+        return Run(opened, run_with_id(studies, run).results())
+    found = only_study(studies)
+    success = found.latest_success()
+    if (last := found.runs[-1]) is not success:
+        warnings.warn(f"Opening run {success.id} of '{study}'. A later run, {last.id}, {last.outcome}.", stacklevel=2)
+    return Run(opened, success.results())
 
 
 class Run:
@@ -95,14 +108,32 @@ class Run:
         return names + [name.removesuffix(".parquet") for name in self._analyses if name.endswith(".parquet")]
 
     def table(self, name: str, **labels: str) -> pa.Table:
-        """One of `table_names`. With `subject=`, `model=` and the like, only those rows are read."""
+        """One of `table_names`. With `subject=`, `model=` and the like, only those rows are read.
+
+        Names match as in a study file: as written, or else in any letter case.
+        """
         name = Names(self.table_names).find(name, "table", "this run")
-        if not (parts := list(self.table_parts(name, **labels))):
+        wanted = {key.lower(): value for key, value in labels.items()}
+        finders = {"subject": self.subject_named, "model": self._model_named, "versus": self._model_named}
+        whole_parts = {key: finders[key](value) for key, value in wanted.items() if key in finders}
+        if not (parts := list(self.table_parts(name, **whole_parts))):
             raise InputError(f"the table {name} has no rows with {labels}.")
-        table = pa.concat_tables(parts)
-        for key, value in labels.items():
-            table = table.filter(pc.equal(table[Names(table.column_names).find(key, "column", name)], value))
+        whole = table = pa.concat_tables(parts)
+        for key, value in (wanted | whole_parts).items():
+            key = Names(table.column_names).find(key, "column", name)
+            if key not in whole_parts and pa.types.is_string(whole[key].type):
+                value = Names(whole[key].drop_null().unique().to_pylist()).find(str(value), key, f"the table {name}")
+            table = table.filter(pc.equal(table[key], value))
         return table
+
+    def subject_named(self, given: str) -> str:
+        """One of `subjects`, from its name in any letter case, with or without `sub-`."""
+        names, given = Names(self.subjects), str(given)
+        other_form = given[len("sub-") :] if given.lower().startswith("sub-") else f"sub-{given}"
+        return names.get(given) or names.get(other_form) or names.find(given, "subject")
+
+    def _model_named(self, given: str) -> str:
+        return Names(self.models).find(str(given), "model")
 
     def files(self) -> dict[str, bytes]:
         """The results that are no tables."""
@@ -261,8 +292,7 @@ class Run:
         return summaries
 
     def _result(self, subject: str, model: str) -> dict[str, Any]:
-        subject = subject if subject in self.subjects else subject.removeprefix("sub-")
-        wanted = Names(self.subjects).find(subject, "subject"), Names(self.models).find(model, "model")
+        wanted = self.subject_named(subject), self._model_named(model)
         return next(result for result in self._results if (result["subject"], result["model"]) == wanted)
 
     def _table(self, result: dict[str, Any], stage: str, name: str) -> pa.Table:

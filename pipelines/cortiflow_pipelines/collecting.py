@@ -15,8 +15,8 @@ from cortiflow.errors import StoreError, listing
 from cortiflow.store.artifact import MANIFEST
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
+from cortiflow.stored_runs import ORIGIN, PLAN, RECORD, StoredRun, by_study, stored_runs
 from cortiflow_pipelines import display
-from cortiflow_pipelines.history import PastRun, past_runs
 from cortiflow_pipelines.plan import Plan
 
 _KEY, _ATTEMPT = re.compile(r"[0-9a-f]{32}"), re.compile(r"[0-9a-f]{16}")
@@ -35,40 +35,50 @@ class _Garbage:
 class _Needs:
     """The keys of the runs that stay. `refresh` adds those of runs that have started since."""
 
-    def __init__(self, store: Store, runs: list[PastRun], dropped: list[PastRun]) -> None:
-        self._store, self._seen = store, {(run.study, run.id) for run in runs}
+    def __init__(self, store: Store, runs: list[StoredRun], dropped: list[StoredRun]) -> None:
+        self._store, self._seen = store, {(run.name, run.id) for run in runs}
         self.kept: set[str] = set()
         self.being_written: set[str] = set()
+        self.unknown: list[StoredRun] = []
+        """Runs that are too damaged to say what they need."""
         self._add([run for run in runs if run not in dropped])
 
     def refresh(self) -> None:
-        started = past_runs(self._store, self._store.studies(), self._seen)
-        self._seen |= {(run.study, run.id) for run in started}
+        started = stored_runs(self._store, self._store.studies(), self._seen)
+        self._seen |= {(run.name, run.id) for run in started}
         self._add(started)
 
-    def _add(self, runs: list[PastRun]) -> None:
+    def _add(self, runs: list[StoredRun]) -> None:
         for run in runs:
-            keys = Plan.model_validate(run.plan).keys()
-            self.kept |= keys
-            self.being_written |= keys if run.state == "unfinished" else set()
+            if (keys := self._keys(run)) is None:
+                self.unknown.append(run)
+            else:
+                self.kept |= keys
+                self.being_written |= keys if run.state == "unfinished" else set()
+
+    def _keys(self, run: StoredRun) -> set[str] | None:
+        with suppress(ValueError):
+            return Plan.model_validate(run.plan).keys()
+        with suppress(KeyError, TypeError, StoreError):
+            # A record lists the tasks, and their manifests name the tables that planning made for them.
+            keys = {task["key"] for task in (run.record or {})["tasks"]}
+            manifests = in_parallel(self._store.manifest, keys - self._store.missing(keys))
+            return keys | {read["key"] for manifest in manifests for read in manifest["inputs"].values()}
+        return None
 
 
 def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> None:
-    runs = past_runs(store, store.studies())
+    runs = stored_runs(store, store.studies())
+    in_parallel(lambda run: (run.plan, run.record), runs)
     dropped = _dropped(runs, keep, forget)
     needs = _Needs(store, runs, dropped)
     keys = [name for name in (store.root / "artifacts").names() if _KEY.fullmatch(name)]
     garbage = [found for found in in_parallel(lambda key: _garbage(store, key, needs), keys) if found]
-    for run in dropped:
-        display.say(f"Run {run.id} of {run.study} ({run.state})")
-    if unfinished := [run.id for run in runs if run.state == "unfinished" and run not in dropped]:
-        display.say(
-            f"Unfinished runs are kept, since they may be running; --forget ID drops one: {listing(unfinished)}"
-        )
+    _explain([run for run in runs if run not in dropped], dropped, needs)
     if delete:
         for run in dropped:  # First, so that no run is ever listed whose results are gone.
-            for name in ("run.json", "plan.json"):
-                (store.run_folder(run.study, run.id) / name).remove()
+            for name in (RECORD, PLAN, ORIGIN):
+                (run.folder / name).remove()
         garbage = [
             found for part in tiles(len(garbage), _KEYS_AT_ONCE) for found in _remove(store, garbage[part], needs)
         ]
@@ -80,20 +90,39 @@ def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> 
     display.say(f"Removed {what}." if delete else f"Would remove {what}. Nothing was changed; add --delete to do so.")
 
 
-def _dropped(runs: list[PastRun], keep: int | None, forget: list[str]) -> list[PastRun]:
-    """The named runs, and the finished ones from before each study's last `keep` successes."""
-    named, dropped = {Names(run.id for run in runs).find(given, "run") for given in forget}, []
-    for run in runs:
-        later = [
-            o for o in runs if o.study == run.study and o.id > run.id and o.state == "succeeded" and o.id not in named
-        ]
-        if run.id in named or (keep is not None and run.state != "unfinished" and len(later) >= keep):
-            dropped.append(run)
-    return dropped
+def _explain(kept: list[StoredRun], dropped: list[StoredRun], needs: _Needs) -> None:
+    for run in dropped:
+        display.say(f"Run {run.id} of {run.name} ({run.state})")
+    if unfinished := [run.id for run in kept if run.state == "unfinished"]:
+        display.say(
+            f"Unfinished runs are kept, since they may be running; --forget ID drops one: {listing(unfinished)}"
+        )
+    if damaged := [run.id for run in kept if run.damaged_files and run not in needs.unknown]:
+        display.say(f"Damaged runs are kept, with all that they need; --forget ID drops one: {listing(damaged)}")
+    for run in needs.unknown:
+        display.say(
+            f"Run {run.id} of {run.name} is too damaged to say what it needs, so every artifact is kept. "
+            f"To free them, add --forget {run.id}"
+        )
+
+
+def _dropped(runs: list[StoredRun], keep: int | None, forget: list[str]) -> list[StoredRun]:
+    """The named runs, and the finished, undamaged ones from before each study's last `keep` successes."""
+    named = {Names(run.id for run in runs).find(given, "run") for given in forget}
+    dropped = [run for run in runs if run.id in named]
+    for study in by_study(runs):
+        later_successes = 0
+        for run in reversed(study.runs):
+            if run.id in named or run.damaged_files or run.state == "unfinished":
+                continue
+            if keep is not None and later_successes >= keep:
+                dropped.append(run)
+            later_successes += run.state == "succeeded"
+    return sorted(dropped, key=lambda run: run.id)
 
 
 def _garbage(store: Store, key: str, needs: _Needs) -> _Garbage | None:
-    if key in needs.being_written:
+    if key in needs.being_written or needs.unknown:
         return None
     names, live = store.folder(key).names(), None
     if key in needs.kept and MANIFEST in names:

@@ -7,13 +7,15 @@ from typing import Any
 
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError
-from cortiflow.report.exports import as_parquet
+from cortiflow.origin import Origin
+from cortiflow.report.exports import Files, as_parquet
 from cortiflow.report.page import render_page
 from cortiflow.report.stage import CONTENT
 from cortiflow.results import Run
-from cortiflow.store.locate import locate
-from cortiflow.store.location import Location
 from cortiflow.store.store import FORMAT, Store, json_bytes
+from cortiflow.stored_runs import ORIGIN, RECORD
+from cortiflow_pipelines.identity import studies_to_consider
+from cortiflow_pipelines.output_folder import OutputFolder
 from cortiflow_pipelines.plan import Plan, Task
 from cortiflow_pipelines.worker import Failure, versions
 
@@ -40,7 +42,8 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
         "format": FORMAT,
         "state": "failed" if missing else "succeeded",
         "finished": datetime.now(UTC).isoformat(),
-        **plan.model_dump(mode="json", exclude={"tasks"}),
+        **plan.model_dump(mode="json", exclude={"tasks", "origin"}),
+        "study_file": plan.origin and plan.origin.file,
         "metrics": {**_METRICS, "p": f"one-sided, for r, by {test}"},
         "versions": versions(),
         "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
@@ -50,8 +53,18 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
     if not missing:
         with store.withdrawing_damage():
             record |= store.artifact(plan.report).attributes | {"notes": [*plan.notes, *_task_notes(plan, store)]}
-    (plan.folder(store) / "run.json").write(json_bytes(record))
+    (plan.folder(store) / RECORD).write(json_bytes(record))
     return record
+
+
+def record_refusal(run_id: str, origin: Origin, error: Exception, store: Store) -> None:
+    """Record a run that could not be planned, so that the one before it is not taken for the last."""
+    if store.exists() and any(study.id == origin.id for study in studies_to_consider(store, origin)):
+        failures = [asdict(Failure(str(error), isinstance(error, InputError)))]
+        record = {"format": FORMAT, "state": "failed", "id": run_id, "tasks": [], "failures": failures}
+        folder = store.run_folder(origin.name, run_id)
+        (folder / ORIGIN).write(json_bytes(origin.model_dump()))
+        (folder / RECORD).write(json_bytes(record))
 
 
 def _task_notes(plan: Plan, store: Store) -> list[str]:
@@ -61,29 +74,23 @@ def _task_notes(plan: Plan, store: Store) -> list[str]:
     return [f"{task}: {note}" for task, note in zip(tasks, notes, strict=True) if note]
 
 
-def output_folder(given: str | None, default: str) -> Location:
-    folder = locate(given or f"results/{default}")
-    if folder.is_file():
-        raise InputError(f"--out must be a folder, but {folder} is a file.")
-    return folder
-
-
 def page_of(record: dict[str, Any], store: Store) -> str:
     return render_page(record, json.loads(store.artifact(record["report"]).read(CONTENT)))
 
 
-def write_outputs(record: dict[str, Any], store: Store, folder: Location) -> None:
-    """Replace the run's tables, maps, report and `run.json` in `folder`, and touch nothing else there."""
+def write_outputs(record: dict[str, Any], origin: Origin, store: Store, folder: OutputFolder) -> None:
+    """Make `folder` hold the run's tables, maps, report and `run.json`, and nothing of another run."""
     with store.withdrawing_damage():
-        files = _files(record, store)
-    for name, content in files.items():  # Only once all are made, so that an error leaves no mixture of two runs.
-        (folder / name).write(content)
+        folder.write(record, origin, {"run": run_files(record, store)})
 
 
-def _files(record: dict[str, Any], store: Store) -> dict[str, bytes | memoryview]:
+def run_files(record: dict[str, Any], store: Store) -> Files:
     run, report = Run(store, record), store.artifact(record["report"])
-    files: dict[str, bytes | memoryview] = {
-        f"{name}.parquet": as_parquet(run.table_parts(name)) for name in record["tables"]
-    }
-    files |= {name: report.read(name) for name in report.checksums if name != CONTENT} | run.files()
-    return files | {"report.html": page_of(record, store).encode(), "run.json": json_bytes(record)}
+    for name in record["tables"]:
+        yield f"{name}.parquet", as_parquet(run.table_parts(name))
+    for name in report.checksums:
+        if name != CONTENT:
+            yield name, report.read(name)
+    yield from run.files().items()
+    yield "report.html", page_of(record, store).encode()
+    yield "run.json", json_bytes(record)

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
+from cortiflow.origin import Origin
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
 from cortiflow_pipelines.code_digest import code_digest
@@ -87,10 +88,17 @@ class Plan(BaseModel):
     analyses: list[dict[str, Any]]
     """The `key` of each task that writes results, and the `labels` that its rows get."""
     report: str
+    origin: Origin | None = None
+    """Release 0.1.0 recorded none."""
 
     def keys(self) -> set[str]:
         """Of every artifact that the run makes or reads, planning's own tables included."""
         return {key for task in self.tasks for key in (task.key, *task.inputs.values())}
+
+    @property
+    def label(self) -> str:
+        """What the study is called where it must not be taken for another of its name."""
+        return self.origin.label if self.origin else str(self.study["name"])
 
     def folder(self, store: Store) -> Location:
         return store.run_folder(self.study["name"], self.id)

@@ -2,9 +2,11 @@
 
 import io
 from dataclasses import replace
+from itertools import chain
 from typing import Any, get_args
 
 import numpy as np
+import xxhash
 
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Floats, Tokens, arrow_table, column, texts
@@ -16,15 +18,17 @@ from cortiflow.design.sampling import Grid
 from cortiflow.errors import InputError, Problems
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
-from cortiflow.report.exports import as_tsv
+from cortiflow.report.exports import Files, as_tsv
 from cortiflow.report.map_files import Labels
 from cortiflow.results import Run
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.store.store import Scratch, Store
+from cortiflow.store.store import Scratch, Store, digest
 from cortiflow_pipelines import display
+from cortiflow_pipelines.choosing import ChosenRun
 from cortiflow_pipelines.local import run_locally
+from cortiflow_pipelines.output_folder import OutputFolder
 from cortiflow_pipelines.plan import TaskGraph, store_tables
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, survey_feature
 from cortiflow_pipelines.running import raise_failures
@@ -34,19 +38,17 @@ _MOST_SECONDS = 24 * 3600
 
 
 def predict(
-    run: Run,
-    store: Store,
+    chosen: ChosenRun,
     files: list[str],
-    chosen: tuple[list[str], list[str]],
+    names: tuple[list[str], list[str]],
     arrays: dict[str, str],
-    out: Location,
+    out: OutputFolder,
     resources: Resources,
 ) -> None:
-    """Write a (rows, targets) array for each of the `chosen` subjects and models, and the table of their rows."""
-    subjects, models = (
-        [Names(known).find(name, what) for name in given] or known
-        for given, known, what in zip(chosen, (run.subjects, run.models), ("subject", "model"), strict=True)
-    )
+    """Write a (rows, targets) array for each of the subjects and models in `names`, and the table of their rows."""
+    run, store = chosen.run, chosen.store
+    subjects = [run.subject_named(name) for name in names[0]] or run.subjects
+    models = [Names(run.models).find(name, "model") for name in names[1]] or run.models
     results = [
         result for result in run.record["results"] if result["subject"] in subjects and result["model"] in models
     ]
@@ -56,20 +58,31 @@ def predict(
     with Scratch.over(store) as scratch:
         parts = _features(run, scratch, stimuli, designs, arrays, resources)
         rows = _rows(stimuli, parts, tr, max(max(result["delays"]) for result in results))
-        values, labels = {name: _sampled(rows, tr, own) for name, own in parts.items()}, Labels()
+        values = {name: _sampled(rows, tr, own) for name, own in parts.items()}
+    table = as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})]))
+    # Earlier predictions for other subjects or models stay if they are for these very stimuli.
+    basis = {f"feature {name}": xxhash.xxh3_128_hexdigest(own.tobytes()) for name, own in values.items()}
+    basis["rows"] = xxhash.xxh3_128_hexdigest(table)
+    basis["files"] = digest([locate(file).fingerprint() for file in files])
+    written = chain(_predictions(run, results, rows, values, resources.device), [("rows.tsv", table)])
+    out.write(run.record, chosen.origin, {"predictions": written}, basis)
+    display.say(f"Wrote {len(results)} array(s) in z units to {out}, with a column per target and {len(rows):,} rows.")
+    display.say("rows.tsv says which stimulus" + " and time" * bool(tr) + " each row is for.")
+
+
+def _predictions(run: Run, results: list[dict[str, Any]], rows: Rows, values: dict[str, Floats], device: str) -> Files:
+    labels = Labels()  # Of all results, so that a file's name does not depend on which others are asked for.
+    stems = {
+        (own["subject"], own["model"]): "_".join(labels.entity(kind, own[kind]) for kind in ("subject", "model"))
+        for own in run.record["results"]
+    }
     with display.progress_bar(None) as update:
         for number, result in enumerate(results):
             subject, model = result["subject"], result["model"]
             update(number / len(results), f"{subject}, {model}")
             runs = ({name: values[name][part] for name in result["features"]} for part in rows.runs())
-            np.save(
-                buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, resources.device) for own in runs])
-            )
-            name = f"{labels.entity('subject', subject)}_{labels.entity('model', model)}_predicted.npy"
-            (out / name).write(buffer.getbuffer())
-    (out / "rows.tsv").write(as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})])))
-    display.say(f"Wrote {len(results)} array(s) in z units to {out}, with a column per target and {len(rows):,} rows.")
-    display.say("rows.tsv says which stimulus" + " and time" * bool(tr) + " each row is for.")
+            np.save(buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, device) for own in runs]))
+            yield f"{stems[subject, model]}_predicted.npy", buffer.getbuffer()
 
 
 def _read_new(files: list[Location]) -> StimulusSet:

@@ -29,7 +29,7 @@ _SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses
 
 class Heading(Settings):
     name: str
-    """Names the study's runs in the store. By default, the file's name."""
+    """Names the study's runs and its folder of results. By default, the file's name."""
     seed: NonNegativeInt = 0
     """Seeds the folds of trials and the permutations."""
 
@@ -55,19 +55,32 @@ class Study:
     report: ReportOptions
     model_names: list[str]
     """Also of those that are not valid."""
+    is_named: bool
+    """Whether the file states a name."""
 
     def resolved(self) -> dict[str, Any]:
         """The study with defaults filled in and absolute paths. It is itself a valid study file."""
+        return self._dump(exclude_unset=False)
+
+    def given(self) -> dict[str, Any]:
+        """Like `resolved`, with only the settings that the file states."""
+        settings = self._dump(exclude_unset=True)
+        return {key: value for key, value in settings.items() if key != "name" or self.is_named}
+
+    def _dump(self, exclude_unset: bool) -> dict[str, Any]:
+        def dump(settings: Settings) -> dict[str, Any]:
+            return settings.model_dump(mode="json", exclude_unset=exclude_unset)
+
         assert self.dataset is not None
         return {
-            **self.heading.model_dump(),
-            "dataset": self.dataset.model_dump(),
-            "features": {name: feature.model_dump() for name, feature in self.features.items()},
-            "models": {name: model.model_dump() for name, model in self.models.items()},
-            "statistics": self.statistics.model_dump(),
-            "surface": self.surface.model_dump() if self.surface else None,
-            "analyses": self.analyses.model_dump(mode="json"),
-            "report": self.report.model_dump(),
+            **dump(self.heading),
+            "dataset": dump(self.dataset),
+            "features": {name: dump(feature) for name, feature in self.features.items()},
+            "models": {name: dump(model) for name, model in self.models.items()},
+            "statistics": dump(self.statistics),
+            "surface": dump(self.surface) if self.surface else None,
+            "analyses": dump(self.analyses),
+            "report": dump(self.report),
         }
 
 
@@ -135,13 +148,18 @@ def load_study(location: Location, problems: Problems) -> Study:
         parser.settings(Analyses, sections["analyses"] or {}, "analyses") or Analyses(),
         parser.settings(ReportOptions, sections["report"] or {}, "report") or ReportOptions(),
         list(named),
+        "name" in top,
     )
+
+
+def is_study_file(given: str) -> bool:
+    """Rather than a study's name."""
+    return given.lower().endswith((".yaml", ".yml", ".json")) or locate(given).is_file()
 
 
 def name_or_file(given: str) -> str:
     """A study's name, from itself or from its file."""
-    is_file = given.lower().endswith((".yaml", ".yml", ".json")) or locate(given).is_file()
-    return load_study(locate(given), Problems()).heading.name if is_file else given
+    return load_study(locate(given), Problems()).heading.name if is_study_file(given) else given
 
 
 def study_name(where: str) -> str:

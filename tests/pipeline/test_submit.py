@@ -8,9 +8,13 @@ import yaml
 
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
+from cortiflow_pipelines.kubeflow import client
 from cortiflow_pipelines.kubeflow.client import with_seconds
-from services import free_port, serving
-from studies import cortiflow, save, scene_study, story_study
+from cortiflow_pipelines.kubeflow.pipeline import Cluster
+from cortiflow_pipelines.kubeflow.steps import KubeflowRun
+from cortiflow_pipelines.stages import STAGES
+from services import free_port, serving, upload
+from studies import cortiflow, invoke, save, scene_study, story_study
 
 TOKEN = "dummy-token"
 
@@ -111,3 +115,32 @@ def test_cron_expressions():
     assert [with_seconds(cron) for cron in ("5 0 2 * * *", " @daily")] == ["5 0 2 * * *", "@daily"]
     with pytest.raises(InputError, match="five fields"):
         with_seconds("nightly")
+
+
+def test_two_studies_of_one_name_keep_their_own_schedules_and_results(server, bucket, scenes, monkeypatch):
+    monkeypatch.setattr("cortiflow.report.figures.figures", lambda scene: [])
+    smallest = client.compile_pipeline(Cluster("cortiflow"), audit=True)  # The stand-in runs none.
+    monkeypatch.setattr(client, "compile_pipeline", lambda cluster: smallest)
+    upload(scenes / "data", bucket / "data")
+    store, features = bucket / "store", {"v": {"kind": "array", "path": str(bucket / "data/visual.npy")}}
+
+    def schedule_and_run(folder, subjects):
+        (scenes / folder).mkdir(exist_ok=True)
+        study = scene_study(root=str(bucket / "data"), subjects=subjects)
+        file = save(scenes / folder, study | {"features": features, "models": {"m": {"features": "v"}}})
+        assert invoke("submit", file, "--store", store, "--host", server.url, "--cron", "@daily")[0] == 0
+        uploaded = server.schedules[-1]["runtime_config"]["parameters"]["study"]
+        pods = KubeflowRun.open(str(store), f"run-{len(server.schedules)}")
+        pods.plan(uploaded, dict.fromkeys(STAGES, 1 << 32), json.dumps({"outputs": {"parameters": {}}}))
+        for batch in pods.planned()[1]:
+            pods.work(batch, "cpu")
+        pods.finish(uploaded)
+        return pods.planned()[0].id
+
+    schedule_and_run("A", "sim01")
+    second, edited = schedule_and_run("B", "sim01"), schedule_and_run("A", "sim02")
+    assert [job["status"] for job in server.schedules] == ["DISABLED", "ENABLED", "ENABLED"]
+    folders = [store / "results" / name for name in (store / "results").names()]
+    assert [json.loads((folder / "run.json").read())["id"] for folder in folders] == [edited, second]
+    options = ["--store", store, "--only", "tables", "--out", scenes / "out"]
+    assert f"Using run {second}" in invoke("export", scenes / "B/study.yaml", *options)[1]

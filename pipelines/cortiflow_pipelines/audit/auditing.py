@@ -1,14 +1,19 @@
 """An audit as the command runs it, in parts that a cluster can spread over pods."""
 
-from cortiflow.store.store import Store, read_json
+from cortiflow.errors import StoreError
+from cortiflow.store.store import Store
+from cortiflow.stored_runs import PLAN, StoredRun
 from cortiflow_pipelines import display
 from cortiflow_pipelines.audit.checks import Finding, recompute, verify_environment, verify_files, verify_sources
 from cortiflow_pipelines.plan import Plan, Task, units
 from cortiflow_pipelines.worker import Resources
 
 
-def frozen_plan(store: Store, study: str, run: str) -> Plan:
-    return Plan.model_validate(read_json(store.run_folder(study, run) / "plan.json"))
+def frozen_plan(run: StoredRun) -> Plan:
+    try:
+        return Plan.model_validate(run.plan)
+    except ValueError:
+        raise StoreError(f"{run.folder / PLAN} is damaged. Run the study again, and audit that run.") from None
 
 
 def audit_plan(plan: Plan, store: Store) -> list[Finding]:

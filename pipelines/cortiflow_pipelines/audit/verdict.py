@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pyarrow as pa
 
-from cortiflow.report.exports import as_parquet
+from cortiflow.report.exports import Files, as_parquet
 from cortiflow.store.location import Location
 from cortiflow_pipelines import display
 from cortiflow_pipelines.audit.checks import Finding
@@ -19,19 +19,27 @@ _SCHEMA = pa.schema(
 _MOST_LISTED = 12
 
 
+def audit_files(plan: Plan, findings: list[Finding]) -> Files:
+    table = pa.Table.from_pylist(list(map(asdict, _by_stage(plan, findings))), _SCHEMA)
+    yield "audit.parquet", as_parquet(iter([table]))
+    yield "audit.txt", summary(plan, findings).encode()
+
+
 def conclude(plan: Plan, findings: list[Finding], folder: Location) -> bool:
-    """Write `audit.parquet` and `audit.txt`, and say whether the audit passed."""
-    order = {stage: number for number, stage in enumerate(dict.fromkeys(task.stage for task in plan.tasks))}
-    findings = sorted(findings, key=lambda finding: order.get(str(finding.stage), -1))
-    failed, text = sum(finding.status == "failed" for finding in findings), summary(plan, findings)
-    (folder / "audit.parquet").write(as_parquet(iter([pa.Table.from_pylist(list(map(asdict, findings)), _SCHEMA)])))
-    (folder / "audit.txt").write(text.encode())
-    push_audit(plan.study["name"], failed)
-    display.say(f"{text}Every check is in {folder / 'audit.parquet'}")
+    """Say whether the audit passed, once its files are in `folder`."""
+    failed = sum(finding.status == "failed" for finding in findings)
+    push_audit(plan.label, failed)
+    display.say(f"{summary(plan, findings)}Every check is in {folder / 'audit.parquet'}")
     return not failed
 
 
+def _by_stage(plan: Plan, findings: list[Finding]) -> list[Finding]:
+    order = {stage: number for number, stage in enumerate(dict.fromkeys(task.stage for task in plan.tasks))}
+    return sorted(findings, key=lambda finding: order.get(str(finding.stage), -1))
+
+
 def summary(plan: Plan, findings: list[Finding]) -> str:
+    findings = _by_stage(plan, findings)
     failed = [finding for finding in findings if finding.status == "failed"]
     lines = [f"The audit of {plan.study['name']}, run {plan.id}, {'FAILED' if failed else 'passed'}."]
     if failed:

@@ -9,8 +9,7 @@ from cortiflow.errors import InputError
 from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption
 
 if TYPE_CHECKING:
-    from cortiflow.results import Run
-    from cortiflow.store.store import Store
+    from cortiflow_pipelines.choosing import ChosenRun
 
 app = typer.Typer()
 
@@ -23,20 +22,16 @@ class Export(StrEnum):
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="The study's file or its name.")]
 RunOption = Annotated[
-    str | None, typer.Option("--run", metavar="ID", show_default="the latest that succeeded", help="Which run.")
+    str | None,
+    typer.Option("--run", metavar="ID", show_default="the file's last; the name's latest success", help="Which run."),
 ]
 
 
-def open_finished(study: str, store: str, run: str | None) -> tuple["Run", "Store"]:
-    from cortiflow.results import open_run
-    from cortiflow.store.locate import locate
-    from cortiflow.store.store import Store
-    from cortiflow_pipelines.study import name_or_file
+def open_finished(study: str, store: str, run: str | None, for_comparison: bool = False) -> "ChosenRun":
+    from cortiflow_pipelines.choosing import choose_run
+    from cortiflow_pipelines.history import existing_store
 
-    try:
-        return open_run(store, name_or_file(study), run), Store(locate(store))
-    except InputError as error:
-        raise InputError(f"{error}{' Another store is named with --store.' * (store == DEFAULT_STORE)}") from None
+    return choose_run(existing_store(store), study, run, for_comparison)
 
 
 @app.command()
@@ -65,20 +60,24 @@ def export(
     """Write every map (NIfTI, GIFTI or CIFTI), table (Parquet and TSV) and figure (PNG and SVG) of a run."""
     from cortiflow.report.exports import EXPORTS
     from cortiflow_pipelines import display
-    from cortiflow_pipelines.outputs import output_folder
+    from cortiflow_pipelines.destinations import claim_folder
+    from cortiflow_pipelines.outputs import run_files
 
-    finished, _ = open_finished(study, store, run)
-    folder = output_folder(out, finished.record["study"]["name"])
-    for kind in dict.fromkeys(only or Export):
-        count = 0
-        for name, content in EXPORTS[kind](finished):
-            (folder / name).write(content)
-            count += 1
+    chosen = open_finished(study, store, run)
+    record = chosen.run.record
+    folder = claim_folder(out, chosen.origin, chosen.store)
+    parts = {kind.value: EXPORTS[kind](chosen.run) for kind in only or Export}
+    displaces_a_run = any(part.kind == "run" for part in folder.other_results(record))
+    replacement = {"run": run_files(record, chosen.store)} if displaces_a_run else {}
+    counts = folder.write(record, chosen.origin, parts | replacement)
+    for kind in parts:
         display.say(
-            f"Wrote {count:,} files to {folder / kind}"
-            if count
+            f"Wrote {counts[kind]:,} files to {folder.location / kind}"
+            if counts[kind] or kind != Export.maps
             else "There are no maps: the responses do not say where in the brain their columns are."
         )
+    if displaces_a_run:
+        display.say(f"{folder} held another run, so its tables and report are now this run's too.")
 
 
 @app.command()
@@ -103,12 +102,13 @@ def predict(
     """Predict responses to new stimuli."""
     from cortiflow.compute.budget import memory_budget
     from cortiflow_pipelines import predicting
-    from cortiflow_pipelines.outputs import output_folder
+    from cortiflow_pipelines.destinations import claim_subfolder
     from cortiflow_pipelines.worker import Resources
 
     if wrong := [item for item in array or [] if "=" not in item]:
         raise InputError(f"--array must be FEATURE=FILE, not '{wrong[0]}'.")
-    finished, opened = open_finished(study, store, run)
+    chosen = open_finished(study, store, run)
     arrays, resources = dict(item.split("=", 1) for item in array or []), Resources(device.value, memory_budget(memory))
-    folder = output_folder(out, f"{finished.record['study']['name']}/predictions")
-    predicting.predict(finished, opened, stimuli, (subject or [], model or []), arrays, folder, resources)
+    folder = claim_subfolder(out, "predictions", chosen.origin, chosen.store)
+    folder.refuse_other_results(chosen.run.record)
+    predicting.predict(chosen, stimuli, (subject or [], model or []), arrays, folder, resources)

@@ -37,13 +37,14 @@ def audit(
     from cortiflow.compute.budget import memory_budget
     from cortiflow_pipelines.audit.auditing import audit_plan, audit_tasks, frozen_plan
     from cortiflow_pipelines.audit.checks import compare_runs, sampled
-    from cortiflow_pipelines.audit.verdict import conclude
-    from cortiflow_pipelines.outputs import output_folder
+    from cortiflow_pipelines.audit.verdict import audit_files, conclude
+    from cortiflow_pipelines.destinations import claim_subfolder
     from cortiflow_pipelines.worker import Resources
 
-    finished, opened = open_finished(study, store, run)
-    name, compares = finished.record["study"]["name"], bool(against or against_store)
-    fraction, plan = float(not compares) if sample is None else sample, frozen_plan(opened, name, finished.record["id"])
+    chosen = open_finished(study, store, run)
+    plan, opened, record = frozen_plan(chosen.stored), chosen.store, chosen.run.record
+    compares = bool(against or against_store)
+    fraction = float(not compares) if sample is None else sample
     if host:
         if compares:
             raise InputError("two runs are compared on this machine: leave out --host.")
@@ -52,13 +53,16 @@ def audit(
 
         client.submit_audit(plan, opened, fraction, client.Server(host, namespace, service_account), settings)
         return
-    folder, resources = output_folder(out, f"{name}/audit"), Resources(device.value, memory_budget(memory))
+    resources = Resources(device.value, memory_budget(memory))
+    folder = claim_subfolder(out, "audit", chosen.origin, opened)
+    folder.refuse_other_results(record)
     findings = audit_plan(plan, opened)
     if compares:
-        other, other_store = open_finished(study, against_store or store, against)
-        findings += compare_runs((plan, opened), (frozen_plan(other_store, name, other.record["id"]), other_store))
+        other = open_finished(study, against_store or store, against, for_comparison=True)
+        findings += compare_runs((plan, opened), (frozen_plan(other.stored), other.store))
     findings += audit_tasks(plan.tasks, {task.key for task in sampled(plan, fraction)}, opened, resources)
-    if not conclude(plan, findings, folder):
+    folder.write(record, chosen.origin, {"audit": audit_files(plan, findings)})
+    if not conclude(plan, findings, folder.location):
         raise typer.Exit(1)
 
 
@@ -68,7 +72,7 @@ def gc(
     keep: Annotated[
         int | None, typer.Option(min=1, help="Successful runs to keep of each study.", show_default="all")
     ] = None,
-    forget: Annotated[list[str] | None, typer.Option(metavar="ID", help="A run to drop, even if unfinished.")] = None,
+    forget: Annotated[list[str] | None, typer.Option(metavar="ID", help="A run to drop, whatever its state.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Remove it, rather than only show it.")] = False,
 ) -> None:
     """Show what no kept or running run needs, and remove it if told to."""

@@ -5,15 +5,14 @@ from dataclasses import asdict, dataclass
 
 from cortiflow.compute.budget import memory_budget
 from cortiflow.errors import InputError
-from cortiflow.results import open_run
 from cortiflow.store.store import json_bytes, read_json
 from cortiflow_pipelines.audit.auditing import audit_plan, audit_tasks, frozen_plan
 from cortiflow_pipelines.audit.checks import Finding, sampled
-from cortiflow_pipelines.audit.verdict import conclude
+from cortiflow_pipelines.audit.verdict import audit_files, conclude
+from cortiflow_pipelines.choosing import choose_run
 from cortiflow_pipelines.kubeflow.batches import AUDIT_LOOPS, in_batches
 from cortiflow_pipelines.kubeflow.steps import KubeflowRun, has_gpu, write_loops
 from cortiflow_pipelines.metrics import push_audit
-from cortiflow_pipelines.study import name_or_file
 from cortiflow_pipelines.worker import Resources
 
 
@@ -25,8 +24,7 @@ class KubeflowAudit:
         if not 0 <= sample <= 1:
             raise InputError(f"sample must be from 0 to 1, not {sample}.")
         store, gpu = self.run.store, has_gpu()
-        record = open_run(store.root, name_or_file(study), None if audited in ("", "latest") else audited).record
-        plan = frozen_plan(store, record["study"]["name"], record["id"])
+        plan = frozen_plan(choose_run(store, study, None if audited in ("", "latest") else audited).stored)
         chosen = {task.key for task in sampled(plan, sample)}
         packed = {
             name: in_batches(
@@ -58,7 +56,10 @@ class KubeflowAudit:
                 findings += [Finding(**finding) for finding in json.loads(file.read())]
             else:
                 findings.append(Finding("recomputed", None, batch, "failed", "its pod ended without a result."))
-        return conclude(plan, list(dict.fromkeys(findings)), self.run.folder)
+        findings = list(dict.fromkeys(findings))
+        for name, content in audit_files(plan, findings):
+            (self.run.folder / name).write(content)
+        return conclude(plan, findings, self.run.folder)
 
     def _write(self, batch: str, findings: list[Finding]) -> None:
         (self.run.folder / "findings" / f"{batch}.json").write(json_bytes(list(map(asdict, findings))))

@@ -18,12 +18,15 @@ import urllib3
 import yaml
 
 from cortiflow.errors import InputError, Problems, listing
+from cortiflow.origin import Origin
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.store.store import Store, read_json
+from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
+from cortiflow_pipelines.identity import continues, identify, identify_faulty, origin_of, save_beside_upload
 from cortiflow_pipelines.kubeflow.pipeline import Cluster, compile_pipeline
+from cortiflow_pipelines.output_folder import texts_of
 from cortiflow_pipelines.plan import Plan
 from cortiflow_pipelines.running import raise_failures
 from cortiflow_pipelines.study import Study, load_study
@@ -48,13 +51,14 @@ def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wa
     problems = Problems()
     study = load_study(locate(study_file), problems)
     problems.raise_any()
-    name = study.heading.name
-    parameters = {"study": _reachable(study_file, study, Store(store)), "store": str(store)}
+    origin = _origin_in(Store(store), study, locate(study_file))
+    name = origin.label
+    parameters = {"study": _reachable(locate(study_file), origin, Store(store)), "store": str(store)}
     with _submission(server, compile_pipeline(cluster), name, parameters) as (client, options):
         if schedule:
             if getattr(study.dataset, "subjects", None):
                 display.say("Note: the study lists its subjects, so the schedule will not find new ones.")
-            _schedule(client, schedule, options)
+            _schedule(client, schedule, options, origin)
             return
         run_id = client.run_pipeline(**options).run_id
         display.say(f"Started {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
@@ -113,27 +117,24 @@ def with_seconds(cron: str) -> str:
     return " ".join(["0", *fields][-6:])
 
 
-def _reachable(study_file: str, study: Study, store: Store) -> str:
-    """The study's URI. A local file is uploaded, resolved, under a name that its content gives it."""
-    resolved = study.resolved()
-    if local := [value for value in _texts(resolved) if Path(value).is_absolute()]:
+def _origin_in(store: Store, study: Study, file: Location) -> Origin:
+    """Settled here, since pods cannot see whether a file on this computer has moved."""
+    if local := [value for value in texts_of(study.resolved()) if Path(value).is_absolute()]:
         raise InputError(f"the cluster cannot read this computer's files: {listing(local)}. Move them to S3.")
-    location = locate(study_file)
-    if not isinstance(location, LocalLocation):
-        return str(location)
-    content = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True).encode()
-    uploaded = store.root / "studies" / study.heading.name / f"{hashlib.sha256(content).hexdigest()[:16]}.yaml"
+    return identify(origin_of(study, file), store)
+
+
+def _reachable(file: Location, origin: Origin, store: Store) -> str:
+    """The study's URI. A local file is uploaded, resolved, under a name that its content and origin give it."""
+    if not isinstance(file, LocalLocation):
+        return str(file)
+    content = yaml.safe_dump(origin.settings, sort_keys=False, allow_unicode=True).encode()
+    name = hashlib.sha256(content + json_bytes(origin.model_dump())).hexdigest()[:16]
+    uploaded = store.root / "studies" / origin.name / f"{name}.yaml"
     store.initialise()
+    save_beside_upload(origin, uploaded)
     uploaded.write(content)
     return str(uploaded)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        for member in value.values():
-            yield from _texts(member)
-    elif isinstance(value, str):
-        yield value
 
 
 class _Client(kfp.Client):  # type: ignore[misc]
@@ -160,18 +161,13 @@ def _connection(server: Server) -> Iterator[Any]:
         raise ConnectionError(f"Kubeflow at {server.host} cannot be reached ({type(error).__name__}).") from None
 
 
-def _schedule(client: Any, cron: str, options: dict[str, Any]) -> None:
+def _schedule(client: Any, cron: str, options: dict[str, Any], origin: Origin) -> None:
     """Create a recurring run, and switch off the study's earlier ones on the same store."""
     earlier, page = [], ""
     while True:
         listed = client.list_recurring_runs(page_token=page, page_size=100, experiment_id=options["experiment_id"])
-        earlier += [
-            job.recurring_run_id
-            for job in listed.recurring_runs or []
-            if (job.display_name, job.status) == (options["job_name"], "ENABLED")
-            and ((job.runtime_config and job.runtime_config.parameters) or {}).get("store")
-            == options["params"]["store"]
-        ]
+        jobs = listed.recurring_runs or []
+        earlier += [job.recurring_run_id for job in jobs if _runs(job, origin, options["params"])]
         if not (page := listed.next_page_token):
             break
     created = client.create_recurring_run(cron_expression=cron, max_concurrency=1, no_catchup=True, **options)
@@ -179,6 +175,17 @@ def _schedule(client: Any, cron: str, options: dict[str, Any]) -> None:
     for recurring_run in earlier:
         client.disable_recurring_run(recurring_run)
         display.say(f"Disabled its earlier schedule, {recurring_run}.")
+
+
+def _runs(job: Any, origin: Origin, parameters: dict[str, str]) -> bool:
+    """Whether a schedule runs this study on this store. Its title does not say, since studies can share a name."""
+    scheduled = (job.runtime_config and job.runtime_config.parameters) or {}
+    if job.status != "ENABLED" or scheduled.get("store") != parameters["store"] or "study" not in scheduled:
+        return False
+    if scheduled["study"] == parameters["study"]:
+        return True
+    theirs = identify_faulty(locate(scheduled["study"]), Store(locate(parameters["store"])))
+    return theirs is not None and (theirs.id == origin.id or continues(origin, theirs))
 
 
 def _report(state: str, store: Store, run_id: str) -> None:

@@ -9,16 +9,18 @@ from typing import Any
 
 from cortiflow.compute.budget import BUDGET_SHARE, format_size, memory_budget
 from cortiflow.errors import InputError
+from cortiflow.origin import Origin
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
+from cortiflow_pipelines.destinations import RESULTS, claim_folder, find_folder
 from cortiflow_pipelines.kubeflow.batches import MOST_PODS_PER_STAGE, pack
 from cortiflow_pipelines.local import run_locally
 from cortiflow_pipelines.metrics import push_metrics
 from cortiflow_pipelines.outputs import page_of, record_run, write_outputs
 from cortiflow_pipelines.plan import Plan, Task
-from cortiflow_pipelines.running import freeze, plan_study, raise_failures
+from cortiflow_pipelines.running import freeze, plan_study, raise_failures, refuse
 from cortiflow_pipelines.stages import STAGES
 from cortiflow_pipelines.study import study_name
 from cortiflow_pipelines.worker import Failure, Resources
@@ -47,8 +49,10 @@ class KubeflowRun:
             plan, tables = plan_study(study, int(BUDGET_SHARE * min(limits["factorize"], limits["fit"])))
         except InputError as error:
             (self.folder / "problems.json").write(json_bytes(error.args))
+            (self.folder / "label").write(refuse(study, error, self.store, None, self._results).encode())
             raise
         missing = freeze(plan, tables, self.store)
+        find_folder(None, _origin(plan), self.store, self._results).mark_outdated(plan.id)
         packed = pack(missing, gpu)
         batches = {batch: keys for loop in packed.values() for batch, keys in loop.items()}
         state = {"study": plan.study["name"], "run": plan.id, "batches": batches}
@@ -99,26 +103,30 @@ class KubeflowRun:
         record: dict[str, Any]
         if (self.folder / "batches.json").is_file():
             record = self._conclude()
-            push_metrics(record["study"]["name"], self.store, record)
+            plan, _ = self.planned()
+            push_metrics(plan.label, self.store, record)
         else:
             problems = self.folder / "problems.json"
             causes = read_json(problems) if problems.is_file() else ["see the log of the plan step."]
             record = {"failures": [asdict(Failure(f"plan: {cause}", problems.is_file())) for cause in causes]}
-            push_metrics(study_name(study))
+            label = self.folder / "label"
+            push_metrics(label.read().decode() if label.is_file() else study_name(study))
         outcome = {
             name: record[name] for name in ("id", "study", "summary", "single_trials", "failures") if name in record
         }
         (self.folder / "outcome.json").write(json_bytes(outcome))
         raise_failures([Failure(**failure) for failure in record["failures"]])
-        display.say(f"Run {record['id']} succeeded. Results are in {self._results(record['study']['name'])}")
+        results = find_folder(None, _origin(plan), self.store, self._results)
+        display.say(f"Run {record['id']} succeeded. Results are in {results}")
 
     def planned(self) -> tuple[Plan, dict[str, list[str]]]:
         state = read_json(self.folder / "batches.json")
         plan = read_json(self.store.run_folder(state["study"], state["run"]) / "plan.json")
         return Plan.model_validate(plan), state["batches"]
 
-    def _results(self, study: str) -> Location:
-        return self.store.root / "results" / study
+    @property
+    def _results(self) -> Location:
+        return self.store.root / RESULTS
 
     def _conclude(self) -> dict[str, Any]:
         plan, batches = self.planned()
@@ -129,7 +137,8 @@ class KubeflowRun:
         planned = {key for keys in batches.values() for key in keys}
         record = record_run(plan, self.store, planned, self._failures(plan, batches, self.store.missing(planned)))
         if record["state"] == "succeeded":
-            write_outputs(record, self.store, self._results(plan.study["name"]))
+            origin = _origin(plan)
+            write_outputs(record, origin, self.store, claim_folder(None, origin, self.store, self._results))
             (self.folder / "published").write(b"")
         return record
 
@@ -146,6 +155,10 @@ class KubeflowRun:
             first = next(task for task in plan.tasks if task.key in missing)
             failures[first.key] = Failure(f"{first}: its pod never started. See the run's events.", False)
         return failures
+
+
+def _origin(plan: Plan) -> Origin:
+    return plan.origin or Origin.inferred(plan.model_dump())
 
 
 def has_gpu() -> bool:

@@ -8,8 +8,10 @@ from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
+from cortiflow.origin import sample_raw_files
 from cortiflow.report.stage import ReportSettings
 from cortiflow.store.location import Location, remembering_listings
+from cortiflow_pipelines.identity import origin_of
 from cortiflow_pipelines.plan import Plan, TaskGraph, estimate, new_run_id
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
 from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks, Member
@@ -54,6 +56,8 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
             "FreeSurfer's fsaverage/label/?h.cortex.label was not found, so the medial wall may hold data."
         )
     z_scoring = "within each run" if dataset.tr else "within each scan session, over training and test trials"
+    raw_files = sample_raw_files(task.model_dump(include={"labels", "sources"}) for task in tasks if task.sources)
+    origin = origin_of(survey.study, study).model_copy(update={"subjects": list(counts), "raw_files": raw_files})
     plan = Plan(
         id=new_run_id(),
         study=survey.study.resolved(),
@@ -63,6 +67,7 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
         results=results,
         analyses=graph.results,
         report=report,
+        origin=origin,
     )
     return plan, graph.tables
 

@@ -1,0 +1,209 @@
+"""The runs in a store, by study. A damaged record concerns its own run alone."""
+
+import json
+import os
+import re
+from collections.abc import Container, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from cortiflow.data.dataset import in_parallel
+from cortiflow.data.names import Names
+from cortiflow.errors import InputError
+from cortiflow.origin import Origin, is_on_s3
+from cortiflow.store.store import Store
+
+ORIGIN, PLAN, RECORD = "origin.json", "plan.json", "run.json"
+_RUN_ID = re.compile(r"\d{8}T\d{6}\.\d+-\w+")
+_PLAN_KEYS = {"id", "study", "dataset", "tasks", "results", "analyses", "report"}
+_OUTCOMES = {
+    "failed": "failed",
+    "unfinished": "is still running or was killed",
+    "damaged": "has a damaged record",
+    "succeeded": "succeeded",
+}
+
+
+class StoredRun:
+    """A run's folder in the store. Its records are read on demand."""
+
+    def __init__(self, store: Store, name: str, run_id: str) -> None:
+        self.name = name
+        self.id = run_id
+        self.folder = store.run_folder(name, run_id)
+        self.files = set(self.folder.names()) & {ORIGIN, PLAN, RECORD}
+
+    @cached_property
+    def plan(self) -> dict[str, Any] | None:
+        """None if it is missing or damaged."""
+        plan = self._read(PLAN)
+        return plan if plan.keys() >= _PLAN_KEYS else None
+
+    @cached_property
+    def record(self) -> dict[str, Any] | None:
+        """The content of `run.json`; None if it is missing or damaged."""
+        record = self._read(RECORD)
+        is_whole = record.get("state") == "succeeded" and record.keys() >= _PLAN_KEYS
+        has_failed = record.get("state") == "failed" and "tasks" in record
+        return record if is_whole or has_failed else None
+
+    @cached_property
+    def stated_origin(self) -> Origin | None:
+        """`plan.json` has a copy, but is far larger."""
+        with suppress(ValueError):
+            return Origin.model_validate(self._read(ORIGIN))
+        with suppress(ValueError):
+            return Origin.model_validate((self.plan or {}).get("origin"))
+        return None
+
+    @cached_property
+    def origin(self) -> Origin | None:
+        if self.stated_origin:
+            return self.stated_origin
+        with suppress(KeyError, TypeError, ValueError):
+            return Origin.inferred(self.plan or self.record or {})
+        return None
+
+    @property
+    def state(self) -> str:
+        """`succeeded`, `failed`, `damaged`, or `unfinished`: still running, or killed."""
+        if self.record:
+            return str(self.record["state"])
+        return "unfinished" if self.plan and RECORD not in self.files else "damaged"
+
+    @property
+    def outcome(self) -> str:
+        """The state, as the end of a sentence."""
+        return _OUTCOMES[self.state]
+
+    @property
+    def damaged_files(self) -> list[str]:
+        was_planned = PLAN in self.files or bool(self.record and self.record["tasks"])
+        checks = {PLAN: was_planned and not self.plan, RECORD: RECORD in self.files and not self.record}
+        return [name for name, is_damaged in checks.items() if is_damaged]
+
+    @property
+    def started(self) -> datetime:
+        return datetime.strptime(self.id.partition(".")[0], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
+
+    def results(self) -> dict[str, Any]:
+        """The record, if the run succeeded."""
+        if not self.record or self.state != "succeeded":
+            raise InputError(f"the run {self.id} of '{self.name}' has not succeeded: it {self.outcome}.")
+        return self.record
+
+    def _read(self, name: str) -> dict[str, Any]:
+        if name in self.files:
+            with suppress(FileNotFoundError, ValueError):  # `gc` may be removing it.
+                if isinstance(content := json.loads((self.folder / name).read()), dict):
+                    return content
+        return {}
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    id: str
+    runs: list[StoredRun]
+    """Oldest first."""
+
+    @property
+    def name(self) -> str:
+        return self.runs[-1].name
+
+    @property
+    def handle(self) -> str:
+        """A name that no other study has."""
+        return f"{self.name}-{self.id}"
+
+    @property
+    def origin(self) -> Origin | None:
+        """That of its latest run that got as far as a plan, and can be read."""
+        return next((run.origin for run in reversed(self.runs) if run.origin and run.origin.subjects), None)
+
+    @property
+    def place(self) -> str:
+        """For people to know it by: its file, or else its data."""
+        return (self.origin.file or f"data in {self.origin.root}") if self.origin else "unknown"
+
+    def latest_success(self) -> StoredRun:
+        if found := next((run for run in reversed(self.runs) if run.state == "succeeded"), None):
+            return found
+        last = self.runs[-1]
+        raise InputError(f"no run of '{self.name}' has succeeded. The last, {last.id}, {last.outcome}.")
+
+
+def stored_runs(store: Store, names: Iterable[str], known: Container[tuple[str, str]] = ()) -> list[StoredRun]:
+    """The runs under some names, oldest first, apart from the `known` pairs of name and id."""
+    places = [(name, run) for name in names for run in store.runs(name) if _RUN_ID.fullmatch(run)]
+    runs = in_parallel(lambda place: StoredRun(store, *place), [place for place in places if place not in known])
+    return sorted((run for run in runs if run.files - {ORIGIN}), key=lambda run: run.id)
+
+
+def by_study(runs: list[StoredRun]) -> list[StoredStudy]:
+    """Sort runs, given oldest first, into their studies."""
+    origins = [origin for origin in in_parallel(lambda run: run.stated_origin, runs) if origin]
+    adopters = {run_id: origin.id for origin in origins for run_id in origin.adopted}
+    groups: dict[str, list[StoredRun]] = {}
+    unclaimed = []
+    for run in runs:
+        if claim := run.stated_origin.id if run.stated_origin else adopters.get(run.id):
+            groups.setdefault(claim, []).append(run)
+        else:
+            unclaimed.append(run)
+    groups |= _inferred_studies(unclaimed)
+    for run in (run for run in unclaimed if not run.origin):
+        namesakes = [group for group in groups.values() if group[-1].name == run.name and group[0].origin]
+        (namesakes[0] if len(namesakes) == 1 else groups.setdefault(run.id[-4:], [])).append(run)
+    return [StoredStudy(study, sorted(group, key=lambda run: run.id)) for study, group in groups.items()]
+
+
+def _inferred_studies(runs: list[StoredRun]) -> dict[str, list[StoredRun]]:
+    """For runs that do not state their origin. Each joins the latest one that it could follow."""
+    groups: dict[str, list[StoredRun]] = {}
+    placed: list[tuple[StoredRun, str]] = []
+    for run in runs:
+        if run.origin:
+            study = next((study for earlier, study in reversed(placed) if _could_follow(run, earlier)), run.origin.id)
+            groups.setdefault(study, []).append(run)
+            placed.append((run, study))
+    return groups
+
+
+def _could_follow(run: StoredRun, earlier: StoredRun) -> bool:
+    """As an edit, or with the same results from data that have moved."""
+    if not (run.origin and earlier.origin) or run.name != earlier.name:
+        return False
+    if run.origin.resembles(earlier.origin):
+        return True
+    has_moved = not is_on_s3(earlier.origin.root) and not os.path.lexists(earlier.origin.root)
+    return has_moved and bool(run.plan and earlier.plan and run.plan["report"] == earlier.plan["report"])
+
+
+def studies_named(store: Store, given: str) -> list[StoredStudy]:
+    """All studies of a name, or the one with a handle."""
+    names = Names(store.studies())
+    name, _, wanted = given.rpartition("-")
+    if not names.get(given) and (found := names.get(name)):
+        matches = [study for study in by_study(stored_runs(store, [found])) if study.id == wanted.lower()]
+        if matches:
+            return matches
+    if studies := by_study(stored_runs(store, [names.find(given, "study", str(store.root))])):
+        return studies
+    raise InputError(f"there is no run of '{given}' in {store.root}.")
+
+
+def only_study(studies: list[StoredStudy]) -> StoredStudy:
+    """Of the studies of one name. Those whose records are all lost do not count."""
+    known = [study for study in studies if study.origin] or studies[-1:]
+    if len(known) > 1:
+        options = "".join(f"\n  {study.handle}  ({study.place})" for study in known)
+        raise InputError(f"{len(known)} studies in this store are named '{known[0].name}'. Name one of:{options}")
+    return known[0]
+
+
+def run_with_id(studies: list[StoredStudy], run_id: str) -> StoredRun:
+    runs = {run.id: run for study in studies for run in study.runs}
+    return runs[Names(runs).find(run_id, "run", f"the study '{studies[0].name}'")]
