@@ -3,10 +3,12 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from cortiflow.data.tables import read_number_table, read_table
+from cortiflow.data.number_tables import read_number_table
+from cortiflow.data.stimuli import read_stimuli
+from cortiflow.data.tables import read_table
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
 
@@ -43,6 +45,7 @@ cells = st.text(st.sampled_from("ab1 ,;\t\"'\néß日"), min_size=1).map(str.str
 
 @given(rows=st.lists(st.tuples(cells, cells), min_size=1, max_size=5), separator=st.sampled_from(",;\t"))
 def test_whatever_the_csv_module_writes_is_read_back(tmp_path, rows, separator):
+    assume(separator != "\t" or not any("\t" in cell and "\n" in cell for row in rows for cell in row))
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("stimulus", "text"), *rows])
     table = read_table(saved(tmp_path, text.getvalue()), ["stimulus"])
@@ -58,8 +61,16 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path, rows, separator):
         ("stimulus\ttime\n", "has no rows"),
         ("stimulus,time\na,1,5\n", "line 2: 3 values under 2 columns"),
         ("stimulus\ttime\n\na\t1 s\n", "line 3: '1 s' in column 'time' is not a number"),
-        ("stimulus\ttime\na\t1,234.5\n", "not a number"),
-        ('stimulus\ttime\na\t1\n"b\t2\nc\t3\n', "line 3: misplaced quotation mark"),
+        ("stimulus\ttime\na\t1,23,4.5\n", "not a number"),
+        ("stimulus\ttime\na\t1_2\n", "not a number"),
+        ("stimulus\ttime\na\t950\nb\t1,200\nc\t52,000\n", "line 3: '1,200' in column 'time' may be 1.2 or 1200"),
+        ("stimulus\ttime\na\t950\nb\t1.200\nc\t52.000\n", "line 3: '1.200' in column 'time' may be 1.2 or 1200"),
+        ("stimulus\ttime\na\t0.625\nb\t1,250\nc\t1.875\n", "line 3: '1,250' in column 'time' may be"),
+        ("stimulus;time;size\na;1.234;0,5\n", "may be 1.234 or 1234"),
+        ('stimulus,time\na,1\n"b,2\nc,3\n', "line 3: misplaced quotation mark"),
+        ('stimulus,time,text\na,1,"so\na,2,it\na,3,goes"\n', "line 2: misplaced quotation mark .* up to line 4"),
+        ('stimulus\ttext\tnote\na\t"so\tit"\n', "line 2: quotation marks join two cells"),
+        ("stimulus\ttime\na\t1\nb\t2\nTotal\t3\n", "line 4: this row holds the totals"),
         ("stimulus\ttime\tTime\na\t1\t2\n", "two columns named 'time'"),
     ],
 )
@@ -88,3 +99,86 @@ def test_tables_of_numbers(tmp_path, content):
 def test_ids_under_another_name_are_not_taken_for_a_feature(tmp_path):
     with pytest.raises(InputError, match="if 'stimulus_id' holds the rows' ids"):
         read_number_table(saved(tmp_path, "stimulus_id,a\n2,0.5\n1,0.7\n"))
+
+
+@pytest.mark.parametrize(
+    ("times", "sizes", "expected"),
+    [
+        (["950", "1,200", "1,052,000"], "1", [950, 1200, 1_052_000]),
+        (["950", "1,200", "3.5"], "1", [950, 1200, 3.5]),
+        (["950", "1,200", "52,000"], "0.5", [950, 1200, 52_000]),
+        (["950", "1,200", "52,000"], "0,5", [950, 1.2, 52]),
+        (["0,950", "1,200", "52,000"], "0.5", [0.95, 1.2, 52]),
+        (["9,5", "1.200", "52.000,5"], "1", [9.5, 1200, 52_000.5]),
+        (["1\u202f200,5", "1'200.5", "1,20,000"], "1", [1200.5, 1200.5, 120_000]),
+        (["0", "2.500", "125.125"], "1", [0, 2.5, 125.125]),
+        (["-", "?", "\u22122"], "1", [np.nan, np.nan, -2]),
+    ],
+)
+def test_the_other_numbers_tell_what_a_comma_means(tmp_path, times, sizes, expected):
+    content = "time\tsize\n" + "".join(f"{time}\t{sizes}\n" for time in times)
+    np.testing.assert_array_equal(read_table(saved(tmp_path, content), ["time"]).numbers("time"), expected)
+
+
+@given(
+    thousandths=st.lists(st.integers(-(10**10), 10**10), min_size=1, max_size=5),
+    decimals=st.integers(0, 3),
+    marks=st.sampled_from([(",", "."), ("", "."), ("", ","), ("\u00a0", ","), ("'", ".")]),
+)
+def test_formatted_numbers_are_read_rightly_or_called_ambiguous(tmp_path, thousandths, decimals, marks):
+    values = [round(number / 1000, decimals) for number in thousandths]
+    written = [f"{value:,.{decimals}f}".translate({ord(","): marks[0], ord("."): marks[1]}) for value in values]
+    table = read_table(saved(tmp_path, "n\ttime\n" + "".join(f"1\t{cell}\n" for cell in written)), ["time"])
+    try:
+        outcome = table.numbers("time").tolist()
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == values or (decimals in (0, 3) and "may be" in outcome)
+
+
+def test_quotation_marks_in_tab_separated_cells_are_text(tmp_path):
+    words = ['"so', "it", 'goes"', '"Yes," she said', '"', '5" disk']
+    content = "stimulus\ttext\n" + "".join(f"a\t{word}\n" for word in words) + 'a\t"two\nlines"\na\t"a\ttab"\n'
+    table = read_table(saved(tmp_path, content), ["stimulus"])
+    assert table.texts("text") == [*words, "two\nlines", "a\ttab"]
+
+
+def test_words_and_ids_are_not_missing_values(tmp_path):
+    words = ["NA", "na", "nan", "None", "null", "total"]
+    content = "stimulus\ttext\tlabels\timage\n" + "".join(f"{word}\t{word}\t{word}\tNA\n" for word in words)
+    stimuli = read_stimuli(saved(tmp_path, content + "last\tn/a\tN/A\tn/a\n"))
+    assert list(stimuli.rows.stimulus) == [*words, "last"]
+    assert list(stimuli.rows.text) == [*words, ""]
+    assert stimuli.objects.categories == ["na", "nan", "none", "null", "total"]
+    assert not any(stimuli.images)
+
+
+@pytest.mark.parametrize(("times", "line"), [(["", "2", "3"], 2), (["1", "2", "NA"], 4)])
+def test_a_missing_time_names_its_line(tmp_path, times, line):
+    with pytest.raises(InputError, match=f"line {line}: 'time' is missing"):
+        read_stimuli(saved(tmp_path, "stimulus\ttime\n" + "".join(f"a\t{time}\n" for time in times)))
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        (",a,b\ny,1.5,2\nx,3,4\n", ["y", "x"]),
+        (",0,1\n7,1.5,2\n5,3,4\n", ["7", "5"]),
+        (",Unnamed: 0,a,b\n0,7,1.5,2\n1,5,3,4\n", ["7", "5"]),
+        ("Unnamed: 0,stimulus,a,b\n8,y,1.5,2\n9,x,3,4\n", ["y", "x"]),
+        ('"a" "b"\n"y" 1.5 2\n"x" 3 4\n', ["y", "x"]),
+        ('"","a","b"\n"1",1.5,2\n"2",3,4\n', None),
+        ("0,1\n1.5,2\n3,4\n", None),
+        ("# <matrix\n#  ni_dimen = 2\n# >\n 1.5  2 \n 3  4 \n# </matrix>\n", None),
+    ],
+)
+def test_matrices_as_pandas_r_and_afni_write_them(tmp_path, content, ids):
+    found, values = read_number_table(saved(tmp_path, content, "features.csv"))
+    assert (found, values.tolist()) == (ids, [[1.5, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(("heading", "message"), [("", "may count the rows"), ("scene", "if 'scene' holds")])
+def test_a_column_that_may_be_the_ids_in_another_order_is_refused(tmp_path, heading, message):
+    file = saved(tmp_path, f"{heading},a\n1,0.1\n2,0.2\n3,0.3\n4,0.4\n")
+    with pytest.raises(InputError, match=message):
+        read_number_table(file, expected=["02", "01", "04", "03"])

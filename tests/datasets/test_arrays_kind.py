@@ -171,3 +171,9 @@ def test_timed_words_from_a_table_or_from_textgrids_are_the_same(tmp_path):
     write_table(tmp_path / "stimuli.tsv", "stimulus transcript", [(s, f"{s}.TextGrid") for s in "abc"])
     np.testing.assert_allclose(regressors(embedding), from_table, atol=1e-6)
     assert from_table[:, :2].std(0) == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("table", ["samples/sim01", "stimuli"])
+def test_a_workbook_in_place_of_a_table_says_how_to_save_it(scenes, table):
+    (scenes / f"data/{table}.tsv").rename(scenes / f"data/{table}.xlsx")
+    assert f"{table}.xlsx is a workbook, which is not read. Save its sheet as" in problems(scenes, scene_study())[0]

@@ -13,8 +13,8 @@ from PIL import Image
 
 from cortiflow.atlas.labelling import parse_summary, parse_words
 from cortiflow.data.images import read_image
+from cortiflow.data.number_tables import read_number_table
 from cortiflow.data.stimuli import read_stimuli
-from cortiflow.data.tables import read_number_table
 from cortiflow.data.transcript import read_transcript
 from cortiflow.datasets.bids.confounds import ConfoundTable
 from cortiflow.datasets.nsd.stimuli import ImageInfo
@@ -22,8 +22,8 @@ from cortiflow.errors import InputError, Problems
 from cortiflow.features.lexicon import find_lexicon
 from cortiflow.simulate.textgrid import LAYOUTS, format_textgrid
 from cortiflow.store.locate import locate
-from cortiflow.transport.covariates import read_participants
 from cortiflow.transport.directions import read_directions
+from cortiflow.transport.participants import read_participants
 from cortiflow_pipelines.study import load_study
 from studies import cohort_study, problems, ready_nsd_study, run, scene_study
 

@@ -10,6 +10,7 @@ import numpy as np
 from cortiflow.data.coco import Coco
 from cortiflow.data.model import Integers, Objects, Tokens, texts
 from cortiflow.data.names import Names
+from cortiflow.data.numbers import is_missing
 from cortiflow.data.tables import Table, read_table
 from cortiflow.errors import InputError, Problems, listing, suggestion
 from cortiflow.store.locate import locate
@@ -67,11 +68,18 @@ def read_stimuli(location: Location) -> StimulusSet:
     first_row: dict[str, int] = {}
     for row, stimulus in enumerate(stimuli):
         first = first_row.setdefault(stimulus, row)
-        if first != row and np.isnan(times[[first, row]]).any():
+        if first == row or not np.isnan(times[[first, row]]).any():
+            continue
+        if np.isnan(times).all():
             raise InputError(f"{table.where(row)}: '{stimulus}' is already on line {table.lines[first]}.")
+        raise InputError(
+            f"{table.where(first if np.isnan(times[first]) else row)}: 'time' is missing, which each of the rows "
+            f"of '{stimulus}' needs. Fill it in, or remove the row."
+        )
 
     def files(name: str) -> list[Location | None]:
-        return [locate(path.replace("\\", "/"), location.parent) if path else None for path in table.optional(name)]
+        paths = [cell.replace("\\", "/") for cell in table.texts(name)]
+        return [None if is_missing(path) else locate(path, location.parent) for path in paths]
 
     transcripts = {stimulus: file for stimulus, file in zip(stimuli, files("transcript"), strict=True) if file}
     rows = Tokens(texts(stimuli), times, texts(table.optional("text")))

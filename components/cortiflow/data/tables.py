@@ -1,28 +1,26 @@
 """Tables as people and spreadsheets save them."""
 
-import csv
-import io
-import math
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from cortiflow.data.model import Floats
 from cortiflow.data.names import Names
+from cortiflow.data.numbers import NumberError, as_number, decimal_marks, is_missing, read_numbers
+from cortiflow.data.records import records
 from cortiflow.data.text import read_text
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
 
 TABLE_SUFFIXES = (".tsv", ".csv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+HEADER_WITHIN = 50
 _MOST_BYTES = 256 << 20
-_HEADER_WITHIN = 50
-_LIKE_IDS = re.compile(
-    r"stim\w*|(.*[ ._])?ids?|(image|item|trial|file)s?([ ._]?(id|name|number))?|index", re.IGNORECASE
-)
-_EMPTY = {"", "n/a", "na", "nan"}
+_EMPTY = {"n/a", "#n/a", "<na>"}
+_TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Table:
         return [row[index] for row in self.rows]
 
     def optional(self, name: str) -> list[str]:
-        """A column in which `n/a` and its like are empty."""
+        """A column of words or ids, in which `n/a` is empty. `NA`, `nan` and `None` are words like any other."""
         return ["" if cell.lower() in _EMPTY else cell for cell in self.texts(name)]
 
     def required(self, name: str) -> list[str]:
@@ -58,23 +56,34 @@ class Table:
             raise InputError(f"{self.where(cells.index(''))}: '{name}' is empty.")
         return cells
 
-    def numbers(self, name: str) -> Floats:
-        """A column of numbers, with a decimal point or comma; NaN where it is empty."""
-        values = [as_number(cell) if cell else math.nan for cell in self.optional(name)]
-        if None in values:
-            row = values.index(None)
-            raise InputError(f"{self.where(row)}: '{self.texts(name)[row]}' in column '{name}' is not a number.")
-        return np.array(values, float)
+    def numbers(self, name: str, cells: Sequence[str] | None = None) -> Floats:
+        """A column of numbers; NaN where one is missing. Any `cells` are read in place of the column's own."""
+        try:
+            return read_numbers(self.texts(name) if cells is None else cells, lambda: self._decimal_marks)
+        except NumberError as error:
+            cell = self.texts(name)[error.row]
+            raise InputError(f"{self.where(error.row)}: '{cell}' in column '{name}' {error}") from None
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those that the columns of numbers are sure to have."""
+        marks: set[str] = set()
+        for cells in zip(*self.rows, strict=True):
+            if all(is_missing(cell) or as_number(cell) is not None for cell in cells):
+                marks |= decimal_marks(cells)
+        return marks
 
 
 def read_table(location: Location, required: Collection[str], allow_empty: bool = False) -> Table:
     """A table whose header has the `required` columns. Empty rows and any title above it are skipped."""
-    text = read_text(location, _MOST_BYTES)
+    text = table_text(location)
+    spaced = {name.replace("_", " "): name for name in required}
     found = []
     for separator in _separators(location):
-        for line, cells in islice(_records(text, separator, location, strict=False), _HEADER_WITHIN):
-            if {cell.lower() for cell in cells} >= set(required):
-                found.append((separator, line, [cell.lower() for cell in cells]))
+        for line, cells in islice(records(text, separator, location, strict=False), HEADER_WITHIN):
+            header = [spaced.get(cell.lower(), cell.lower()) for cell in cells]
+            if set(header) >= set(required):
+                found.append((separator, line, header))
                 break
     if not found:
         first = text.strip().partition("\n")[0].strip()[:80]
@@ -82,72 +91,52 @@ def read_table(location: Location, required: Collection[str], allow_empty: bool 
             f"{location} has no header with the columns {listing(required)}, separated by tabs, commas or "
             f"semicolons. Its first line is {first!r}."
         )
-    table = _table(location, text, *max(found, key=lambda header: len(header[2])))
+    table = table_below(location, text, *max(found, key=lambda header: len(header[2])))
     if not (table.rows or allow_empty):
         raise InputError(f"{location} has no rows.")
     return table
 
 
-def read_number_table(location: Location, key: str = "stimulus") -> tuple[list[str] | None, Floats]:
-    """The column `key`, if there is one, and the other columns. A header is needed only for that."""
-    text = read_text(location, _MOST_BYTES)
-    if re.search(rf'(?im)(^|[\t,;|])[" ]*{key}[" ]*($|[\t,;|\r])', text):
-        table = read_table(location, [key])
-    else:
-        last = text.strip().rpartition("\n")[2]
-        separator = next((mark for mark in "\t;,|" if mark in last), " ")
-        line, cells = next(_records(text, separator, location), (0, []))
-        has_header = any(as_number(cell) is None for cell in cells)
-        if ids := [cell for cell in cells if _LIKE_IDS.fullmatch(cell)]:
-            raise InputError(f"{location}: if '{ids[0]}' holds the rows' ids, name it '{key}'; else rename it.")
-        names = cells if has_header else [str(number + 1) for number in range(len(cells))]
-        table = _table(location, text, separator, line * has_header, names)
-    columns = [table.numbers(name) for name in table.header if name not in ("", key)]
-    if not (columns and table.rows):
-        raise InputError(f"{location} has no columns of numbers.")
-    return table.required(key) if key in table else None, np.stack(columns, axis=1)
+def table_text(location: Location) -> str:
+    """The content of a table's file. A workbook in its place gets advice on how to save it."""
+    stem = location.name.rpartition(".")[0]
+    if location.name.lower().endswith(WORKBOOK_SUFFIXES):
+        raise _workbook_error(location.require_file(), stem)
+    if not location.is_file():
+        refuse_workbook(location.parent, stem)
+    return read_text(location, _MOST_BYTES)
 
 
-def _table(location: Location, text: str, separator: str, header_line: int, header: list[str]) -> Table:
+def table_below(location: Location, text: str, separator: str, header_line: int, header: list[str]) -> Table:
+    """The rows of `text` that follow the line `header_line`."""
     rows, lines = [], []
-    for line, cells in _records(text, separator, location, after=header_line):
+    for line, cells in records(text, separator, location, after=header_line):
         if any(cells[len(header) :]):
             raise InputError(
                 f"{location}, line {line}: {len(cells)} values under {len(header)} columns. "
                 f"Put quotes around a value that holds {separator!r}."
             )
-        rows.append(cells + [""] * (len(header) - len(cells)))
+        if len(cells) < len(header) and separator == "\t" and any("\t" in cell for cell in cells):
+            raise InputError(f"{location}, line {line}: quotation marks join two cells. Remove them.")
+        rows.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
         lines.append(line)
+    if _ends_in_totals(rows):
+        raise InputError(f"{location}, line {lines[-1]}: this row holds the totals of the others. Remove it.")
     return Table(location, header, rows, lines)
+
+
+def _ends_in_totals(rows: list[list[str]]) -> bool:
+    """A stimulus may be named `total`, so the row's numbers must be the sums too."""
+    if len(rows) < 3 or rows[-1][0].lower().rstrip(":") not in _TOTALS:
+        return False
+    columns = [[as_number(cell) or 0 for cell in cells] for cells in zip(*rows, strict=True)]
+    totals = np.array([values[-1] for values in columns])
+    sums = np.array([sum(values[:-1]) for values in columns])
+    return bool(totals.any() and np.allclose(totals[totals != 0], sums[totals != 0], rtol=1e-3))
 
 
 def _separators(location: Location) -> str:
     return ",;\t|" if location.name.lower().endswith(".csv") else "\t,;|"
-
-
-def _records(
-    text: str, separator: str, location: Location, strict: bool = True, after: int = 0
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the number of its last line."""
-    lines = islice(io.StringIO(text, newline=""), after, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    start = 0
-    try:
-        for record in reader:
-            cells, start = [cell.strip() for cell in record], reader.line_num
-            if any(cells):
-                yield after + start, cells
-    except csv.Error as error:
-        if strict:
-            raise InputError(f"{location}, line {after + start + 1}: misplaced quotation mark ({error}).") from error
-
-
-def as_number(cell: str) -> float | None:
-    try:
-        value = float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
 
 
 def find_table(folder: Location, stem: str) -> Location | None:
@@ -156,3 +145,15 @@ def find_table(folder: Location, stem: str) -> Location | None:
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0]} and {found[1]}. Keep one.")
     return folder / found[0] if found else None
+
+
+def refuse_workbook(folder: Location, stem: str) -> None:
+    """For a table that was not found: if a workbook has its name, say how to save that."""
+    names = Names(folder.names())
+    for suffix in WORKBOOK_SUFFIXES:
+        if name := names.get(stem + suffix):
+            raise _workbook_error(folder / name, stem)
+
+
+def _workbook_error(location: Location, stem: str) -> InputError:
+    return InputError(f"{location} is a workbook, which is not read. Save its sheet as 'CSV UTF-8', named {stem}.csv.")

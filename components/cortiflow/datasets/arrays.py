@@ -1,5 +1,6 @@
 """Anyone's own data: an array of responses per subject, and tables that say what its rows are."""
 
+import unicodedata
 from collections import Counter
 from typing import Literal
 
@@ -10,9 +11,10 @@ from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_a
 from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, Subject
 from cortiflow.data.model import Floats, Samples, texts
 from cortiflow.data.names import Names
+from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.settings import Several, StudyPath
 from cortiflow.data.stimuli import StimulusSet, known_stimuli, read_stimuli
-from cortiflow.data.tables import Table, find_table, read_table
+from cortiflow.data.tables import Table, find_table, read_table, refuse_workbook
 from cortiflow.errors import InputError, Problems
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
@@ -43,14 +45,13 @@ class Arrays(DatasetKind):
         files = files_by_stem(folder)
         if not files:
             raise InputError(f"{folder} holds no response files, such as sub-01.npy.")
-        shared = find_table(root, "samples")
         own_tables = root / (Names(root.names()).get("samples") or "samples")
         parsed: dict[str, Samples] = {}
         for given in self.subjects or files:
             with problems.collect():
                 file = only_file(files, given, "subject", folder)
                 name = Names(files).find(given, "subject")
-                table = find_table(own_tables, name) or shared
+                table = _table_of(own_tables, name) or _table_of(root, "samples")
                 if table is None:
                     lack = f"{name} has no samples: {root} has neither samples.tsv nor samples/{name}.tsv."
                     if self.subjects or not own_tables.names():
@@ -112,13 +113,21 @@ class Arrays(DatasetKind):
                 times[row] = seen[run] * self.tr
                 seen[run] += 1
         elif missing.any():
-            raise InputError(f"{table.where(int(missing.argmax()))}: 'time' is empty.")
+            raise InputError(f"{table.where(int(missing.argmax()))}: 'time' is missing, but other rows have one.")
         return times
+
+
+def _table_of(folder: Location, stem: str) -> Location | None:
+    if (table := find_table(folder, stem)) is None:
+        refuse_workbook(folder, stem)
+    return table
 
 
 def _labels(table: Table, name: str) -> list[str]:
     """A column that is filled in every row or in none."""
-    cells = table.optional(name)
+    cells = [unicodedata.normalize("NFKC", cell) for cell in table.optional(name)]
+    if all(is_missing(cell) or as_number(cell) is not None for cell in cells):
+        cells = ["" if is_missing(cell) else cell.removesuffix(".0") for cell in cells]
     if any(cells) and not all(cells):
         raise InputError(f"{table.where(cells.index(''))}: '{name}' is empty, but other rows have one.")
     return [cell.casefold() for cell in cells]

@@ -10,9 +10,9 @@ from cortiflow.data.arrays import ArrayFile, array_suffix, files_by_stem, only_f
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Numbered
 from cortiflow.data.names import Names
+from cortiflow.data.number_tables import is_number_table, read_number_table
 from cortiflow.data.settings import StudyPath
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.data.tables import TABLE_SUFFIXES, read_number_table
 from cortiflow.errors import InputError
 from cortiflow.features.base import Extracted, Needs, PlainFeature
 from cortiflow.store.locate import locate
@@ -32,9 +32,11 @@ class Array(PlainFeature):
         catalogue, rows = stimuli.catalogue, len(stimuli.rows)
         if location.names() and not array_suffix(location.name):
             location, catalogue = only_file(files_by_stem(location), stimuli.name, "file for", location), None
-        elif len(dataset.stimulus_sets) > 1 and not catalogue and not (_is_table(location) and dataset.tr is None):
+        elif (
+            len(dataset.stimulus_sets) > 1 and not catalogue and not (is_number_table(location) and dataset.tr is None)
+        ):
             raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
-        named = _is_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
+        named = is_number_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
         if not stimuli.ordered and not named:
             raise InputError(f"{location} needs a column 'stimulus', or the dataset a table 'stimuli' for its order.")
         with ExitStack() as stack:
@@ -57,16 +59,12 @@ class Array(PlainFeature):
         )
 
     def _open(self, location: Location, events: Events, stack: ExitStack) -> ArrayFile:
-        if not _is_table(location):
+        if not is_number_table(location):
             return stack.enter_context(open_array(location, self.variable))
-        ids, values = read_number_table(location)
+        ids, values = read_number_table(location, expected=list(events.stimulus))
         if ids is not None and ids != list(events.stimulus):
             rows, names = {stimulus: row for row, stimulus in enumerate(ids)}, Names(ids)
             if len(rows) < len(ids):
                 raise InputError(f"{location} repeats stimuli, so its rows must be in the order of the stimuli table.")
             values = values[[rows[names.find(name, "stimulus", str(location))] for name in events.stimulus]]
         return ArrayFile(values.shape, values.__getitem__, streams=False)
-
-
-def _is_table(location: Location) -> bool:
-    return location.name.lower().endswith(TABLE_SUFFIXES)

@@ -14,8 +14,9 @@ from cortiflow.data.names import Names
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import RunningSpread
 from cortiflow.task import Job
-from cortiflow.transport.covariates import Covariates, relation
+from cortiflow.transport.covariates import relation
 from cortiflow.transport.group import GROUP_FILE, Group
+from cortiflow.transport.participants import Covariates
 
 
 class CohortSettings(Settings):

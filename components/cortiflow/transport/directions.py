@@ -6,8 +6,8 @@ import numpy as np
 
 from cortiflow.data.arrays import open_array
 from cortiflow.data.model import Floats
-from cortiflow.data.tables import TABLE_SUFFIXES, read_number_table, read_table
-from cortiflow.errors import InputError
+from cortiflow.data.number_tables import is_number_table, read_named_columns
+from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
 
 
@@ -16,11 +16,13 @@ def read_directions(location: Location, n_features: int, features: Sequence[str]
 
     Such a table's columns are taken in order, unless they are headed by the names of the `features`.
     """
-    if location.name.lower().endswith(TABLE_SUFFIXES):
-        names, values = read_number_table(location, "name")
-        columns = [feature.casefold() for feature in features]
-        if names and not set(columns).isdisjoint(read_table(location, ["name"]).header):
-            values = np.stack(list(map(read_table(location, ["name", *columns]).numbers, columns)), axis=1)
+    if is_number_table(location):
+        names, header, values = read_named_columns(location, "name")
+        wanted = [feature.lower() for feature in features]
+        if not set(wanted).isdisjoint(header):
+            if lacking := [feature for feature in wanted if feature not in header]:
+                raise InputError(f"{location} has no header with the columns {listing(lacking)}.")
+            values = values[:, [header.index(feature) for feature in wanted]]
     else:
         with open_array(location) as file:
             names, values = None, file.read(slice(None)).astype(float)

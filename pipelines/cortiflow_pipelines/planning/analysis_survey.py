@@ -14,9 +14,9 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.labels import label_files
 from cortiflow.surface.routes import Surface
-from cortiflow.transport.covariates import Covariates, read_participants
 from cortiflow.transport.directions import read_directions
 from cortiflow.transport.group import Group
+from cortiflow.transport.participants import Covariates, read_participants
 from cortiflow.transport.tuning_stage import FEWEST_FOLDS
 from cortiflow_pipelines.analyses import Atlas, OfWeights, Transport
 from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey

@@ -1,0 +1,139 @@
+"""Tables that hold a matrix, with or without a header and a column of ids."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from cortiflow.data.model import Floats
+from cortiflow.data.numbers import as_number, is_missing
+from cortiflow.data.records import records
+from cortiflow.data.tables import (
+    HEADER_WITHIN,
+    TABLE_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    Table,
+    read_table,
+    table_below,
+    table_text,
+)
+from cortiflow.errors import InputError
+from cortiflow.store.location import Location
+
+_LIKE_IDS = re.compile(r"stim\w*|(.*[ ._])?ids?|(image|item|trial|file)s?([ ._]?(id|name|number))?|index")
+_UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.\d+")  # The last two are how pandas and readr save it again.
+_COMMENT = re.compile(r"(?m)^#(?!N/A)[^\r\n]*")
+_FEWEST_IDS = 4  # Fewer numbers may equal the ids by chance.
+
+
+def is_number_table(location: Location) -> bool:
+    """Whether a file is for `read_number_table`. AFNI writes `.1D`."""
+    return location.name.lower().endswith((*TABLE_SUFFIXES, ".txt", ".1d", *WORKBOOK_SUFFIXES))
+
+
+def read_number_table(
+    location: Location, key: str = "stimulus", expected: Sequence[str] = ()
+) -> tuple[list[str] | None, Floats]:
+    """Read the rows' ids, if the table has them, and its numbers.
+
+    Parameters
+    ----------
+    location : Location
+        The table. It needs a header only if it has ids.
+    key : str
+        The column of ids. Without it they are in the column that has no name, as pandas and R write them,
+        unless that only counts the rows.
+    expected : sequence of str
+        The ids that rows without any would be matched with, in order. A column that may be these is refused.
+
+    Returns
+    -------
+    ids : list of str, or None
+    values : ndarray of shape (rows, columns)
+    """
+    ids, _, values = read_named_columns(location, key, expected)
+    return ids, values
+
+
+def read_named_columns(
+    location: Location, key: str, expected: Sequence[str] = ()
+) -> tuple[list[str] | None, list[str], Floats]:
+    """As `read_number_table`, with the columns' lower-case names between the ids and the values."""
+    text = table_text(location)
+    if re.search(rf'(?im)(^|[\t,;|\r])[" ]*{key}[" ]*($|[\t,;|\r])', text):
+        table = read_table(location, [key])
+    else:
+        table = _without_key(location, text)
+    names = [name for name in table.header if name != key and not _UNNAMED.fullmatch(name)]
+    if not (names and table.rows):
+        raise InputError(f"{location} has no columns of numbers.")
+    ids = table.required(key) if key in table else _unnamed_ids(table, key, list(expected))
+    return ids, names, np.stack([table.numbers(name) for name in names], axis=1)
+
+
+def _without_key(location: Location, text: str) -> Table:
+    """The header, if there is one, is the last line before the numbers that is no comment."""
+    text = _COMMENT.sub("", text)
+    last = next((line for line in reversed(text.splitlines()) if re.search(r"\d", line)), "")
+    separator = next((mark for mark in "\t;,|" if mark in last), " ")
+    top = list(islice(records(text, separator, location), HEADER_WITHIN))
+    if not top:
+        raise InputError(f"{location} has no columns of numbers.")
+    first = next((number for number, (_, cells) in enumerate(top) if _holds_values(cells)), min(1, len(top) - 1))
+    if first == 0 and len(top) > 1 and _is_default_header(top[0][1], top[1][1]):
+        first = 1
+    line, cells = top[first]
+    if first == 0:
+        width = max(number for _, row in top for number, cell in enumerate(row, 1) if cell)
+        return table_below(location, text, separator, line - 1, [f"#{number + 1}" for number in range(width)])
+    line, header = top[first - 1]
+    if len(header) == len(cells) - 1 and cells[-1]:  # R leaves out the heading of its row names.
+        header = ["", *header]
+    return table_below(location, text, separator, line, [name.lower() for name in header])
+
+
+def _holds_values(cells: list[str]) -> bool:
+    """Whether a row is all numbers, apart from an id."""
+    numbers = sum(as_number(cell) is not None for cell in cells)
+    words = sum(not is_missing(cell) for cell in cells) - numbers
+    return numbers > 0 and words <= 1
+
+
+def _is_default_header(cells: list[str], below: list[str]) -> bool:
+    """pandas numbers the columns that it has no names for, after the heading of any index."""
+    if _counts(cells[1:], 0) and as_number(cells[0]) is None:
+        return True
+    return len(cells) > 1 and _counts(cells, 0) and not all(cell.isdecimal() for cell in below)
+
+
+def _counts(cells: Sequence[str], first: int) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, first))
+
+
+def _unnamed_ids(table: Table, key: str, expected: list[str]) -> list[str] | None:
+    found = []
+    wanted = [name.lstrip("0") for name in expected]
+    for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
+        unnamed = _UNNAMED.fullmatch(name)
+        if unnamed and any(cells) and not (_counts(cells, 0) or _counts(cells, 1)):
+            found.append(list(cells))
+        elif _LIKE_IDS.fullmatch(name) or (not unnamed and _same_ids(cells, wanted)):
+            raise InputError(
+                f"{table.location}: if '{name}' holds the rows' ids, name it '{key}'. If not, add a column '{key}'."
+            )
+        elif _same_ids(cells, wanted) and [cell.lstrip("0") for cell in cells] != wanted:
+            raise InputError(
+                f"{table.location}: its column without a name may count the rows or hold their ids, which are in "
+                f"another order. Name it '{key}' if it holds ids; else remove it."
+            )
+    if len(found) > 1:
+        raise InputError(f"{table.location} has {len(found)} columns without a name. Name that of the ids '{key}'.")
+    if found and "" in found[0]:
+        raise InputError(f"{table.where(found[0].index(''))}: the row has no id.")
+    return found[0] if found else None
+
+
+def _same_ids(cells: Sequence[str], wanted: list[str]) -> bool:
+    """In any order. Spreadsheets drop leading zeros, so `wanted` has none."""
+    return len(cells) == len(wanted) >= _FEWEST_IDS and {cell.lstrip("0") for cell in cells} == set(wanted)
