@@ -10,7 +10,7 @@ import nibabel
 import numpy as np
 import scipy.sparse
 
-from cortiflow.data.transcript import PHONEMES
+from cortiflow.data.phones import PHONEMES
 from cortiflow.simulate.stories import evoked
 from cortiflow.simulate.textgrid import LAYOUTS, format_textgrid
 

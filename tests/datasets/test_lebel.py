@@ -10,7 +10,8 @@ import scipy.stats
 import yaml
 
 import brute_force
-from cortiflow.data.transcript import PHONEMES, read_transcript
+from cortiflow.data.phones import PHONEMES
+from cortiflow.data.transcript import read_transcript
 from cortiflow.datasets.lebel import Lebel
 from cortiflow.errors import Problems
 from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES

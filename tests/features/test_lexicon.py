@@ -72,3 +72,9 @@ def test_a_word_is_the_mean_of_its_pieces(real_data, tmp_path, model, space):
     expected = [table.weight[ids].mean(0).detach().numpy() for ids in pieces]
     np.testing.assert_allclose(vectors_of(f"hf:{model}", tmp_path, words)[0], expected, atol=1e-6)
     assert len(find_lexicon(f"hf:{model}").settings.model.partition("@")[2]) == 40
+
+
+def test_entries_are_found_however_their_accents_and_apostrophes_are_encoded(tmp_path):
+    (tmp_path / "vectors.txt").write_text("cafe\u0301 1\ndon\u2019t 2\n\u095b\u0930\u093e 3\n\ufb01n 4\n", "utf-8")
+    vectors, _ = vectors_of(tmp_path / "vectors.txt", tmp_path, ["café", "don't", "\u091c\u093c\u0930\u093e", "fin"])
+    assert vectors.ravel().tolist() == [1, 2, 3, 4]

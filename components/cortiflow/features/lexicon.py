@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import pyarrow as pa
 from cortiflow.data.arrays import hdf5_datasets
 from cortiflow.data.model import Flags, Floats
 from cortiflow.data.settings import Settings
+from cortiflow.data.words import plain
 from cortiflow.errors import InputError
 from cortiflow.features.pretrained import HUB_PREFIX, find_model
 from cortiflow.store.artifact import Artifact
@@ -90,8 +92,10 @@ def look_up(artifact: Artifact, words: list[str]) -> tuple[Floats, Flags]:
         pieces = [encoding.ids for encoding in encodings]
     else:
         entries = list(enumerate(artifact.table("words")["word"].to_pylist()))[::-1]
-        rows = {word.lower(): row for row, word in entries} | {word: row for row, word in entries}
-        pieces = [[rows[word]] if word in rows else [] for word in words]
+        exact = {word: row for row, word in entries}
+        alike = {_folded(word): row for row, word in entries}
+        rows = [exact.get(word, alike.get(_folded(word))) for word in words]
+        pieces = [[] if row is None else [row] for row in rows]
     table = artifact.array("vectors")
     counts = np.array([len(ids) for ids in pieces], int)
     vectors = np.zeros((len(words), table.shape[1]), np.float32)
@@ -99,6 +103,11 @@ def look_up(artifact: Artifact, words: list[str]) -> tuple[Floats, Flags]:
         used, index = np.unique(list(chain.from_iterable(pieces)), return_inverse=True)
         np.add.at(vectors, np.repeat(np.arange(len(words)), counts), np.asarray(table.oindex[used, :])[index])
     return vectors / np.maximum(counts, 1, dtype=np.float32)[:, None], counts > 0
+
+
+def _folded(word: str) -> str:
+    """Alike for spellings that differ in letter case, in how accents are encoded, or in ligatures and widths."""
+    return word.lower() if word.isascii() else plain(unicodedata.normalize("NFKC", word))
 
 
 def _input_embeddings(model: str, job: Job) -> tuple[Floats, str]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Tokens
+from cortiflow.data.phones import PHONEMES
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.data.transcript import PHONEMES
-from cortiflow.errors import InputError
+from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Extracted, Needs, PlainFeature, count_words
 from cortiflow.task import Job
 
@@ -32,7 +32,12 @@ class Speech(PlainFeature):
         words, phones = (job.table("texts", Tokens, name) for name in ("words", "phones"))
         words = words.select(np.isfinite(words.time))
         if lacking := set(words.stimulus) - set(phones.stimulus):
-            raise InputError(f"'{min(lacking)}' has words, but no tier 'phone' with ARPAbet phonemes.")
+            raise InputError(f"'{min(lacking)}' has words, but no tier 'phone' with English phones.")
+        if len(foreign := phones.select(~np.isin(phones.text, PHONEMES))):
+            raise InputError(
+                f"'{foreign.stimulus[0]}' has the phones {listing(dict.fromkeys(foreign.text))}, but speech features "
+                "count those of English, in ARPAbet, IPA or SAMPA. For other languages, use an 'array' feature."
+            )
         values = np.zeros((len(phones) + len(words), _WIDTH), np.float32)
         values[np.arange(len(phones)), [PHONEMES.index(phone) for phone in phones.text]] = 1
         values[: len(phones), _PHONEME_RATE] = 1

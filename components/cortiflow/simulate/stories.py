@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cortiflow.data.transcript import PHONEMES
+from cortiflow.data.phones import PHONEMES
 from cortiflow.simulate.textgrid import LAYOUTS, format_textgrid
 
 Array = NDArray[Any]
