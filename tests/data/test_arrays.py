@@ -1,11 +1,16 @@
+from contextlib import ExitStack
+
 import h5py
 import nibabel
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 import zarr
+from nibabel import cifti2
 
-from cortiflow.data.arrays import open_array
+from cortiflow.data.arrays import files_by_stem, open_array
+from cortiflow.data.responses import RawFiles
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
@@ -22,11 +27,59 @@ def write_hdf5(path, values=VALUES, **attributes):
 
 def write_matlab_73(path):
     write_hdf5(path, VALUES.T, MATLAB_class="single")
+    mark_as_matlab_73(path)
+
+
+def mark_as_matlab_73(path):
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
 
 
+def write_sparse_matlab_73(path):
+    matrix = scipy.sparse.csc_array(VALUES)
+    with h5py.File(path, "w", userblock_size=512) as file:
+        group = file.create_group("counts")
+        group.attrs.update(MATLAB_class="double", MATLAB_sparse=len(VALUES))
+        group.update(data=matrix.data, ir=matrix.indices.astype(np.uint64), jc=matrix.indptr.astype(np.uint64))
+    mark_as_matlab_73(path)
+
+
+def write_glmsingle_hdf5(path, in_matlab):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["R2"] = VOLUMES[..., 0]
+        if in_matlab:
+            file.create_dataset("modelmd", data=VOLUMES.T).attrs["MATLAB_class"] = "single"
+        else:
+            file["betasmd"] = VOLUMES
+    if in_matlab:
+        mark_as_matlab_73(path)
+
+
+def write_parcels(path, samples):
+    vertices = cifti2.BrainModelAxis.from_surface(np.arange(24), 30, "CortexLeft")
+    parcels = cifti2.ParcelsAxis.from_brain_models([(f"area{n}", vertices[n : n + 1]) for n in range(24)])
+    samples = samples or parcels
+    cifti2.Cifti2Image(VALUES[: len(samples)], (samples, parcels)).to_filename(path)
+
+
+def write_gifti_with_vertices(path):
+    vertices = nibabel.gifti.GiftiDataArray(np.arange(24, dtype=np.int32), "NIFTI_INTENT_NODE_INDEX")
+    path.write_bytes(nibabel.GiftiImage(darrays=[vertices, *map(nibabel.gifti.GiftiDataArray, VALUES)]).to_bytes())
+
+
 WRITERS = {
+    "afni.nii.gz": lambda path: nibabel.save(nibabel.Nifti1Image(VOLUMES[..., None, :], np.eye(4)), path),
+    "afni.gii.dset": write_gifti_with_vertices,
+    "a.ptseries.nii": lambda path: write_parcels(path, cifti2.SeriesAxis(0, 2, 50)),
+    "a.pscalar.nii": lambda path: write_parcels(path, cifti2.ScalarAxis(["beta"] * 50)),
+    "csr.npz": lambda path: scipy.sparse.save_npz(path, scipy.sparse.csr_array(VALUES)),
+    "coo.npz": lambda path: scipy.sparse.save_npz(path, scipy.sparse.coo_matrix(VALUES)),
+    "sparse.mat": lambda path: scipy.io.savemat(path, {"x": scipy.sparse.csc_array(VALUES), "names": ["ab", "cd"]}),
+    "sparse73.mat": write_sparse_matlab_73,
+    "glmsingle.hdf5": lambda path: write_glmsingle_hdf5(path, in_matlab=False),
+    "glmsingle73.mat": lambda path: write_glmsingle_hdf5(path, in_matlab=True),
+    "glmsingle.mat": lambda path: scipy.io.savemat(path, {"modelmd": VALUES.T, "HRFindex": np.ones(24)}),
+    "glmsingle.npz": lambda path: np.savez(path, betasmd=VOLUMES, R2=VOLUMES[..., 0], noisepool=None),
     "c.npy": lambda path: np.save(path, VALUES),
     "fortran.npy": lambda path: np.save(path, np.asfortranarray(VALUES).astype(">f8")),
     "a.npz": lambda path: np.savez_compressed(path, run=np.arange(50), y=VALUES),
@@ -92,3 +145,37 @@ def test_pickles_and_dangling_links_are_refused(tmp_path):
     (tmp_path / "link.npy").symlink_to(tmp_path / "annex")
     with pytest.raises(InputError, match="datalad get"):
         read_all(tmp_path / "link.npy")
+
+
+def test_what_cannot_be_responses_says_what_to_do(tmp_path):
+    write_parcels(tmp_path / "a.pconn.nii", None)
+    np.save(tmp_path / "TYPED.npy", {"betasmd": VOLUMES})
+    for name, advice in {
+        "a.pconn.nii": "not a series",
+        "TYPED.npy": "wanthdf5",
+        "a+tlrc.HEAD": "3dAFNItoNIFTI",
+    }.items():
+        with pytest.raises(InputError, match=advice):
+            read_all(tmp_path / name)
+
+
+def test_names_are_read_from_under_any_suffix(tmp_path):
+    names = ["a.dtseries.nii", "b.32k_fs_LR.dscalar.nii", "c.ptseries.nii", "d+tlrc.nii.gz", "e.shape.gii", "f.1.NPY"]
+    for name in names:
+        (tmp_path / name).touch()
+    assert list(files_by_stem(locate(tmp_path))) == ["a", "b", "c", "d", "e", "f.1"]
+
+
+def test_a_large_offset_is_taken_off_alike_by_rows_and_by_columns(tmp_path):
+    values = 1e9 * np.arange(1, 25) + VALUES
+    values[:10, 3] = np.nan
+    values[0, 4] = np.inf
+    values[:, 5] = np.nan
+    np.save(tmp_path / "a.npy", values)
+    raw = RawFiles(variables=[None], rows=[(0, 50)], mask=None, centred=True)
+    with ExitStack() as stack:
+        (file,) = raw.open({"file 0": locate(tmp_path / "a.npy")}, stack)
+        by_rows = np.vstack([file.read(slice(0, 7)), file.read(slice(7, 50))]).astype(np.float32)
+        by_columns = np.hstack([file.columns(slice(0, 4)), file.columns(slice(4, 24))]).astype(np.float32)
+    np.testing.assert_array_equal(by_rows, by_columns)
+    np.testing.assert_allclose(by_rows - by_rows[-1], values - values[-1], atol=1e-6)

@@ -1,10 +1,13 @@
+import nibabel
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
 from cortiflow.errors import InputError
+from cortiflow.simulate.bids import Scanner, simulate_trials
 from cortiflow.simulate.textgrid import format_textgrid
-from studies import artifact, computed, problems, run, scene_study
+from studies import artifact, computed, picture_study, problems, run, scene_study
 
 
 def write_table(path, header, rows):
@@ -177,3 +180,44 @@ def test_timed_words_from_a_table_or_from_textgrids_are_the_same(tmp_path):
 def test_a_workbook_in_place_of_a_table_says_how_to_save_it(scenes, table):
     (scenes / f"data/{table}.tsv").rename(scenes / f"data/{table}.xlsx")
     assert f"{table}.xlsx is a workbook, which is not read. Save its sheet as" in problems(scenes, scene_study())[0]
+
+
+def test_speech_features_refuse_the_phones_of_another_language(tmp_path):
+    tiers = {"words": [(0, 3, "rue")], "phones": [(0, 1, "ʁ"), (1, 2, "y"), (2, 3, "ø")]}
+    (tmp_path / "a.TextGrid").write_text(format_textgrid(tiers, "short"), "utf-8")
+    write_table(tmp_path / "stimuli.tsv", "stimulus transcript", [(story, "a.TextGrid") for story in "abc"])
+    rows = [(story, "test" if story == "c" else "train", 1.5 * t) for story in "abc" for t in range(60)]
+    write_table(tmp_path / "samples.tsv", "stimulus split time", rows)
+    (tmp_path / "responses").mkdir()
+    np.save(tmp_path / "responses/s.npy", np.random.default_rng(0).normal(size=(180, 4)))
+    with pytest.raises(InputError, match="'a' has the phones /ʁ/, /ø/, but speech features count those of English"):
+        run(tmp_path, continuous_study({"kind": "speech"}, [1]))
+
+
+def test_offsets_hemisphere_files_and_unnamed_ids_change_no_score(scenes):
+    data, study = scenes / "data", scene_study(subjects=["sim01"])
+    before = run(scenes, study).map("sim01", "joint")
+    responses = np.load(data / "responses/sim01.npy")
+    stimuli = [row[0] for row in read_rows(data / "stimuli.tsv")]
+    pd.DataFrame(np.load(data / "visual.npy"), stimuli).sample(frac=1, random_state=0).to_csv(data / "visual.csv")
+    study["features"]["visual"]["path"] = "data/visual.csv"
+    for order in "CF":  # The first is read by columns; the second is copied by rows.
+        np.save(data / "responses/sim01.npy", np.asarray(responses.astype(float) + 1e9, order=order))
+        np.testing.assert_allclose(run(scenes, study).map("sim01", "joint"), before, atol=1e-4)
+    (data / "responses/sim01.npy").unlink()
+    for side, half in zip("LR", np.hsplit(responses.astype(np.float32), [40]), strict=True):
+        image = nibabel.GiftiImage(darrays=[nibabel.gifti.GiftiDataArray(half.T)])
+        image.to_filename(data / f"responses/sim01.{side}.func.gii")
+    finished = run(scenes, study)
+    np.testing.assert_allclose(finished.map("sim01", "joint"), before, atol=1e-4)
+    assert finished.targets["hemisphere"].to_pylist() == ["L"] * 40 + ["R"] * 50
+
+
+def test_betas_of_float64_scans_stay_in_percent(tmp_path):
+    simulate_trials(tmp_path / "data", Scanner(), n_sessions=1)
+    (before,) = run(tmp_path, picture_study()).betas("01").values()
+    for path in (tmp_path / "data").rglob("*preproc_bold.nii.gz"):
+        image = nibabel.load(path)
+        nibabel.Nifti1Image(image.get_fdata(), image.affine, image.header, dtype=np.float64).to_filename(path)
+    (after,) = run(tmp_path, picture_study()).betas("01").values()
+    np.testing.assert_allclose(after[:], before[:], atol=1e-3)

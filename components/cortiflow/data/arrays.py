@@ -1,40 +1,42 @@
 """Arrays of numbers in the formats that users bring, read a block of rows at a time."""
 
-import gzip
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import IO, Any
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cortiflow.data.array_file import ArrayFile, loaded_once, read_columns
+from cortiflow.data.brain_images import open_gifti, open_image
 from cortiflow.data.names import Names
-from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
 
-
-@dataclass(frozen=True)
-class ArrayFile:
-    shape: tuple[int, ...]
-    read: Callable[[slice], NDArray[Any]]
-    """Reads a range of the first axis."""
-    streams: bool = True
-    """False if the format must be loaded whole."""
-    targets: Targets | None = None
-    """For a brain image, where its columns are."""
-    is_whole: Callable[[], bool] = lambda: True
-    """False if a format of many files may still be arriving."""
-    columns: Callable[[slice], NDArray[Any]] | None = None
-    """Reads a range of the second axis, if that is possible without reading the rest."""
-
-
 Reader = Callable[[Location, str | None, ExitStack], ArrayFile]
+Shapes = Mapping[str, tuple[int, ...]]
+
+# What AFNI and Workbench put between a name and its suffix: a view, a mesh, or the kind of CIFTI or GIFTI file.
+_AFTER_THE_NAME = re.compile(
+    r"(\+(orig|acpc|tlrc)|\.\d+k_fs_LR|\.([dp]tseries|[dp]scalar|func|shape|time))+$", re.IGNORECASE
+)
+_CONVERTERS = {
+    (".head", ".brik", ".brik.gz"): "AFNI's 3dAFNItoNIFTI",
+    (".niml.dset", ".1d.dset"): "AFNI's ConvertDset -o_gii",
+    (".img", ".hdr"): "nibabel's nib-convert",
+}
+_GLMSINGLE_BETAS = ("betasmd", "modelmd")  # in Python and in MATLAB
+_BESIDE_GLMSINGLE_BETAS = {"HRFindex", "meanvol", "FRACvalue"}
+_MATLAB_CONTAINERS = ("char", "cell", "struct", "object", "function", "opaque")
+
+
+class _PickledError(ValueError):
+    pass
 
 
 @contextmanager
@@ -42,7 +44,8 @@ def open_array(location: Location, variable: str | None = None) -> Iterator[Arra
     """Open a file by its suffix. `variable` picks one array from a file that holds several."""
     suffix = array_suffix(location.name)
     if suffix is None:
-        raise InputError(f"{location} is in no known format. Use one of: {', '.join(_READERS)}.")
+        formats = f"{location} is in no known format. Use one of: {', '.join(_READERS)}."
+        raise InputError(conversion_advice(location) or formats)
     if suffix != ".zarr":
         location.require_file()
     with ExitStack() as stack:
@@ -63,12 +66,23 @@ def array_suffix(name: str) -> str | None:
     return next((suffix for suffix in _READERS if name.lower().endswith(suffix)), None)
 
 
+def conversion_advice(location: Location) -> str | None:
+    """What to do with a brain image in a format that is not read; None for any other file."""
+    for suffixes, converter in _CONVERTERS.items():
+        if location.name.lower().endswith(suffixes):
+            return f"{location} is in a format that is not read. Convert it with {converter}."
+    return None
+
+
 def files_by_stem(folder: Location) -> dict[str, list[Location]]:
-    """The array files in a folder, by their names without the suffix."""
+    """The array files in a folder, by their names without any suffixes."""
     found: dict[str, list[Location]] = {}
     for name in folder.names():
         if (suffix := array_suffix(name)) and not name.startswith("."):
-            found.setdefault(name[: -len(suffix)], []).append(folder / name)
+            stem = name[: -len(suffix)]
+            if _READERS[suffix] in (open_image, open_gifti):
+                stem = _AFTER_THE_NAME.sub("", stem)
+            found.setdefault(stem, []).append(folder / name)
     return found
 
 
@@ -79,22 +93,45 @@ def only_file(files: Mapping[str, list[Location]], stem: str, what: str, folder:
     return first
 
 
-def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None, location: Location) -> str:
+def _choose(shapes: Shapes, variable: str | None, location: Location) -> str:
     if variable:
         return Names(shapes).find(variable, "array", str(location))
+    if betas := [name for name in shapes if _is_glmsingle(name, shapes)]:
+        return betas[0]
     matrices = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) > 1] or list(shapes)
     if len(matrices) != 1:
         raise InputError(f"{location} holds {len(matrices)} arrays ({listing(matrices)}). Set 'variable' to one.")
     return matrices[0]
 
 
-def _columns(location: Location, start: int, shape: tuple[int, ...], dtype: Any, columns: slice) -> NDArray[Any]:
-    """Some columns of a matrix that lies in a file row by row, from the byte `start`."""
-    first, stop, _ = columns.indices(shape[1])
-    values = np.empty((shape[0], stop - first), dtype)
-    starts = start + (first + shape[1] * np.arange(shape[0])) * values.itemsize
-    location.read_ranges(starts.tolist(), values.view(np.uint8).ravel().data)
-    return values
+def _is_glmsingle(name: str, shapes: Shapes) -> bool:
+    """Whether an array holds GLMsingle's betas, which are (x, y, z, trials) or (voxels, trials)."""
+    return name in _GLMSINGLE_BETAS and (len(shapes[name]) == 4 or not _BESIDE_GLMSINGLE_BETAS.isdisjoint(shapes))
+
+
+def _trials_last(shape: tuple[int, ...], read: Callable[[slice], NDArray[Any]], streams: bool) -> ArrayFile:
+    """(trials, voxels in C order), from a way to `read` a range of the last axis."""
+    count = math.prod(shape[:-1])
+    return ArrayFile((shape[-1], count), lambda rows: read(rows).reshape(count, -1).T, streams)
+
+
+def _whole(name: str, shapes: Shapes, load: Callable[[], Any]) -> ArrayFile:
+    """One of a file's arrays, which must be loaded whole. Of a sparse one, only the rows that are read become dense."""
+    import scipy.sparse
+
+    @cache
+    def values() -> Any:
+        loaded = load()
+        if hasattr(loaded, "check_format"):  # SciPy would follow damaged indices out of bounds.
+            loaded.check_format()
+        return loaded.tocsr() if scipy.sparse.issparse(loaded) else loaded
+
+    def read(rows: slice) -> Any:
+        return values()[rows].toarray() if scipy.sparse.issparse(values()) else values()[rows]
+
+    if _is_glmsingle(name, shapes):
+        return _trials_last(shapes[name], lambda rows: values()[..., rows], streams=False)
+    return ArrayFile(shapes[name], read, streams=False)
 
 
 def _npy_stream(file: IO[bytes], size: int, location: Location | None = None) -> ArrayFile:
@@ -103,7 +140,10 @@ def _npy_stream(file: IO[bytes], size: int, location: Location | None = None) ->
     read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
     shape, fortran_order, dtype = read_header(file)
     if dtype.hasobject:
-        raise ValueError("it holds pickled Python objects")
+        raise _PickledError(
+            "it holds pickled Python objects, which are never loaded. If GLMsingle wrote it, use its option wanthdf5, "
+            "or save numpy.savez(NAME, betasmd=numpy.load(FILE, allow_pickle=True).item()['betasmd'])"
+        )
     start, row_bytes = file.tell(), math.prod(shape[1:]) * dtype.itemsize
     if size < start + math.prod(shape) * dtype.itemsize:
         raise ValueError(f"it is too short for its shape {shape}")
@@ -114,9 +154,9 @@ def _npy_stream(file: IO[bytes], size: int, location: Location | None = None) ->
         return np.frombuffer(file.read((stop - first) * row_bytes), dtype).reshape(stop - first, *shape[1:])
 
     if fortran_order:
-        return _loaded_once(shape, lambda: read(slice(None)).reshape(shape[::-1]).T)
+        return loaded_once(shape, lambda: read(slice(None)).reshape(shape[::-1]).T)
     if location and len(shape) == 2:
-        return ArrayFile(shape, read, columns=partial(_columns, location, start, shape, dtype))
+        return ArrayFile(shape, read, columns=partial(read_columns, location, start, shape, dtype))
     return ArrayFile(shape, read)
 
 
@@ -127,13 +167,22 @@ def _npy(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
 def _npz(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
     archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(location.open())))
     members = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
-    if variable:
-        name = Names(members).find(variable, "array", str(location))
-        members = {name: members[name]}
-    files = {
-        name: _npy_stream(stack.enter_context(archive.open(entry)), entry.file_size) for name, entry in members.items()
-    }
-    return files[_choose({name: file.shape for name, file in files.items()}, None, location)]
+    files, pickled = {}, {}
+    for name, entry in members.items():
+        try:
+            files[name] = _npy_stream(stack.enter_context(archive.open(entry)), entry.file_size)
+        except _PickledError as error:
+            pickled[name] = error
+    if {"format", "shape", "data"} <= set(files) and not files["format"].shape:
+        import scipy.sparse
+
+        shape = tuple(files["shape"].read(slice(None)).tolist())
+        return _whole("data", {"data": shape}, lambda: scipy.sparse.load_npz(stack.enter_context(location.open())))
+    shapes = {name: file.shape for name, file in files.items()}
+    if pickled and (variable in pickled or not files):
+        raise next(iter(pickled.values()))
+    name = _choose(shapes, variable, location)
+    return _whole(name, shapes, lambda: files[name].read(slice(None))) if _is_glmsingle(name, shapes) else files[name]
 
 
 def hdf5_datasets(location: Location, stack: ExitStack) -> dict[str, Any]:
@@ -149,12 +198,28 @@ def hdf5_datasets(location: Location, stack: ExitStack) -> dict[str, Any]:
 
 def _hdf5(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
     datasets = {name: item for name, item in hdf5_datasets(location, stack).items() if not name.startswith("#")}
-    dataset = datasets[_choose({name: item.shape for name, item in datasets.items()}, variable, location)]
+    sparse = {item.parent.name[1:]: item.parent for item in datasets.values() if "MATLAB_sparse" in item.parent.attrs}
+    shapes = {name: item.shape or () for name, item in datasets.items() if name.rpartition("/")[0] not in sparse}
+    shapes |= {name: (int(group.attrs["MATLAB_sparse"]), len(group["jc"]) - 1) for name, group in sparse.items()}
+    name = _choose(shapes, variable, location)
+    if name in sparse:
+        return _whole(name, shapes, partial(_matlab_sparse, sparse[name], shapes[name]))
+    dataset = datasets[name]
     if "MATLAB_class" in dataset.attrs:  # MATLAB stores its axes in reverse.
+        if _is_glmsingle(name, shapes):
+            return _trials_last(dataset.shape[::-1], lambda rows: dataset[rows].T, streams=True)
         return ArrayFile(dataset.shape[::-1], lambda rows: dataset[..., rows].T)
+    if _is_glmsingle(name, shapes):
+        return _trials_last(dataset.shape, lambda rows: dataset[..., rows], streams=True)
     if dataset.ndim == 4:
         return ArrayFile(dataset.shape, dataset.__getitem__, columns=partial(_voxels, dataset))
     return ArrayFile(dataset.shape, dataset.__getitem__)
+
+
+def _matlab_sparse(group: Any, shape: tuple[int, ...]) -> Any:
+    import scipy.sparse
+
+    return scipy.sparse.csc_array((group["data"][:], group["ir"][:], group["jc"][:]), shape)
 
 
 def _voxels(dataset: Any, columns: slice) -> NDArray[Any]:
@@ -172,9 +237,12 @@ def _mat(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
     file = stack.enter_context(location.open())
     if scipy.io.matlab.matfile_version(file)[0] == 2:
         return _hdf5(location, variable, stack)
-    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(file)}
+    listed = scipy.io.whosmat(file)
+    shapes = {name: shape for name, shape, kind in listed if kind not in _MATLAB_CONTAINERS}
+    if not shapes:
+        raise InputError(f"{location} holds only structs, cells or text. Save the matrix as a variable of its own.")
     name = _choose(shapes, variable, location)
-    return _loaded_once(shapes[name], lambda: scipy.io.loadmat(file, variable_names=[name])[name])
+    return _whole(name, shapes, lambda: scipy.io.loadmat(file, variable_names=[name])[name])
 
 
 def _zarr(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
@@ -186,81 +254,12 @@ def _zarr(location: Location, variable: str | None, stack: ExitStack) -> ArrayFi
     return ArrayFile(node.shape, node.__getitem__, is_whole=lambda: node.nchunks_initialized >= node.nchunks)
 
 
-def open_volume(location: Location, stack: ExitStack) -> Any:
-    """A NIfTI or MGH image whose data are read on demand."""
-    import nibabel
-
-    name = location.name.lower()
-    file: Any = stack.enter_context(location.open())
-    if name.endswith((".gz", ".mgz")):
-        file = stack.enter_context(gzip.GzipFile(fileobj=file))
-    if name.endswith((".mgh", ".mgz")):
-        return nibabel.MGHImage.from_stream(file)
-    is_nifti2 = nibabel.Nifti2Header.may_contain_header(file.read(540))
-    file.seek(0)
-    return (nibabel.Nifti2Image if is_nifti2 else nibabel.Nifti1Image).from_stream(file)
-
-
-def _volumes(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    image = open_volume(location, stack)
-    shape = tuple(map(int, image.shape))
-    if location.name.lower().endswith((".dtseries.nii", ".dscalar.nii")):
-        return _grayordinates(image)
-    if len(shape) != 4:
-        raise InputError(f"{location} has shape {shape}, not (x, y, z, samples).")
-    count = math.prod(shape[:3])
-    file = ArrayFile((shape[3], count), lambda rows: image.dataobj[..., rows].reshape(count, -1).T)
-    if count > max(shape[:3]):
-        return replace(file, targets=Targets.of_volume(np.ones(shape[:3], bool), image.affine))
-    if location.name.lower().endswith(".mgh"):
-        start, dtype = image.dataobj.offset, image.dataobj.dtype
-        if location.size() < start + math.prod(shape) * dtype.itemsize:
-            raise ValueError(f"it is too short for its shape {shape}")
-        file = replace(file, columns=partial(_columns, location, start, file.shape, dtype))
-    return replace(file, targets=Targets.of_surface(count))
-
-
-def _grayordinates(image: Any) -> ArrayFile:
-    """CIFTI is a NIfTI file of shape (1, 1, 1, 1, samples, grayordinates), with the latter in an extension."""
-    axis = next(e for e in image.header.extensions if e.get_code() == 32).get_object().get_axis(1)
-    sides = {"CIFTI_STRUCTURE_CORTEX_LEFT": "L", "CIFTI_STRUCTURE_CORTEX_RIGHT": "R"}
-    hemisphere = np.array([sides.get(name) for name in axis.name], object)
-    grid = axis.volume_shape and tuple(map(int, axis.volume_shape))
-    structures = [(str(name), len(part), axis.nvertices.get(name, 0)) for name, _, part in axis.iter_structures()]
-    targets = Targets(len(axis), "grayordinates", hemisphere, axis.vertex, axis.voxel, grid, axis.affine, structures)
-    return _loaded_once(image.shape[4:], lambda: np.asarray(image.dataobj)[0, 0, 0, 0], targets)
-
-
-def _gifti(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    import nibabel
-
-    # The first array's attributes tell the shape, without parsing the hundreds that follow.
-    seen = {}
-    for _, element in ElementTree.iterparse(stack.enter_context(location.open()), ["start"]):
-        seen[element.tag] = element
-        if element.tag == "DataArray":
-            break
-    first, structure = seen["DataArray"].attrib, "".join(seen["GIFTI"].itertext())
-    count = int(seen["GIFTI"].attrib["NumberOfDataArrays"]) * int(first.get("Dim1", 1))
-    hemisphere = "L" if "CortexLeft" in structure else "R" if "CortexRight" in structure else None
-
-    def load() -> Any:
-        return np.column_stack([array.data for array in nibabel.GiftiImage.from_bytes(location.read()).darrays]).T
-
-    return _loaded_once((count, int(first["Dim0"])), load, Targets.of_surface(int(first["Dim0"]), hemisphere))
-
-
-def _loaded_once(shape: tuple[int, ...], load: Callable[[], Any], targets: Targets | None = None) -> ArrayFile:
-    whole = cache(load)
-    return ArrayFile(shape, lambda rows: whole()[rows], streams=False, targets=targets)
-
-
 _READERS: dict[str, Reader] = {
     ".npy": _npy,
     ".npz": _npz,
     **dict.fromkeys((".h5", ".hdf5", ".hdf", ".hf5"), _hdf5),
     ".mat": _mat,
     ".zarr": _zarr,
-    **dict.fromkeys((".nii", ".nii.gz", ".mgh", ".mgz"), _volumes),
-    **dict.fromkeys((".func.gii", ".gii"), _gifti),
+    **dict.fromkeys((".nii", ".nii.gz", ".mgh", ".mgz"), open_image),
+    **dict.fromkeys((".gii", ".gii.gz", ".gii.dset"), open_gifti),
 }

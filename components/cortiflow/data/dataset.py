@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from cortiflow.data.masks import Mask
 from cortiflow.data.model import Samples
 from cortiflow.data.recordings import Recording
@@ -70,6 +72,16 @@ class Subject:
     anatomy: Anatomy = field(default_factory=Anatomy)
     ceilings: list[Location] = field(default_factory=list)
     """Files of noise ceilings, side by side, for responses that come averaged."""
+
+    @property
+    def may_be_centred(self) -> bool:
+        """Whether a constant added to a column of one file would change no result.
+
+        Continuous runs are z-scored one by one. But single-trial betas are in percent of the mean signal, and the
+        trials of a scan's files are z-scored together.
+        """
+        continuous = bool(np.isfinite(self.samples.time).any())
+        return continuous or all(len(scan.files) == 1 and not scan.recording for scan in self.scans)
 
 
 @dataclass

@@ -2,7 +2,9 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
 MOST_PIXELS = 1 << 26
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")  # Pillow would hand PostScript to another program.
 _BACKGROUND = (128, 128, 128, 255)
+_PROFILED_MODES = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK", "LAB": "LAB"}
+"""The mode that a picture's colour profile describes, if that is not RGB."""
 
 
 def read_image(location: Location) -> "Image":
-    from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     with location.reading("an image"), warnings.catch_warnings(action="ignore"):
         try:
@@ -29,17 +33,53 @@ def read_image(location: Location) -> "Image":
             raise ValueError(f"it is none of {', '.join(_FORMATS)}") from None
         if image.width * image.height > MOST_PIXELS:
             raise ValueError(f"it has {image.width:,} × {image.height:,} pixels, over the limit of {MOST_PIXELS:,}")
+        profile = image.info.get("icc_profile")
+        tiff_tags = getattr(image, "tag_v2", {})
+        is_deep = image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
         image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I;16"):  # Pillow would clip these to white.
-            image = Image.fromarray((np.asarray(image) / 257).round().astype(np.uint8))
+        if is_deep:
+            image = _with_eight_bits(image, tiff_tags)
         elif image.mode in ("I", "F"):
-            raise ValueError("its 32-bit values have no agreed range; save it with 8 or 16 bits")
-        elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-            srgb = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, _BACKGROUND), image.convert("RGBA"))
-        return image.convert("RGB")
+            raise ValueError("its 32-bit or signed values have no agreed range; save it with 8 or 16 bits")
+        colours = _in_srgb(image, profile)
+        if not image.has_transparency_data:
+            return colours
+        colours.putalpha(image.convert("RGBA").getchannel("A"))
+        return Image.alpha_composite(Image.new("RGBA", image.size, _BACKGROUND), colours).convert("RGB")
+
+
+def _with_eight_bits(image: "Image", tiff_tags: Mapping[int, Any]) -> "Image":
+    """Grey levels of 12 or 16 bits, which Pillow would clip to white."""
+    from PIL import Image, TiffImagePlugin
+
+    levels = np.asarray(image)
+    white = 2 ** tiff_tags.get(TiffImagePlugin.BITSPERSAMPLE, (16,))[0] - 1
+    grey = (levels * np.float32(255 / white)).round().astype(np.uint8)
+    if tiff_tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0:  # Zero is white.
+        grey = 255 - grey
+    reduced = Image.fromarray(grey)
+    if "transparency" in image.info:
+        reduced.putalpha(Image.fromarray(levels != image.info["transparency"]))
+    return reduced
+
+
+def _in_srgb(image: "Image", profile: bytes | None) -> "Image":
+    """The colours alone, without any transparency."""
+    mode = _PROFILED_MODES.get(image.mode, "RGB")
+    transform = _to_srgb(profile, mode) if profile else None
+    converted: Image = transform.apply(image.convert(mode)) if transform else image.convert("RGB")
+    return converted
+
+
+@lru_cache(maxsize=32)
+def _to_srgb(profile: bytes, mode: str) -> Any:
+    """None for a profile that is damaged or made for another mode, which viewers ignore too."""
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
 
 
 def open_brick(location: Location, size: int | None, stack: ExitStack) -> Any:

@@ -1,11 +1,14 @@
 """Which voxels of a volume to keep, or where columns that are already masked belong."""
 
 from contextlib import ExitStack
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.arrays import open_array
+from cortiflow.data.brain_images import label_values, open_volume
 from cortiflow.data.model import Flags, Floats, Integers
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
@@ -13,6 +16,7 @@ from cortiflow.store.location import Location
 
 MaskRule = Literal["nonzero", "cortex", "nsd", "pycortex", "fsaverage"]
 """`cortex` takes FreeSurfer's cortical labels, and `nsd` positive values. The last two place masked columns."""
+_WITHIN_A_VOXEL = np.array(list(product((-1 / 3, 0, 1 / 3), repeat=3)))
 
 
 class Mask(NamedTuple):
@@ -34,7 +38,7 @@ def read_mask(given: Mask, volume: Targets | None = None) -> Targets:
         return Targets(len(sides), rule, sides, np.concatenate(vertices))
     with location.require_file().reading("a mask"), ExitStack() as stack:
         image = open_volume(location, stack)
-        values = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3])
+        values = label_values(image)
     mask = np.isin(values, (3, 42)) | ((values >= 1000) & (values < 3000)) if rule == "cortex" else values != 0
     if rule == "nsd":  # Its regions mark what is not cortex with −1.
         if volume and volume.grid != values.shape:
@@ -62,9 +66,31 @@ def _marked_vertices(location: Location) -> Integers:
 
 
 def _resampled(mask: Flags, to_grid: Floats, grid: tuple[int, ...]) -> Flags:
-    """The voxels that hold the centre of one of the mask's, or whose own centre is in the mask."""
-    resampled = np.zeros(grid, bool)
-    inside, sources = nearest_voxels(np.argwhere(~resampled), np.linalg.inv(to_grid), mask.shape)
-    resampled.ravel()[inside] = mask[sources]
-    resampled[nearest_voxels(np.argwhere(mask), to_grid, grid)[1]] = True
-    return resampled
+    """The voxels of `grid` that a finer mask covers most, as many as its volume fills; else those centred in it."""
+    to_mask = np.linalg.inv(to_grid)
+    at_centre = _is_inside(np.argwhere(np.ones(grid, bool)), to_mask, mask).reshape(grid)
+    if abs(np.linalg.det(to_grid)) > 0.99:
+        return at_centre
+    touched = at_centre.copy()
+    touched[nearest_voxels(np.argwhere(mask), to_grid, grid)[1]] = True
+    voxels = np.argwhere(touched)
+    if not len(voxels):
+        return touched
+    cover = np.zeros(len(voxels), int)
+    for shift in _WITHIN_A_VOXEL:
+        cover += _is_inside(voxels + shift, to_mask, mask)
+    volume = cover.sum() / len(_WITHIN_A_VOXEL)
+    # Voxels that are covered alike are kept or dropped together, unless only some have their centre in the mask.
+    rank = 2 * cover + at_centre[touched]
+    ranks, counts = np.unique(rank, return_counts=True)
+    kept_from_rank = counts[::-1].cumsum()[::-1]
+    kept = np.zeros(grid, bool)
+    kept[touched] = rank >= ranks[np.abs(kept_from_rank - volume).argmin()]
+    return kept
+
+
+def _is_inside(points: NDArray[Any], to_mask: Floats, mask: Flags) -> Flags:
+    on_grid, voxels = nearest_voxels(points, to_mask, mask.shape)
+    inside = np.zeros(len(points), bool)
+    inside[on_grid] = mask[voxels]
+    return inside

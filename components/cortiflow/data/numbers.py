@@ -12,12 +12,10 @@ _MISSING = {"", "n/a", "#n/a", "n.a.", "na", "<na>", "nan", "null", "none", "?",
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _GROUPING = {".": re.compile(r"[,\s'\u2019]"), ",": re.compile(r"[.\s'\u2019]")}
 """What may set thousands apart, for each decimal mark."""
+# Thousands have one mark throughout. Indian spreadsheets group by twos before the last three digits.
+_WHOLE = r"\d*|[1-9]\d{0,2}(?P<gap>%s)\d{3}((?P=gap)\d{3})*|[1-9]\d?(,\d\d)+,\d{3}"
 _NUMBER = {
-    # Indian spreadsheets group by twos before the last three digits.
-    mark: re.compile(
-        rf"[-+]?(\d*|[1-9]\d{{0,2}}({group.pattern}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})([{mark}]\d*)?([eE][-+]?\d+)?"
-    )
-    for mark, group in _GROUPING.items()
+    mark: re.compile(rf"[-+]?({_WHOLE % gap.pattern})([{mark}]\d*)?([eE][-+]?\d+)?") for mark, gap in _GROUPING.items()
 }
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortiflow.compute.tiles import tiles
-from cortiflow.data.arrays import ArrayFile, open_array
+from cortiflow.data.array_file import ArrayFile
+from cortiflow.data.arrays import open_array
 from cortiflow.data.masks import Mask, MaskRule, read_mask
-from cortiflow.data.model import Integers
+from cortiflow.data.model import Floats, Integers
 from cortiflow.data.settings import Settings
 from cortiflow.data.targets import Targets
 from cortiflow.store.location import Location
@@ -30,6 +31,8 @@ class RawFiles(Settings):
     rows: list[tuple[int, int]]
     """For each file, how many leading rows to leave out and how many to use."""
     mask: MaskRule | None
+    centred: bool = False
+    """Whether a constant may be taken from each column of each file, so that a large offset costs no precision."""
 
     def open(self, sources: Mapping[str, Location], stack: ExitStack) -> Iterator[ArrayFile]:
         """Each file in turn, with its `targets`. It stays open on `stack`."""
@@ -43,6 +46,8 @@ class RawFiles(Settings):
             if self.mask:
                 masked = masked or read_mask(Mask(sources["mask"], self.mask, sources.get("right mask")), file.targets)
                 file = _within(file, masked) if file.targets and file.targets.grid else replace(file, targets=masked)
+            if self.centred:
+                file = _centred(file)
             yield replace(file, targets=file.targets or Targets(file.shape[-1]))
 
 
@@ -53,6 +58,35 @@ def take_columns(read: Read, index: Integers) -> NDArray[Any]:
         values = read(slice(int(stretch[0]), int(stretch[-1]) + 1))
         parts.append(values if len(stretch) == values.shape[1] else values[:, stretch - stretch[0]])
     return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+
+def _centred(file: ArrayFile) -> ArrayFile:
+    """Values that float32 cannot hold, less their column's first finite one. Rows must be read in order."""
+    offsets = np.full(file.shape[-1], np.nan)
+
+    def less(values: NDArray[Any], own: Floats) -> NDArray[Any]:
+        if np.can_cast(values.dtype, np.float32):
+            return values
+        matrix = values.reshape(-1, len(own))
+        own[:] = np.where(np.isnan(own), _first_finite(matrix), own)
+        centred = np.empty(values.shape, np.float32)
+        np.subtract(values, np.nan_to_num(own), out=centred)
+        return centred
+
+    def columns(read: Read, part: slice) -> NDArray[Any]:
+        values = read(part)
+        return less(values, np.full(values.shape[1], np.nan))
+
+    by_columns = partial(columns, file.columns) if file.columns else None
+    return replace(file, read=lambda rows: less(file.read(rows), offsets), columns=by_columns)
+
+
+def _first_finite(matrix: NDArray[Any]) -> Floats:
+    """For each column; NaN if it has none."""
+    first = matrix[0].astype(float)
+    if len(late := np.flatnonzero(~np.isfinite(first))):
+        first[late] = matrix[np.isfinite(matrix[:, late]).argmax(0), late]
+    return np.where(np.isfinite(first), first, np.nan)
 
 
 def _flattened(file: ArrayFile) -> ArrayFile:
@@ -73,6 +107,8 @@ def _side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
         return rest if part.start >= middle else np.hstack([read_left(slice(part.start, middle)), rest])
 
     both = partial(columns, left.columns, right.columns) if left.columns and right.columns else None
+    if left.targets and right.targets and left.targets.vertex is not None and right.targets.vertex is not None:
+        targets = replace(targets, vertex=np.r_[left.targets.vertex, right.targets.vertex])
     return replace(joined, targets=targets, columns=both)
 
 

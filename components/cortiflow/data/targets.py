@@ -17,7 +17,7 @@ from cortiflow.store.artifact import Artifact, ArtifactWriter
 class Targets:
     count: int
     space: str = "unknown"
-    """Also "volume", "surface", "grayordinates" or the name of a mesh."""
+    """Also "volume", "surface", "grayordinates", "parcels" or the name of a mesh."""
     hemisphere: Texts | None = None
     """"L", "R" or None for each target."""
     vertex: Integers | None = None

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
+from cortiflow.data.arrays import array_suffix, conversion_advice, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, Subject
+from cortiflow.data.hemispheres import pair_hemispheres
 from cortiflow.data.model import Floats, Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.numbers import as_number, is_missing
@@ -42,9 +43,12 @@ class Arrays(DatasetKind):
             dataset.stimulus_sets.append(read_stimuli(find_table(root, "stimuli") or root / "stimuli.tsv"))
         known = dataset.stimulus_sets[0] if dataset.stimulus_sets else None
         folder = root / (Names(root.names()).get("responses") or "responses")
-        files = files_by_stem(folder)
+        files, right_files = pair_hemispheres(files_by_stem(folder), folder, self.subjects or [])
+        unread = [advice for name in folder.names() if (advice := conversion_advice(folder / name))]
         if not files:
-            raise InputError(f"{folder} holds no response files, such as sub-01.npy.")
+            raise InputError(unread[0] if unread else f"{folder} holds no response files, such as sub-01.npy.")
+        if not self.subjects:
+            dataset.notes += [f"Left out: {advice}" for advice in unread]
         own_tables = root / (Names(root.names()).get("samples") or "samples")
         parsed: dict[str, Samples] = {}
         for given in self.subjects or files:
@@ -64,7 +68,7 @@ class Arrays(DatasetKind):
                 else:
                     if str(table) not in parsed:
                         parsed[str(table)] = self._samples(read_table(table, ["stimulus", "split"]), known, problems)
-                    dataset.subjects.append(self._subject(name, file, parsed[str(table)], table))
+                    dataset.subjects.append(self._subject(name, file, right_files.get(name), parsed[str(table)], table))
         return dataset
 
     def _has_arrived(self, file: Location) -> bool:
@@ -76,16 +80,24 @@ class Arrays(DatasetKind):
         with open_array(file, self.variable) as array:
             return array.is_whole()
 
-    def _subject(self, name: str, file: Location, samples: Samples, table: Location) -> Subject:
+    def _subject(self, name: str, file: Location, right: Location | None, samples: Samples, table: Location) -> Subject:
         with open_array(file, self.variable) as array:
             shape, streams, by_columns = array.shape, array.streams, array.columns is not None
         if len(shape) != 2 or not shape[1]:
-            raise InputError(f"{file} has shape {shape}, not (samples, targets).")
+            trials_last = len(shape) > 2 and shape[-1] == len(samples)
+            hint = f" Save array.reshape(-1, {shape[-1]}).T instead." if trials_last else ""
+            raise InputError(f"{file} has shape {shape}, not (samples, targets).{hint}")
         if shape[0] != len(samples):
             hint = " It may be transposed: rows must be samples." if shape[1] == len(samples) else ""
             raise InputError(f"{file} has {shape[0]:,} rows, but {table} has {len(samples):,}.{hint}")
-        responses = ResponseFile(file, shape[0], self.variable, streams, by_columns=by_columns)
-        return Subject(name, samples, [Scan("", [responses])], shape[1])
+        n_targets = shape[1]
+        if right:
+            with open_array(right) as array:
+                if array.shape[0] != shape[0]:
+                    raise InputError(f"{right} has {array.shape[0]:,} rows, but {file.name} has {shape[0]:,}.")
+                n_targets += array.shape[1]
+        responses = ResponseFile(file, shape[0], self.variable, streams, right, by_columns=by_columns and not right)
+        return Subject(name, samples, [Scan("", [responses])], n_targets)
 
     def _samples(self, table: Table, known: StimulusSet | None, problems: Problems) -> Samples:
         splits = [cell.lower() for cell in table.required("split")]

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cortiflow.compute.tiles import read_ahead, tiles
-from cortiflow.data.arrays import ArrayFile
+from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.coco import Crops, read_captions, read_objects
 from cortiflow.data.model import Tokens, texts
 from cortiflow.data.responses import BLOCK_VALUES, RawFiles

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from cortiflow.data.arrays import ArrayFile, array_suffix, files_by_stem, only_file, open_array
+from cortiflow.data.array_file import ArrayFile
+from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Numbered
 from cortiflow.data.names import Names
@@ -32,9 +33,7 @@ class Array(PlainFeature):
         catalogue, rows = stimuli.catalogue, len(stimuli.rows)
         if location.names() and not array_suffix(location.name):
             location, catalogue = only_file(files_by_stem(location), stimuli.name, "file for", location), None
-        elif (
-            len(dataset.stimulus_sets) > 1 and not catalogue and not (is_number_table(location) and dataset.tr is None)
-        ):
+        elif len(dataset.stimulus_sets) > 1 and not catalogue and (dataset.tr or not is_number_table(location)):
             raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
         named = is_number_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
         if not stimuli.ordered and not named:
@@ -44,7 +43,8 @@ class Array(PlainFeature):
         whole = catalogue.size if catalogue and not named else rows
         if not shape or shape[0] != whole or 0 in shape:
             described = stimuli.described_in if whole == rows else "the dataset's list of images"
-            raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.")
+            hint = " It may be transposed: rows must be stimuli." if shape[1:] == (whole,) else ""
+            raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.{hint}")
         return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, {"file": location})
 
     def extract(self, job: Job, stack: ExitStack) -> Extracted:
@@ -60,7 +60,10 @@ class Array(PlainFeature):
 
     def _open(self, location: Location, events: Events, stack: ExitStack) -> ArrayFile:
         if not is_number_table(location):
-            return stack.enter_context(open_array(location, self.variable))
+            file = stack.enter_context(open_array(location, self.variable))
+            if len(events) > 1 and file.shape == (1, len(events)):  # SciPy saves a vector for MATLAB as one row.
+                return ArrayFile(file.shape[::-1], lambda rows: file.read(slice(0, 1)).T[rows], streams=False)
+            return file
         ids, values = read_number_table(location, expected=list(events.stimulus))
         if ids is not None and ids != list(events.stimulus):
             rows, names = {stimulus: row for row, stimulus in enumerate(ids)}, Names(ids)

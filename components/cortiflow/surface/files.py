@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cortiflow.data.arrays import hdf5_datasets, open_volume
+from cortiflow.data.arrays import hdf5_datasets
+from cortiflow.data.brain_images import open_volume
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 

@@ -1,5 +1,6 @@
 """Region labels on the cortex, with their names."""
 
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -7,10 +8,12 @@ from os import PathLike
 
 import numpy as np
 
-from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.arrays import open_array
+from cortiflow.data.brain_images import label_values, open_volume
 from cortiflow.data.masks import nearest_voxels
 from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES, mesh_vertices
 from cortiflow.data.targets import Targets
+from cortiflow.data.text import read_text
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
@@ -21,6 +24,12 @@ _WANG = (
     "none V1v V1d V2v V2d V3v V3d hV4 VO1 VO2 PHC1 PHC2 TO2 TO1 LO2 LO1 V3B V3A IPS0 IPS1 IPS2 IPS3 IPS4 IPS5 SPL1 FEF"
 )
 _YEO = ("visual", "somatomotor", "dorsal attention", "ventral attention", "limbic", "frontoparietal", "default")
+_NEARLY_WHOLE = 1e-3
+_NO_REGION = re.compile(
+    r"(?<![a-z])(unknown|\?\?\?|none|null|background|medial.?wall|unlabell?ed|unassigned|(no|clear).?label)(?![a-z])"
+    r"|^0?$",
+    re.IGNORECASE,
+)
 KNOWN_ATLASES = {
     "wang": ("{h}.wang15_mplbl.v1_0.mgz", "{h}.Kastner2015.mgz"),
     "yeo": ("{h}.Yeo2011_7Networks_N1000.annot",),
@@ -89,14 +98,15 @@ def read_target_labels(files: Mapping[str, Location], targets: Targets) -> Label
             raise InputError(f"{file} is taken for a volume, but these responses come without voxel positions.")
         else:
             image = open_volume(file, stack)
-            volume = np.asarray(image.dataobj).reshape(image.shape[:3])
+            volume = label_values(image)
             inside, voxels = nearest_voxels(targets.voxels, np.linalg.inv(image.affine) @ targets.affine, volume.shape)
             values = np.zeros(targets.count)
             values[inside] = volume[voxels]
             values[targets.voxels[:, 0] < 0] = 0
-    values = np.nan_to_num(values).clip(0)
-    if len(values) != targets.count or (values != values.round()).any():
+    values = np.nan_to_num(values.astype(float)).clip(0)
+    if len(values) != targets.count or np.abs(values - values.round()).max() > _NEARLY_WHOLE:
         raise InputError(f"{file} must give a whole number for each of the {targets.count:,} targets.")
+    values = values.round()
     names = _named(values, _sidecar_names(file, files.get("names")))
     return Labels(np.where(np.isin(values, list(names)), values, 0).astype(int), names, 0)
 
@@ -111,34 +121,55 @@ def _find(atlas: str, folder: Location | None) -> Location:
 
 
 def _read(file: Location, colour_table: Location | None) -> tuple[Array, dict[int, str]]:
-    import nibabel.freesurfer
-
     with file.reading("region labels"), ExitStack() as stack:
         if file.name.endswith(".annot"):
-            values, _, table = nibabel.freesurfer.read_annot(stack.enter_context(as_path(file)))
-            names = {number: name.decode() for number, name in enumerate(table)}
+            values, names = _read_annot(stack.enter_context(as_path(file)))
         elif file.name.endswith((".gii", ".gii.gz")):
             image = read_gifti(file)
-            values, names = image.darrays[0].data, image.labeltable.get_labels_as_dict()
+            values = image.darrays[0].data
+            names = {label.key: label.label for label in image.labeltable.labels if getattr(label, "label", "")}
         else:
-            values, names = (
-                np.asarray(open_volume(file, stack).dataobj).ravel().round(),
-                _sidecar_names(file, colour_table),
-            )
-    return values, _named(values, names)
+            values = label_values(open_volume(file, stack)).ravel().round()
+            names = _sidecar_names(file, colour_table)
+    if _NO_REGION.search(names.get(0, "")):
+        return values, _named(values, names)
+    # The first entry is a real region, so all move up to leave 0 for none.
+    moved = {number + 1: name for number, name in (_numerals(values) | names).items()}
+    values = values.astype(int) + 1
+    return values, _named(values, moved)
+
+
+def _read_annot(path: str | PathLike[str]) -> tuple[Array, dict[int, str]]:
+    """Each vertex's entry in the colour table, or −1, and the entries' names.
+
+    The file gives each vertex a colour. nibabel would take one that is not in the table for the next that is.
+    """
+    import nibabel.freesurfer
+
+    colours, table, names = nibabel.freesurfer.read_annot(path, orig_ids=True)
+    entries = np.arange(len(table))
+    if len(names) < len(table):  # Numbers are skipped, and their rows empty. So is the first row, if it is black.
+        entries = np.flatnonzero(table.any(1))
+        entries = np.r_[0, entries] if len(entries) < len(names) else entries
+    values = np.full(len(colours), -1)
+    for entry in entries[::-1]:
+        values[(colours == table[entry, 4]) & (colours != 0)] = entry
+    return values, {int(entry): name.decode() for entry, name in zip(entries, names, strict=True)}
+
+
+def _numerals(values: Array) -> dict[int, str]:
+    return {int(number): str(int(number)) for number in np.unique(values)}
 
 
 def _named(values: Array, names: dict[int, str]) -> dict[int, str]:
-    unnamed = {int(number): str(int(number)) for number in np.unique(values)}
     yeo = {f"7Networks_{number}": name for number, name in enumerate(_YEO, 1)}
-    empty = ("unknown", "???", "none", "medial_wall", "freesurfer_defined_medial_wall")
-    named = {number: yeo.get(name, name) for number, name in (unnamed | names).items() if number > 0}
-    return {number: name for number, name in named.items() if name.lower() not in empty}
+    named = {number: yeo.get(name, name) for number, name in (_numerals(values) | names).items() if number > 0}
+    return {number: name for number, name in named.items() if not _NO_REGION.search(name)}
 
 
 def _sidecar_names(file: Location, table: Location | None) -> dict[int, str]:
     """From FreeSurfer's colour table, or else the Wang atlas's own."""
     if table:
-        rows = [line.split() for line in table.read().decode().splitlines()]
+        rows = [line.split() for line in read_text(table, 16 << 20).splitlines()]
         return {int(row[0]): row[1] for row in rows if len(row) > 1 and row[0].isdecimal()}
     return dict(enumerate(_WANG.split())) if any(n in file.name.lower() for n in ("wang15", "kastner2015")) else {}

@@ -58,9 +58,9 @@ class SubjectTasks:
         mask, sources = self.found.subject.mask, series("file", (file.location for file in files))
         sources |= {f"right {number}": file.right for number, file in enumerate(files) if file.right}
         variables, rows = [file.variable for file in files], [(file.skip, file.n_rows) for file in files]
-        return RawFiles(variables=variables, rows=rows, mask=mask and mask.rule), sources | (
-            mask.sources() if mask else {}
-        )
+        centred = self.found.subject.may_be_centred
+        raw = RawFiles(variables=variables, rows=rows, mask=mask and mask.rule, centred=centred)
+        return raw, sources | (mask.sources() if mask else {})
 
     def samples(self, scan: Scan, raw: str) -> str:
         """Raw time series need `clean` or `glmsingle`; anything else is responses already."""

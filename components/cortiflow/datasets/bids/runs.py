@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.arrays import open_array, open_volume
+from cortiflow.data.arrays import open_array
+from cortiflow.data.brain_images import open_volume
 from cortiflow.data.dataset import ResponseFile
 from cortiflow.data.model import Floats
 from cortiflow.data.tables import Table, read_table
