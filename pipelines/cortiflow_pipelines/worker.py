@@ -1,11 +1,8 @@
 """Running a task, or a group of them. Every engine does so through `run_tasks`."""
 
-import ctypes
-import gc
 import os
 import platform
 import re
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +13,8 @@ from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
-import psutil
-
 import cortiflow
-from cortiflow.compute.budget import array_budget
+from cortiflow.compute.budget import PROCESS_BYTES, array_budget
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store.artifact import Artifact, Damaged
@@ -28,10 +23,10 @@ from cortiflow.store.store import Missing, Store, digest
 from cortiflow.task import Job
 from cortiflow_pipelines.libraries import library_version
 from cortiflow_pipelines.plan import Source, Task, stage_code
+from cortiflow_pipelines.resident import releasing, watching
 from cortiflow_pipelines.stages import STAGES
 
 TaskProgress = Callable[[Task, float], None]
-_WORTH_RELEASING = 64 << 20
 _LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn scipy torch transformers zarr".split()  # noqa: SIM905
 
 
@@ -72,9 +67,8 @@ def run_tasks(
     """Compute one of `plan.units` and commit its artifacts, or say why that failed."""
     shared = {name: value for name, value in tasks[0].labels.items() if all(t.labels[name] == value for t in tasks)}
     named = tasks[0].model_copy(update={"labels": shared})
-    held = psutil.Process().memory_info().rss
     try:
-        with store.withdrawing_damage():
+        with releasing(), store.withdrawing_damage():
             if tasks[0].accelerated:
                 from cortiflow.compute.device import choose_device, shrinks_to_fit
 
@@ -88,17 +82,7 @@ def run_tasks(
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
             return Failure(f"{named}: it ran out of memory. Lower --memory or --workers, or free some.", False)
         return Failure(f"{named}: {type(error).__name__}: {error}", False, traceback.format_exc())
-    finally:
-        if psutil.Process().memory_info().rss > held + _WORTH_RELEASING:
-            _release_memory()
     return None
-
-
-def _release_memory() -> None:
-    """glibc would keep what a task freed, and the next task's arrays may not fit in its gaps."""
-    gc.collect(1)
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, device: str, memory: int) -> None:
@@ -115,7 +99,7 @@ def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, dev
             output = commits.enter_context(store.writing(task.key, records[-1]))
             job = Job(inputs, sources, output, device, memory, partial(progress, task))
             work.append((stage.parse_settings(task.settings), job))
-        with _measured() as measures:
+        with _measured(soft_limit=memory + PROCESS_BYTES // 2) as measures:
             if stage.together:
                 stage.together(work)
             else:
@@ -164,20 +148,10 @@ def _input(store: Store, name: str, key: str) -> Artifact:
 
 
 @contextmanager
-def _measured() -> Iterator[dict[str, Any]]:
+def _measured(soft_limit: int) -> Iterator[dict[str, Any]]:
     """Once the block has ended: its start, its duration and the process's peak memory during it."""
-    process, finished = psutil.Process(), threading.Event()
-    record: dict[str, Any] = {"started": datetime.now(UTC).isoformat(), "peak_memory": process.memory_info().rss}
-
-    def watch() -> None:
-        while not finished.wait(0.05):
-            record["peak_memory"] = max(record["peak_memory"], process.memory_info().rss)
-
-    watcher, start = threading.Thread(target=watch, daemon=True), time.perf_counter()
-    watcher.start()
-    try:
+    record: dict[str, Any] = {"started": datetime.now(UTC).isoformat()}
+    start = time.perf_counter()
+    with watching(soft_limit) as watched:
         yield record
-    finally:
-        finished.set()
-        watcher.join()
-    record["seconds"] = time.perf_counter() - start
+    record |= {"seconds": time.perf_counter() - start, "peak_memory": watched.peak}

@@ -7,7 +7,7 @@ from cortiflow.errors import InputError
 
 BUDGET_SHARE = 0.6
 """Of a machine's memory; the rest is for other programs and the disk's cache."""
-_PROCESS_BYTES = 640 << 20  # libraries and buffers of a process that computes
+PROCESS_BYTES = 640 << 20  # libraries and buffers of a process that computes
 _PLANNER_BYTES = 160 << 20  # the process that holds the plan and hands out tasks
 _LEAST_SHARE = 256 << 20  # of arrays, to be worth a worker
 _BOUNDED_FROM = 2 << 30
@@ -38,13 +38,13 @@ def array_budget(memory: int, processes: int = 1) -> int:
 
     Below 2 GiB the libraries would leave too little, so such a budget bounds only the arrays.
     """
-    spare = max(memory, _BOUNDED_FROM) - _PLANNER_BYTES - processes * _PROCESS_BYTES
+    spare = max(memory, _BOUNDED_FROM) - _PLANNER_BYTES - processes * PROCESS_BYTES
     return min(memory, spare) // processes
 
 
 def most_processes(memory: int) -> int:
     """How many processes can compute at once within `memory` bytes."""
-    return max(1, (memory - _PLANNER_BYTES) // (_PROCESS_BYTES + _LEAST_SHARE))
+    return max(1, (memory - _PLANNER_BYTES) // (PROCESS_BYTES + _LEAST_SHARE))
 
 
 def format_size(size: float) -> str:

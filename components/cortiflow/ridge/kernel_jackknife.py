@@ -13,8 +13,6 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.ridge.kernel import KernelSolver, KernelTile
 from cortiflow.ridge.solver import Refit
 
-_MOST_MAP_BYTES = 512 << 20
-
 
 @dataclass(frozen=True)
 class KernelJackknife(KernelSolver):
@@ -25,12 +23,12 @@ class KernelJackknife(KernelSolver):
     _maps: dict[int, tuple[list[Tensor], Tensor | None]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, solver: object, band: int, to_features: Tensor) -> "KernelJackknife | None":
-        """None where it does not apply, or its maps would be too large."""
+    def of(cls, solver: object, band: int, to_features: Tensor, most_bytes: int) -> "KernelJackknife | None":
+        """None where it does not apply, or its maps would take more than `most_bytes`."""
         if not (isinstance(solver, KernelSolver) and solver.folds and band == solver.wide_index):
             return None
         size = len(solver.wide_penalties) * len(solver.wide.vectors) * len(to_features) * to_features.element_size()
-        return cls(**vars(solver), to_features=to_features) if size <= _MOST_MAP_BYTES else None
+        return cls(**vars(solver), to_features=to_features) if size <= most_bytes else None
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         coefs = next(super().refit(tile, choice, [None])).coefs

@@ -18,6 +18,8 @@ from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.kernel_jackknife import KernelJackknife
 from cortiflow.ridge.solver import Solver
 
+_MOST_MAP_BYTES = 512 << 20
+
 
 @dataclass(frozen=True)
 class Refitting:
@@ -28,6 +30,8 @@ class Refitting:
     designs: Sequence[Matrix]
     band: int
     n_delays: int
+    memory: int = 4 * _MOST_MAP_BYTES
+    """The budget in bytes, of which a jackknife's maps may take a quarter."""
 
     def on_components(self, bands: list[Components], folds: list[Fold]) -> "Refits":
         """On all rows, and without each of `folds`."""
@@ -40,7 +44,8 @@ class Refitting:
     def _refits(self, bands: list[Components], folds: list[Fold], design: Matrix, rows: Any) -> "Refits":
         solver = build_solver(self.form, bands, folds, self.grids, exact=True)
         to_features = solver.bands[self.band].mean_axes(design, self.n_delays)
-        return Refits(KernelJackknife.of(solver, self.band, to_features) or solver, self.band, to_features, rows)
+        jackknife = KernelJackknife.of(solver, self.band, to_features, min(_MOST_MAP_BYTES, self.memory // 4))
+        return Refits(jackknife or solver, self.band, to_features, rows)
 
 
 @dataclass(frozen=True)

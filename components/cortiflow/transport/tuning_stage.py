@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cortiflow.compute.tiles import read_ahead, tiles
+from cortiflow.compute.tiles import read_ahead, tile_width, tiles
 from cortiflow.data.model import Floats, arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
@@ -45,13 +45,16 @@ def tuning(settings: TuningSettings, job: Job) -> None:
     sizes = {"target": len(accuracy), "feature": len(refits[0].to_features)}
     stored = job.output.create_array("weights", sizes, {"target": 2 * TARGET_CHUNK})
     moments: list[Moments] = []
-    for part, block in read_ahead(lambda part: responses[:, part], tiles(len(accuracy), READ_TARGETS), job.progress):
+    n_rows, n_fits = responses.shape[0], len(refits) + len(refits[0].solver.folds)
+    read_width = min(READ_TARGETS, tile_width(job.memory / 12, 8 * n_rows, 2 * READ_TARGETS))
+    refit_width = tile_width(job.memory / 6, 12 * n_fits * sizes["feature"] + 48 * n_rows, _REFITTED_TARGETS)
+    for part, block in read_ahead(lambda part: responses[:, part], tiles(len(accuracy), read_width), job.progress):
         weights: Floats = np.zeros((part.stop - part.start, sizes["feature"]), np.float32)
         weights[np.isnan(accuracy[part])] = np.nan
         # Targets of one penalty share their products, so they go in one tile.
         by_penalty = np.argsort(penalties[settings.band, part], kind="stable")
         ordered = by_penalty[refitted[part][by_penalty]]
-        for chosen in (ordered[tile] for tile in tiles(len(ordered), _REFITTED_TARGETS)):
+        for chosen in (ordered[tile] for tile in tiles(len(ordered), refit_width)):
             y, alphas = np.take(block, chosen, 1), penalties[:, part][:, chosen]
             whole, *without_folds = refits[0].weights(y, alphas)
             versions = [whole, *(half.weights(y, alphas)[0] for half in refits[1:]), *without_folds]
@@ -76,7 +79,7 @@ def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
     solver, grids = load_solver(factors, device), [np.array(grid) for grid in factors.attributes["grids"]]
     bands, folds = solver.bands, solver.folds
     del solver  # The refits have factors of their own.
-    refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays)
+    refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays, job.memory)
     if settings.exponent is None:
         return [refitting.on_components(bands, [])]
     halves = [np.sort(np.concatenate([fold.held.cpu() for fold in folds[side::2]])) for side in range(2)]

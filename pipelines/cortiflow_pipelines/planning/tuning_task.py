@@ -17,8 +17,10 @@ def add_tuning(models: ModelTasks, fit: Fit, feature: str, exponent: float | Non
         **series("band", fit.designs),
     }
     tile_bytes = 32 * refits * width * max(width, TARGET_CHUNK) + 8 * READ_TARGETS * len(fit.fitted.rows)
+    roomy = model.cost.least_memory + model.cost.factor_bytes + tile_bytes
+    least = model.cost.least_memory + 24 * refits * width**2  # with narrow tiles
     cost = estimate(
-        model.cost.least_memory + model.cost.factor_bytes + tile_bytes,
+        max(least, min(roomy, models.survey.memory)),
         4 * count * width + 8 * refits * width**2,
         4 * count * len(fit.fitted.rows),
         model.cost.setup_work / 2 + count * model.cost.target_work / 3,
