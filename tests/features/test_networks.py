@@ -14,7 +14,6 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from cortiflow.data.images import read_image
 from cortiflow.errors import InputError
 from cortiflow.features import network, network_kind, passes
-from cortiflow.features.pretrained import find_model
 from cortiflow.features.vision import sampled_units
 from cortiflow.simulate.stories import TEST_STORY
 from cortiflow.store.locate import locate
@@ -290,28 +289,6 @@ def test_remote_code_pickles_and_random_weights_are_refused(tmp_path, drawings, 
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": {"any": "pytorch_model.bin"}}))
     assert "has no safetensors weights" in problems(tmp_path, study)[0]
-
-
-def test_a_pickled_checkpoint_is_pinned_to_its_conversion(monkeypatch, tmp_path):
-    from types import SimpleNamespace as Item
-
-    def download(model, name, revision):
-        (folder := tmp_path / (revision or "main-commit")).mkdir(exist_ok=True)
-        (folder / name).write_text("{}")
-        return str(folder / name)
-
-    commits = {"refs/pr/1": ["stale", "older"], "refs/pr/2": ["converted", "main-commit"]}
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr("huggingface_hub.file_exists", lambda _, name, revision: revision in ("converted", "stale"))
-    monkeypatch.setattr(
-        "huggingface_hub.get_repo_discussions", lambda *_, **__: [Item(git_reference=r) for r in commits]
-    )
-    monkeypatch.setattr(
-        "huggingface_hub.list_repo_commits", lambda _, revision: [Item(commit_id=c) for c in commits[revision]]
-    )
-    assert find_model("lab/old").pinned == "lab/old@converted"
-    with pytest.raises(InputError, match="has no safetensors weights"):
-        find_model("lab/old@other")
 
 
 def test_labels_as_people_type_them(tmp_path, drawings):

@@ -18,6 +18,8 @@ from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
 if TYPE_CHECKING:
     from cortiflow.features.network import Network
 
+_NOT_CAUSAL = "'{}' is no causal language model, so its words would see later ones."
+
 
 class LanguageModel(NetworkFeature):
     kind: Literal["language_model"] = "language_model"
@@ -32,12 +34,12 @@ class LanguageModel(NetworkFeature):
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         model, count = self.pretrained(dataset, self.layers or []), count_words(stimuli)
         if not any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in model.config.get("architectures") or []):
-            raise InputError(f"'{self.model}' is no causal language model, so its words would see later ones.")
+            raise InputError(_NOT_CAUSAL.format(self.model))
         config = model.tower("text")
         if 2 * self.context >= (most := config.get("n_positions") or config.get("max_position_embeddings") or np.inf):
             raise InputError(f"'{self.model}' takes {most} tokens, so 'context' must be below {most // 2}.")
         resolved = self.model_copy(update={"layers": self.layers or [round((model.depth("text") or 12) * 2 / 3)]})
-        needs = Needs(self, len(resolved.layers or []) * model.width("text"), count, texts=True)
+        needs = Needs(self, model.text_width(resolved.layers or []), count, texts=True)
         return resolved.network_needs(model, needs, 2.5 * count)
 
     @property
@@ -47,6 +49,8 @@ class LanguageModel(NetworkFeature):
     @classmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
         assert block.words is not None
+        if not network.is_causal:
+            raise InputError(_NOT_CAUSAL.format(network.checkpoint.name))
         words = block.words.select(np.isin(block.words.stimulus, block.rows.stimulus))
         by_stimulus = defaultdict(list)
         for index in np.argsort(words.time, kind="stable"):
@@ -57,7 +61,8 @@ class LanguageModel(NetworkFeature):
             for ids, numbers, places in _windows(network, list(words.text[own]), features[0].context)
         ]
         layers = {layer for feature in features for layer in feature.layers or []}
-        found = {layer: np.empty((len(words), network.model.config.hidden_size), np.float32) for layer in layers}
+        network.require_layers(layers, len(network.probe))
+        found = {layer: np.empty((len(words), network.probe[layer].shape[-1]), np.float32) for layer in layers}
         for batch in network.batches([None] * len(windows), [len(ids) for ids, _, _ in windows]) if windows else []:
             inputs = {**network.padded([windows[index][0] for index in batch]), "use_cache": False}
             for layer, states in network.states(inputs, layers, False).items():

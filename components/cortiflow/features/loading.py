@@ -1,16 +1,21 @@
 """Loading a pretrained model's parts: never remote code, never a pickle, and never a weight left random."""
 
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
 from cortiflow.errors import InputError, listing
-from cortiflow.features.pretrained import MODEL_SOURCE
+from cortiflow.features.hub import Offline, ask, download
+from cortiflow.features.pretrained import INDEX, MODEL_SOURCE, PROCESSOR, WEIGHTS
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
 
@@ -39,16 +44,20 @@ class Checkpoint:
 
     def model(self, dtype: Any, kind: Any = transformers.AutoModel) -> Any:
         # A configuration could otherwise name an attention kernel, which would be fetched and imported.
-        safely = {"use_safetensors": True, "attn_implementation": None, **self._options}
-        with self._explained("weights"):
-            model, loaded = kind.from_pretrained(self.name, dtype=dtype, output_loading_info=True, **safely)
+        safely = {"use_safetensors": True, "attn_implementation": None}
+        with self._explained("weights"), torch.random.fork_rng([]):
+            self._fetch_weights()
+            torch.default_generator.manual_seed(0)  # for whatever a model draws when it is built and does not save
+            model, loaded = self._loaded(kind, dtype=dtype, output_loading_info=True, **safely)
         if lacking := sorted(name for name in loaded["missing_keys"] if not any(part in name for part in _UNUSED)):
             raise InputError(f"the checkpoint '{self.name}' lacks {listing(lacking, 3)}, which would be random.")
         return model.eval().requires_grad_(False)
 
     def tokenizer(self) -> Any:
         with self._explained("tokenizer"):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **self._options)
+            self._fetch("tokenizer_config.json")
+            self._fetch("tokenizer.json")
+            tokenizer = self._loaded(transformers.AutoTokenizer)
             if len(tokenizer) <= len(tokenizer.all_special_ids):
                 raise ValueError("it has no vocabulary")
             return tokenizer
@@ -58,17 +67,33 @@ class Checkpoint:
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         with self._explained("image processor"):
-            return AutoImageProcessor.from_pretrained(self.name, backend="pil", **self._options)
+            self._fetch(PROCESSOR)
+            return self._loaded(AutoImageProcessor, backend="pil")
 
-    @property
-    def _options(self) -> dict[str, Any]:
-        return {"revision": self.revision, "trust_remote_code": False}
+    def _loaded(self, kind: Any, **options: Any) -> Any:
+        load = partial(kind.from_pretrained, self.name, revision=self.revision, trust_remote_code=False, **options)
+        return ask(self.name, load) if self.revision else load()
+
+    def _fetch(self, file: str) -> str | None:
+        """Ahead of transformers, which takes a file that the Hub fails to serve for one that the model lacks."""
+        with suppress(Offline):
+            return download(self.name, file, self.revision) if self.revision else None
+        return None
+
+    def _fetch_weights(self) -> None:
+        if self.revision is None:
+            return
+        index = try_to_load_from_cache(self.name, INDEX, revision=self.revision)
+        if not isinstance(index, str):
+            index = None if download(self.name, WEIGHTS, self.revision) else download(self.name, INDEX, self.revision)
+        for shard in sorted(set(json.loads(Path(index).read_bytes())["weight_map"].values())) if index else []:
+            download(self.name, shard, self.revision)
 
     @contextmanager
     def _explained(self, part: str) -> Iterator[None]:
         try:
             yield
-        except (MemoryError, ConnectionError):
+        except (MemoryError, ConnectionError, Offline):
             raise
         except Exception as error:
             cause = " ".join(str(error).split())[:300]

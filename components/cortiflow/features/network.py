@@ -1,11 +1,15 @@
 """Running a pretrained network over pictures and texts, as quickly as float32 allows."""
 
+import pickle
+import random
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +22,7 @@ from cortiflow.features.loading import Checkpoint
 Tower = Literal["vision", "text", "both"]
 _TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
 _BYTES_PER_TOKEN = 256 << 10  # of activations, with every layer's kept
+_PROBE_START = 5
 
 
 class Network:
@@ -33,6 +38,10 @@ class Network:
             model = model.get_encoder()
         if tower == "vision" and model.main_input_name != "pixel_values":
             raise InputError(f"'{checkpoint.name}' does not take pictures alone.")
+        if model.config.model_type == "vit_mae":  # As in its training, it would drop most patches at random.
+            model.embeddings.random_masking = lambda patches, noise=None: (patches, None, None)
+        self._is_text = tower == "text"
+        self._found_repeatable: set[torch.Size] = set()
         self.n_leading_tokens = getattr(model.config, "num_register_tokens", 0) + sum(
             bool(re.search("cls_token|class_embedding|distillation_token", name))
             for name, _ in model.named_parameters()
@@ -69,7 +78,7 @@ class Network:
         """Indices of items, grouped so that a batch has one shape and lengths that need little padding."""
         by_shape = defaultdict(list)
         for index in sorted(range(len(tokens)), key=tokens.__getitem__):
-            by_shape[shapes[index]].append(index)
+            by_shape[shapes[index], self._minds_padding and tokens[index]].append(index)
         for members in by_shape.values():
             batch: list[int] = []
             for index in members:
@@ -96,9 +105,59 @@ class Network:
         """
         for layer in self._last_block:
             layer.first_token_only = first_token_only
-        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            output = self.model(**inputs, output_hidden_states=layers != {-1})
-        states = [*(output.hidden_states or [None])[:-1], output.last_hidden_state]
-        if wrong := [layer for layer in layers if not -len(states) <= layer < len(states)]:
-            raise InputError(f"'{self.checkpoint.name}' has the layers 0 to {len(states) - 1}, not {wrong[0]}.")
+        before = self._random_state()
+        states = self._forward(inputs, layers != {-1})
+        self.require_layers(layers, len(states))
+        # Many models draw random numbers that they only use in training.
+        if self._random_state() != before and (size := states[-1].shape[1:]) not in self._found_repeatable:
+            if self._differ(states[-1], self._forward(inputs, False)[-1]):
+                raise InputError(f"'{self.checkpoint.name}' is random: it gives other values each time. Use another.")
+            self._found_repeatable.add(size)
         return {layer: states[layer] for layer in layers}
+
+    def require_layers(self, layers: set[int], count: int) -> None:
+        if wrong := [layer for layer in layers if not -count <= layer < count]:
+            raise InputError(f"'{self.checkpoint.name}' has the layers 0 to {count - 1}, not {wrong[0]}.")
+
+    @cached_property
+    def probe(self) -> list[Tensor]:
+        """Every layer's states for three texts of eight tokens that begin with the same five.
+
+        The first has three more words, the second three others, and the third padding.
+        """
+        start = self._probe_tokens[:_PROBE_START]
+        rest = self._probe_tokens[_PROBE_START:]
+        return self._forward(self.padded([start + rest[:3], start + rest[3:], start]), True)
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether a token's states are the same whatever follows it."""
+        return not self._differ(*self.probe[-1][:2, :_PROBE_START])
+
+    @cached_property
+    def _minds_padding(self) -> bool:
+        """Some text models mix padding into their states, which would then depend on the other texts of a batch."""
+        if not self._is_text:
+            return False
+        alone = self._forward(self.padded([self._probe_tokens[:_PROBE_START]]), False)[-1]
+        return self._differ(alone[0, :_PROBE_START], self.probe[-1][2, :_PROBE_START])
+
+    @cached_property
+    def _probe_tokens(self) -> list[int]:
+        special = set(self.tokenizer.all_special_ids)
+        ordinary = (token for token in cycle(range(len(self.tokenizer))) if token not in special)
+        return list(islice(ordinary, _PROBE_START + 6))
+
+    def _forward(self, inputs: dict[str, Any], all_layers: bool) -> list[Any]:
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            output = self.model(**inputs, output_hidden_states=all_layers)
+        return [*(output.hidden_states or [None])[:-1], output.last_hidden_state]
+
+    def _differ(self, first: Tensor, second: Tensor) -> bool:
+        """By more than rounding."""
+        tolerance = 1e-4 if self.dtype == torch.float32 else 3e-2
+        return first.shape != second.shape or bool((first - second).abs().max() > tolerance * first.abs().max())
+
+    def _random_state(self) -> bytes:
+        on_device = torch.cuda.get_rng_state(self.device).numpy() if self.device.type == "cuda" else None
+        return pickle.dumps([torch.get_rng_state().numpy(), on_device, np.random.get_state(), random.getstate()])  # noqa: NPY002

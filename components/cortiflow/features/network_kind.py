@@ -80,7 +80,7 @@ class NetworkFeature(FeatureKind):
         return [stimuli.part(np.flatnonzero(shard == number)) for number in range(shard.max() + 1)]
 
     def pretrained(self, dataset: Dataset, layers: Sequence[int] = ()) -> Pretrained:
-        model: Pretrained = dataset.once(self.model, lambda: find_model(self.model))
+        model: Pretrained = dataset.once(f"model {self.model}", lambda: find_model(self.model))
         depth = model.depth(self.tower)
         if wrong := [layer for layer in layers if depth and not -depth - 1 <= layer <= depth]:
             raise InputError(f"'{self.model}' has the layers 0 to {depth}, not {wrong[0]}.")

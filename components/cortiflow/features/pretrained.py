@@ -1,6 +1,8 @@
 """Finding a pretrained model, on the Hugging Face Hub or in a folder, without importing transformers."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -10,13 +12,16 @@ from pydantic import AfterValidator, ValidationInfo
 
 from cortiflow.data.settings import absolute
 from cortiflow.errors import InputError
+from cortiflow.features.hub import Offline, ask, download
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 HUB_PREFIX = "hf:"
 MODEL_SOURCE = "model/"
 """Starts the names of the sources that are a model folder's files."""
-_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+WEIGHTS = "model.safetensors"
+INDEX = "model.safetensors.index.json"
+PROCESSOR = "preprocessor_config.json"
 _SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
 
 
@@ -51,7 +56,29 @@ class Pretrained:
         return config
 
     def width(self, tower: str) -> int:
-        return _first(self.tower(tower), "embedding_size", "hidden_size", "n_embd", "d_model", "dim") or 768
+        """Of the input embeddings, which some models keep narrower than their layers."""
+        return _first(self.tower(tower), "embedding_size", "word_embed_proj_dim") or self.hidden_width(tower)
+
+    def hidden_width(self, tower: str) -> int:
+        return _first(self.tower(tower), "hidden_size", "n_embd", "d_model", "dim") or 768
+
+    def text_width(self, layers: Sequence[int]) -> int:
+        """Of some layers of the text tower, side by side. The output may be projected to another width."""
+        hidden = self.hidden_width("text")
+        output = _first(self.tower("text"), "word_embed_proj_dim") or hidden
+        return sum(output if layer in (-1, self.depth("text")) else hidden for layer in layers)
+
+    def image_processor(self) -> dict[str, Any]:
+        """Its settings; none if the model has no file of them."""
+        file = self.files.get(MODEL_SOURCE + PROCESSOR)
+        if self.pinned:
+            model, _, commit = self.pinned.partition("@")
+            with suppress(Offline):
+                file = locate(path) if (path := download(model, PROCESSOR, commit)) else None
+        if file is None:
+            return {}
+        with file.reading("an image processor's settings"):
+            return dict(json.loads(file.read()))
 
     def depth(self, tower: str) -> int | None:
         config = self.tower(tower)
@@ -61,7 +88,7 @@ class Pretrained:
 
     def parameters(self, tower: str) -> float:
         """Roughly, without embeddings."""
-        return 2.5e7 if "depths" in self.config else 12.0 * (self.depth(tower) or 12) * self.width(tower) ** 2
+        return 2.5e7 if "depths" in self.config else 12.0 * (self.depth(tower) or 12) * self.hidden_width(tower) ** 2
 
 
 def _first(config: dict[str, Any], *names: str) -> int | None:
@@ -72,47 +99,66 @@ def find_model(name: str) -> Pretrained:
     if Path(name).is_absolute() or name.lower().startswith("s3://"):
         folder, pinned = locate(name), ""
         files = {MODEL_SOURCE + file: folder / file for file in folder.names() if file.endswith(_SUFFIXES)}
-        config, index = (folder / "config.json").require_file(), files.get(MODEL_SOURCE + _INDEX)
-        has_weights = bool(index) or MODEL_SOURCE + _WEIGHTS in files
+        config, index = (folder / "config.json").require_file(), files.get(MODEL_SOURCE + INDEX)
+        has_weights = bool(index) or MODEL_SOURCE + WEIGHTS in files
     else:
         model, _, revision = name.partition("@")
-        try:
-            (config, index, has_weights), files = _on_hub(model, revision or None), {}
-            if not has_weights and (converted := _converted(model, config.parent.name)):
-                config, index, has_weights = _on_hub(model, converted)
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"the Hugging Face model '{model}' cannot be found or reached: {cause}") from error
+        config, index, has_weights = _find_on_hub(model, revision or None)
+        files = {}
         pinned = f"{model}@{config.parent.name}"  # The cache keeps a commit's files in a folder named after it.
     with config.reading("a model's configuration"):
         settings = dict(json.loads(config.read()))
         # transformers follows these names to a pickle even when it is told to use safetensors.
         named = [
-            settings.get("transformers_weights") or _WEIGHTS,
+            settings.get("transformers_weights") or WEIGHTS,
             *(json.loads(index.read())["weight_map"].values() if index else []),
         ]
     if (
         not has_weights
-        or named[0] not in (_WEIGHTS, _INDEX)
+        or named[0] not in (WEIGHTS, INDEX)
         or not all(file.endswith(".safetensors") for file in named[1:])
     ):
         raise InputError(f"'{name}' has no safetensors weights. Pickled ones, such as .bin, are never loaded.")
     return Pretrained(name, pinned, files, settings)
 
 
-def _on_hub(model: str, revision: str | None) -> tuple[Location, Location | None, bool]:
+def _find_on_hub(model: str, revision: str | None) -> tuple[Location, Location | None, bool]:
     """The configuration, any index of sharded weights, and whether there are safetensors. No weights are fetched."""
+    try:
+        config = _config(model, revision)
+        try:
+            index, has_weights = _weights(model, config)
+            if not has_weights and (converted := ask(model, lambda: _converted(model, config.parent.name))):
+                config = _config(model, converted)
+                index, has_weights = _weights(model, config)
+        except (Offline, ConnectionError) as error:
+            raise type(error)(f"{error} {_cached_instead(model, config)}") from None
+    except (InputError, ConnectionError):
+        raise
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"the Hugging Face model '{model}' cannot be found or read: {cause}") from error
+    return config, index, has_weights
+
+
+def _config(model: str, revision: str | None) -> Location:
+    if (path := download(model, "config.json", revision)) is None:
+        raise InputError(f"'{model}' has no config.json, so it is no model that transformers can load.")
+    return locate(path)
+
+
+def _weights(model: str, config: Location) -> tuple[Location | None, bool]:
     import huggingface_hub as hub
 
-    config = locate(hub.hf_hub_download(model, "config.json", revision=revision))
     commit = config.parent.name
-    if (config.parent / _WEIGHTS).is_file():
-        return config, None, True
-    if not (config.parent / _INDEX).is_file() and hub.file_exists(model, _WEIGHTS, revision=commit):
-        return config, None, True
-    if (config.parent / _INDEX).is_file() or hub.file_exists(model, _INDEX, revision=commit):
-        return config, locate(hub.hf_hub_download(model, _INDEX, revision=commit)), True
-    return config, None, False
+    if (config.parent / WEIGHTS).is_file():
+        return None, True
+    if (config.parent / INDEX).is_file():
+        return config.parent / INDEX, True
+    if ask(model, lambda: hub.file_exists(model, WEIGHTS, revision=commit)):
+        return None, True
+    index = download(model, INDEX, commit)
+    return (locate(index), True) if index else (None, False)
 
 
 def _converted(model: str, commit: str) -> str | None:
@@ -124,3 +170,11 @@ def _converted(model: str, commit: str) -> str | None:
         if parent.commit_id == commit:
             return newest.commit_id
     return None
+
+
+def _cached_instead(model: str, config: Location) -> str:
+    """What can be done without the Hub, when the cached commit has no weights that may be loaded."""
+    snapshots = config.parent.parent
+    usable = [name for name in snapshots.names() if {WEIGHTS, INDEX} & set((snapshots / name).names())]
+    advice = f" To use a commit whose safetensors are cached, name it: {model}@{usable[0]}" if usable else ""
+    return f"Its cached copy has no safetensors weights, and pickled ones, such as .bin, are never loaded.{advice}"

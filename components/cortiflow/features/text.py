@@ -33,7 +33,7 @@ class Text(NetworkFeature):
         require_captions(stimuli)
         model, count = self.pretrained(dataset, self.layers), len(stimuli.rows)
         require_seeing_layers(self.layers, self.pool, model.depth("text"))
-        needs = Needs(self, len(self.layers) * model.width("text"), count, texts=True)
+        needs = Needs(self, model.text_width(self.layers), count, texts=True)
         return self.network_needs(model, needs, count * (60 if self.captions == "joined" else 14))
 
     @classmethod

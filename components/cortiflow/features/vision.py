@@ -14,6 +14,7 @@ from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
 from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files, require_seeing_layers
+from cortiflow.features.shapes import layer_shape, picture_sides
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,16 +44,23 @@ class Vision(NetworkFeature):
         files, model = picture_files(stimuli, dataset), self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
             raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
-        if model.config.get("model_type") == "vit_mae":
-            raise InputError(f"'{self.model}' drops patches at random. Save it as a ViTModel, and name that folder.")
-        if "hidden_sizes" not in model.config:
+        config = model.tower("vision")
+        has_maps = "hidden_sizes" in config or not any("heads" in name for name in config)
+        if not has_maps and "depths" not in config:
             require_seeing_layers(self.layers, self.pool, model.depth("vision"))
-        flat = self.pool == "none" or (not self.pool and "hidden_sizes" in model.config)
-        widths = model.config.get("hidden_sizes") or [model.width("vision")]
-        width = len(self.layers) * (self.units if flat else min(self.units, max(widths)))
+        flat = self.pool == "none" or (not self.pool and has_maps)
+        sides = picture_sides(dataset.once(f"processor {self.model}", model.image_processor) if flat else {})
+        width = sum(self._width(config, layer, sides, flat) for layer in self.layers)
         # A map's units share one scale, and z-scoring those that are rarely active would blow up test pictures.
         needs = Needs(self, width, len(stimuli.rows), files, standardise=not flat)
         return self.network_needs(model, needs, 197 * len(stimuli.rows))
+
+    def _width(self, config: dict[str, Any], layer: int, sides: tuple[int, int], flat: bool) -> int:
+        """How many values a layer gives. For an unknown family, the most that it is likely to."""
+        if shape := layer_shape(config, layer, sides):
+            return min(self.units, shape.channels * (shape.places if flat else 1))
+        channels = config.get("hidden_sizes") or [config.get("hidden_size") or config.get("hidden_dim") or 1280]
+        return self.units if flat else min(self.units, int(max(channels)))
 
     @property
     def preparation(self) -> tuple[Any, ...]:

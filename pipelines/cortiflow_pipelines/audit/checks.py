@@ -103,7 +103,7 @@ def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
 def _verify_model(pinned: str) -> Finding:
     try:
         latest = find_model(pinned.partition("@")[0]).pinned
-    except InputError as error:
+    except (InputError, ConnectionError) as error:
         return Finding("model", None, pinned, "skipped", str(error))
     if latest == pinned:
         return Finding("model", None, pinned, "passed")

@@ -1,0 +1,80 @@
+"""Requests to the Hugging Face Hub: a passing fault is retried, and a lasting one is not blamed on the study."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from cortiflow.errors import InputError
+
+T = TypeVar("T")
+_WAITS = (1, 2, 4, 8)  # seconds
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+
+
+class Offline(InputError):
+    """The Hub is needed, but the user has switched it off."""
+
+
+def ask(model: str, request: Callable[[], T]) -> T:
+    """Make a request about a model through `huggingface_hub` or `transformers`.
+
+    Raises
+    ------
+    ConnectionError
+        If the Hub cannot be reached or is out of service, also when retried.
+    Offline
+        If `HF_HUB_OFFLINE` is set, and the cache does not have the answer.
+    """
+    from huggingface_hub.errors import LocalEntryNotFoundError, OfflineModeIsEnabled
+
+    waits = iter(_WAITS)
+    while True:
+        try:
+            return request()
+        except Exception as error:
+            causes = list(_causes(error))
+            if any(isinstance(cause, OfflineModeIsEnabled) for cause in causes):
+                raise Offline(
+                    f"HF_HUB_OFFLINE is set, and the cache lacks files of '{model}'. Run once with the Hub in reach."
+                ) from error
+            if not (fault := next(filter(None, map(_passing_fault, causes)), None)):
+                raise
+            # A download gives this error once the library has done its own retries.
+            was_retried = any(isinstance(cause, LocalEntryNotFoundError) for cause in causes)
+            if was_retried or (wait := next(waits, None)) is None:
+                raise ConnectionError(
+                    f"the Hugging Face Hub {fault} when asked for '{model}', also when retried. Try again later."
+                ) from None
+            time.sleep(wait)
+
+
+def download(model: str, file: str, revision: str | None) -> str | None:
+    """The path of a model's file in the cache, to which it is fetched if need be; None if there is no such file."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    cached = hub.try_to_load_from_cache(model, file, revision=revision) if revision else None
+    if cached is not None and not isinstance(cached, str):  # The cache remembers that there is none.
+        return None
+    try:
+        return str(ask(model, lambda: hub.hf_hub_download(model, file, revision=revision)))
+    except RemoteEntryNotFoundError:
+        return None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _passing_fault(error: BaseException) -> str | None:
+    """What the Hub did, if it may do better later."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in _PASSING_STATUSES:
+        return f"answered {status}"
+    # By name, as releases of huggingface_hub use different HTTP packages.
+    in_transport = any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
+    if in_transport or isinstance(error, ConnectionError | TimeoutError):
+        return f"gave no answer ({type(error).__name__})"
+    return None
