@@ -28,6 +28,8 @@ class Origin(BaseModel):
     """In `canonical` form."""
     folder: str | None = None
     """Where the file's relative paths start."""
+    store: str | None = None
+    """Where the store was, in `canonical` form."""
     inodes: list[int] = []
     """Of the file and its folder. A move within a disk keeps them."""
     subjects: list[str] = []

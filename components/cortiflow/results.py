@@ -114,8 +114,8 @@ class Run:
         """
         name = Names(self.table_names).find(name, "table", "this run")
         wanted = {key.lower(): value for key, value in labels.items()}
-        finders = {"subject": self.subject_named, "model": self._model_named, "versus": self._model_named}
-        whole_parts = {key: finders[key](value) for key, value in wanted.items() if key in finders}
+        known = {key: self._known_name(key, str(value)) for key, value in wanted.items()}
+        whole_parts = {key: value for key, value in known.items() if value}
         if not (parts := list(self.table_parts(name, **whole_parts))):
             raise InputError(f"the table {name} has no rows with {labels}.")
         whole = table = pa.concat_tables(parts)
@@ -128,12 +128,14 @@ class Run:
 
     def subject_named(self, given: str) -> str:
         """One of `subjects`, from its name in any letter case, with or without `sub-`."""
-        names, given = Names(self.subjects), str(given)
-        other_form = given[len("sub-") :] if given.lower().startswith("sub-") else f"sub-{given}"
-        return names.get(given) or names.get(other_form) or names.find(given, "subject")
+        return self._known_name("subject", str(given)) or Names(self.subjects).find(str(given), "subject")
 
-    def _model_named(self, given: str) -> str:
-        return Names(self.models).find(str(given), "model")
+    def _known_name(self, label: str, given: str) -> str | None:
+        """The run's own spelling of a subject or model."""
+        if label == "subject":
+            other_form = given[len("sub-") :] if given.lower().startswith("sub-") else f"sub-{given}"
+            return Names(self.subjects).get(given) or Names(self.subjects).get(other_form)
+        return Names(self.models).get(given) if label in ("model", "versus") else None
 
     def files(self) -> dict[str, bytes]:
         """The results that are no tables."""
@@ -292,7 +294,7 @@ class Run:
         return summaries
 
     def _result(self, subject: str, model: str) -> dict[str, Any]:
-        wanted = self.subject_named(subject), self._model_named(model)
+        wanted = self.subject_named(subject), Names(self.models).find(model, "model")
         return next(result for result in self._results if (result["subject"], result["model"]) == wanted)
 
     def _table(self, result: dict[str, Any], stage: str, name: str) -> pa.Table:

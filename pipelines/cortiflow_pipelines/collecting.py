@@ -93,6 +93,10 @@ def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> 
 def _explain(kept: list[StoredRun], dropped: list[StoredRun], needs: _Needs) -> None:
     for run in dropped:
         display.say(f"Run {run.id} of {run.name} ({run.state})")
+    if inferred := [run.id for run in dropped if run.origin and not run.origin.file]:
+        display.say(
+            f"These runs name no study file, so their study is told by its data and models: {listing(inferred)}"
+        )
     if unfinished := [run.id for run in kept if run.state == "unfinished"]:
         display.say(
             f"Unfinished runs are kept, since they may be running; --forget ID drops one: {listing(unfinished)}"

@@ -38,18 +38,20 @@ def has_same_paths(then: Origin, now: Origin) -> bool:
 
 
 def has_same_data(then: Origin, now: Origin) -> bool:
-    """Whether the sampled raw files of `then` are unchanged, wherever they have moved with the study."""
+    return all(raw_files_unchanged(then, now))
+
+
+def raw_files_unchanged(then: Origin, now: Origin) -> Iterator[bool]:
+    """For each sampled raw file of `then`, whether it is as it was, wherever it has moved with the study."""
     moves = [(found.then, found.now) for found in _differences(then, now) if _moved_along(found, then, now)]
     for old_place, fingerprint in then.raw_files.items():
         file = _after_moves(old_place, moves)
         if then.folder and now.folder and is_gone(str(file)):  # The study no longer names it.
             file = _after_moves(old_place, [(then.folder, now.folder)])
         try:
-            if file.fingerprint() != fingerprint:
-                return False
+            yield file.fingerprint() == fingerprint
         except (OSError, InputError):
-            return False
-    return True
+            yield False
 
 
 def _after_moves(place: str, moves: list[tuple[str, str]]) -> Location:
@@ -66,6 +68,22 @@ def is_gone(place: str) -> bool:
         return not (locate(place).is_file() or locate(place).names())
     except (OSError, InputError):
         return False
+
+
+def has_left_its_data(then: Origin, now: Origin) -> bool:
+    """Whether the old dataset is gone, or the store lies nearer the new one, as in a copy of a whole project."""
+    if now.store:
+        old, new = (_relative(canonical(own.root), now.store).split("/").count("..") for own in (then, now))
+        if new < old:
+            return True
+    return is_gone(then.root)
+
+
+def was_copied_with_store(then: Origin, now: Origin) -> bool:
+    """Whether the file is in the same place as seen from its store, and the store is in another."""
+    if not (then.file and then.store and now.file and now.store) or then.store == now.store:
+        return False
+    return _relative(then.file, then.store) == _relative(now.file, now.store)
 
 
 def _differences(then: Origin, now: Origin) -> Iterator[_Difference]:
@@ -93,7 +111,7 @@ def _moved_along(found: _Difference, then: Origin, now: Origin) -> bool:
     if then.folder and now.folder:
         return _relative(found.then, then.folder) == _relative(found.now, now.folder)
     # Where the file was is unknown, so the dataset stands in for it.
-    return _relative(found.then, then.root) == _relative(found.now, now.root) and is_gone(then.root)
+    return _relative(found.then, then.root) == _relative(found.now, now.root) and has_left_its_data(then, now)
 
 
 def _relative(place: str, start: str) -> str:

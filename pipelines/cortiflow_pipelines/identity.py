@@ -13,7 +13,15 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, StoredStudy, by_study, stored_runs
-from cortiflow_pipelines.edits import edited_keys, has_same_data, has_same_paths, is_gone
+from cortiflow_pipelines.edits import (
+    edited_keys,
+    has_left_its_data,
+    has_same_data,
+    has_same_paths,
+    is_gone,
+    raw_files_unchanged,
+    was_copied_with_store,
+)
 from cortiflow_pipelines.study import Study, load_study
 
 
@@ -68,6 +76,7 @@ def _find_study(studies: list[StoredStudy], now: Origin) -> StoredStudy | None:
         study, then = in_place
         was_displaced = moved and not has_same_data(then, now)  # by another study that was moved to its place
         return moved if was_displaced else study
+    moved = moved or next((study for study, then in known if _is_copy_with_store(then, now)), None)
     as_it_ran = (study for study, then in known if not then.file and has_run_of(study, now))
     return moved or next(as_it_ran, None) or next((study for study, then in known if continues(now, then)), None)
 
@@ -88,7 +97,7 @@ def continues(now: Origin, then: Origin) -> bool:
         return False
     if not (then.file and now.file):
         return not then.file and now.resembles(then)
-    return _has_moved_and_changed(then, now) and is_gone(then.file) and has_same_data(then, now)
+    return _has_moved_and_changed(then, now) and _has_left(then, now) and has_same_data(then, now)
 
 
 def _has_moved_and_changed(then: Origin, now: Origin) -> bool:
@@ -102,7 +111,15 @@ def _has_same_name(then: Origin, now: Origin) -> bool:
 
 
 def _is_same_file(then: Origin, now: Origin) -> bool:
-    return then.file is not None and then.file == now.file and _has_same_name(then, now)
+    """Another folder with other data may have come to the same path, as in a container."""
+    if then.file is None or then.file != now.file or not _has_same_name(then, now):
+        return False
+    return then.inodes[1:] == now.inodes[1:] or not then.raw_files or any(raw_files_unchanged(then, now))
+
+
+def _is_copy_with_store(then: Origin, now: Origin) -> bool:
+    """Only for a run that this store holds, which shows that the store is a copy."""
+    return _has_same_name(then, now) and was_copied_with_store(then, now) and any(raw_files_unchanged(then, now))
 
 
 def _has_only_moved(then: Origin, now: Origin) -> bool:
@@ -110,7 +127,19 @@ def _has_only_moved(then: Origin, now: Origin) -> bool:
         return False
     if (then.file and not now.file) or edited_keys(then, now):
         return False
-    return is_gone(then.file or then.root) and has_same_data(then, now)
+    return _has_left(then, now) and has_same_data(then, now)
+
+
+def _has_left(then: Origin, now: Origin) -> bool:
+    """Whether the study is no longer where it was, though another may have come there since."""
+    if not then.file:
+        return has_left_its_data(then, now)
+    if is_gone(then.file):
+        return True
+    with suppress(OSError):
+        there = _inodes(locate(then.file))
+        return any(old == new != other for old, new, other in zip(then.inodes, now.inodes, there, strict=False))
+    return False
 
 
 def _settle(now: Origin, store: Store) -> Origin:
@@ -139,6 +168,7 @@ def save_beside_upload(origin: Origin, upload: Location) -> None:
 
 def identify(now: Origin, store: Store) -> Origin:
     """The origin with its study's id and label in this store, also for a file that `submit` uploaded to it."""
+    now = now.model_copy(update={"store": canonical(str(store.root))})
     uploads = canonical(str(store.root / "studies"))
     if not re.fullmatch(rf"{re.escape(uploads)}/[^/]+/[0-9a-f]{{16}}\.yaml", now.file or ""):
         return _settle(now, store)

@@ -9,53 +9,35 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from io import BufferedReader
-from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, cast
+from pathlib import Path
+from typing import Any, cast
 
 import filelock
 import xxhash
-from pydantic import AfterValidator, BaseModel
 
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, listing
-from cortiflow.origin import Origin, canonical
+from cortiflow.origin import Origin, canonical, is_on_s3
 from cortiflow.report.exports import Files
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
 from cortiflow.store.store import json_bytes
 from cortiflow_pipelines import display
-from cortiflow_pipelines.released.files import released_files, run_record
+from cortiflow_pipelines.folder_contents import (
+    IN_TRANSIT,
+    RESULT_KINDS,
+    SUPPLEMENTS,
+    Contents,
+    Part,
+    folded_names_in,
+    names_in,
+    recognised,
+    stays,
+    without,
+)
 
 OUTDATED, INCOMPLETE = "CORTIFLOW-OUTDATED.txt", "CORTIFLOW-INCOMPLETE.txt"
 _PRIVATE = ".cortiflow"
-_RESULTS = {"run", "maps", "tables", "figures"}
-_SUPPLEMENTS = ("predictions", "audit")
-"""These kinds of part also name the subfolders that they go to by default."""
-_IN_TRANSIT = "in transit"
-
-
-def _inside(name: str) -> str:
-    if name.startswith("/") or ".." in PurePosixPath(name).parts:
-        raise ValueError("it leaves the folder")
-    return name
-
-
-class Part(BaseModel):
-    """What one command wrote."""
-
-    kind: str
-    run: str | None = None
-    results: str | None = None
-    """The key of the run's report, which runs with equal results share. None if it is unknown."""
-    files: dict[Annotated[str, AfterValidator(_inside)], str | None] = {}
-    """Checksums by name. Release 0.1.0 recorded none."""
-    basis: dict[str, str] = {}
-    """Digests of what else the files were made from, such as new stimuli."""
-
-
-class Contents(BaseModel):
-    owner: Origin | None = None
-    parts: list[Part]
 
 
 class OutputFolder:
@@ -72,13 +54,7 @@ class OutputFolder:
         """As listed; or for a folder without a list, as far as Cortiflow's files can be recognised."""
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
             return Contents.model_validate_json(self._list.read())
-        record = run_record(self.location)
-        parts = [Part(kind=kind, files=dict.fromkeys(names)) for kind, names in released_files(self.location).items()]
-        for part in parts:
-            if record and part.kind == "run":
-                part.run = record["id"]
-                part.results = record["report"]
-        return Contents(owner=Origin.inferred(record) if record else None, parts=parts)
+        return recognised(self.location)
 
     def claim(self, owner: Origin) -> None:
         """Of several studies that claim a folder without a list, the first becomes its owner."""
@@ -87,7 +63,7 @@ class OutputFolder:
 
     def other_results(self, record: dict[str, Any]) -> list[Part]:
         """The parts that are known to hold other results than the run of `record` has."""
-        results = (part for part in self.contents().parts if part.kind in _RESULTS)
+        results = (part for part in self.contents().parts if part.kind in RESULT_KINDS)
         return [part for part in results if part.results not in (None, record["report"])]
 
     def refuse_other_results(self, record: dict[str, Any]) -> None:
@@ -99,7 +75,7 @@ class OutputFolder:
 
     def mark_outdated(self, run_id: str) -> bool:
         """Say in the folder that a later run has begun, if it holds results. Returns whether it does."""
-        if holds_results := any(part.kind in _RESULTS for part in self.contents().parts):
+        if holds_results := any(part.kind in RESULT_KINDS for part in self.contents().parts):
             text = (
                 f"The results here are NOT those of the latest run, {run_id}, but of an earlier one.\n"
                 "That run failed, was killed or is still running. This note goes when a run succeeds.\n"
@@ -144,48 +120,51 @@ class OutputFolder:
 
     def _swap(self, record: dict[str, Any], owner: Origin, new: list[Part], staging: Path) -> None:
         before, kinds = self.contents(), {part.kind for part in new}
-        kept = [part for part in before.parts if _stays(part, new, record["report"])]
+        kept = [part for part in before.parts if stays(part, new, record["report"])]
         incoming = {name: checksum for part in new for name, checksum in part.files.items()}
-        outgoing = _names(before.parts) - _names(kept) - set(incoming)
+        outgoing = names_in(before.parts) - names_in(kept) - set(incoming)
         inputs = self._read_by(record["study"], outgoing)
         changed = self._changed(before.parts, outgoing - inputs, incoming)
-        listed = _folded_names(before.parts)
+        listed = folded_names_in(before.parts)
         if foreign := sorted(name for name in changed if name.lower() not in listed):
             raise InputError(
                 f"{self} has files that Cortiflow did not write, under names that it needs: {listing(foreign)}. "
                 "Move them, or name another folder with --out. Nothing will need to be computed again."
             )
         self._spare(changed, incoming)
-        in_transit = [Part(kind=_IN_TRANSIT, files=part.files) for part in [*before.parts, *new] if part not in kept]
-        self._record(owner, kept + in_transit)
+        in_transit = [Part(kind=IN_TRANSIT, files=part.files) for part in [*before.parts, *new] if part not in kept]
         notice = f"The files of run {record['id']} were being written, and some are missing. Repeat the command.\n"
         (self.location / INCOMPLETE).write(notice.encode())
+        self._record(owner, kept + in_transit)
         self._remove((outgoing - inputs - changed) | set(incoming))
-        if kinds & _RESULTS:
-            self._clear_subfolders(record, new)
+        if kinds & RESULT_KINDS:
+            self._clear_subfolders(record, new, {own.id for own in (owner, before.owner) if own})
         self._move_in(staging, list(incoming))
-        if "run" in kinds or (kinds & _RESULTS and not any(part.kind in _RESULTS for part in kept)):
+        if "run" in kinds or (kinds & RESULT_KINDS and not any(part.kind in RESULT_KINDS for part in kept)):
             self._remove({OUTDATED})
         self._remove({INCOMPLETE})
-        replaced = [_without(part, incoming) if part.kind in kinds else part for part in kept]
-        spared = [Part(kind=_IN_TRANSIT, files=dict.fromkeys(inputs))]
+        replaced = [without(part, incoming) if part.kind in kinds else part for part in kept]
+        spared = [Part(kind=IN_TRANSIT, files=dict.fromkeys(inputs))]
         self._record(owner, [part for part in replaced + new + spared if part.files])
         if removed := outgoing - inputs - changed:
             display.say(f"Removed {len(removed):,} earlier file(s) from {self}: {listing(sorted(removed), 3)}")
 
-    def _clear_subfolders(self, record: dict[str, Any], new: list[Part]) -> None:
-        for name in _SUPPLEMENTS:
+    def _clear_subfolders(self, record: dict[str, Any], new: list[Part], owners: set[str]) -> None:
+        """Unless they are known to be of a study that has nothing else here."""
+        for name in SUPPLEMENTS:
             if (self.location / name).names():
-                OutputFolder(self.location / name)._clear_supplements(record, new)
-                self._remove_empty({Path(name)})
+                subfolder = OutputFolder(self.location / name)
+                if (owner := subfolder.contents().owner) is None or owner.id in owners:
+                    subfolder._clear_supplements(record, new)
+                    self._remove_empty({Path(name)})
 
     def _clear_supplements(self, record: dict[str, Any], new: list[Part]) -> None:
         contents = self.contents()
-        stale = [p for p in contents.parts if p.kind not in _RESULTS and not _stays(p, new, record["report"])]
+        stale = [p for p in contents.parts if p.kind not in RESULT_KINDS and not stays(p, new, record["report"])]
         if stale:
-            changed = self._changed(stale, _names(stale), {})
+            changed = self._changed(stale, names_in(stale), {})
             self._spare(changed, {})
-            self._remove(_names(stale) - changed | {INCOMPLETE})
+            self._remove(names_in(stale) - changed | {INCOMPLETE})
             if remaining := [part for part in contents.parts if part not in stale]:
                 self._record(contents.owner, remaining)
             else:
@@ -194,7 +173,7 @@ class OutputFolder:
 
     def _read_by(self, settings: dict[str, Any], names: set[str]) -> set[str]:
         """A study may take a result of its earlier run, such as the group, as an input."""
-        paths = {canonical(text) for text in texts_of(settings)}
+        paths = {canonical(text) for text in texts_of(settings) if text.startswith("/") or is_on_s3(text)}
         return {name for name in names if canonical(str(self.location / name)) in paths}
 
     def _changed(self, parts: list[Part], outgoing: set[str], incoming: Mapping[str, str | None]) -> set[str]:
@@ -215,7 +194,7 @@ class OutputFolder:
                 found = hashlib.file_digest(cast(BufferedReader, stream), xxhash.xxh3_128)
             return found.hexdigest() not in known
 
-        listed = _names(parts)
+        listed = names_in(parts)
         names = sorted({*outgoing, *incoming})
         return {name for name, found in zip(names, in_parallel(is_changed, names), strict=True) if found}
 
@@ -273,33 +252,6 @@ class OutputFolder:
                 yield private / "staging"
             finally:
                 shutil.rmtree(private / "staging", ignore_errors=True)
-
-
-def _stays(part: Part, new: list[Part], results: str) -> bool:
-    """Whether a part may stay beside the `new` ones."""
-    kinds = {own.kind for own in new}
-    if part.kind == _IN_TRANSIT:
-        return False
-    if successor := next((own for own in new if own.kind == part.kind), None):
-        agrees = all(part.basis.get(name, digest) == digest for name, digest in successor.basis.items())
-        return part.results == results and bool(part.basis) and agrees
-    if part.results is not None:
-        return part.results == results
-    # Release 0.1.0 wrote it, for a run that is not known.
-    return kinds.isdisjoint(_RESULTS) if part.kind in _RESULTS else "run" not in kinds
-
-
-def _names(parts: list[Part]) -> set[str]:
-    return {name for part in parts for name in part.files}
-
-
-def _folded_names(parts: list[Part]) -> set[str]:
-    """Some file systems ignore letter case."""
-    return {name.lower() for name in _names(parts)}
-
-
-def _without(part: Part, names: Mapping[str, Any]) -> Part:
-    return part.model_copy(update={"files": {name: own for name, own in part.files.items() if name not in names}})
 
 
 def _stage(path: Path, content: bytes | memoryview) -> str:

@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin
@@ -16,6 +18,7 @@ from cortiflow_pipelines.output_folder import INCOMPLETE, OUTDATED, OutputFolder
 from studies import invoke, run, scene_study, story_study
 
 OWNER = Origin(id="0", label="s", settings={"name": "s"})
+NAMES = st.sets(st.sampled_from(["a", "b", "maps/1/c", "maps/2/d"]))
 MINE = ["notes.txt", "maps/sub-SIM02/thresholded.nii.gz", "tables/ages.tsv", "figures/poster.png", "audit/notes.txt"]
 
 
@@ -174,6 +177,18 @@ def test_what_the_user_wrote_or_changed_is_never_lost(tmp_path):
     after = visible(tmp_path)
     assert after.pop(next(tmp_path.glob("edited-*-kept")).name) == b"mine"
     assert after == {"kept": b"new", "dropped": b"mine", "report.html": b"mine", "input": b"old"}
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from("123"), st.sampled_from(["run", "maps", "tables"]), NAMES), max_size=5))
+def test_any_sequence_of_commands_leaves_the_latest_runs_files_and_no_others(tmp_path_factory, commands):
+    out, expected, previous = tmp_path_factory.mktemp("out"), {}, None
+    for run_id, kind, names in commands:
+        files = ((name, run_id.encode()) for name in names)
+        OutputFolder(locate(out)).write({"id": run_id, "report": run_id, "study": {}}, OWNER, {kind: files})
+        expected = (expected if run_id == previous else {}) | {kind: names}
+        previous = run_id
+        assert visible(out) == {name: run_id.encode() for own in expected.values() for name in own}
 
 
 def test_on_s3(bucket):

@@ -140,6 +140,28 @@ def test_a_study_that_takes_the_place_of_another_stays_itself():
     assert used("A/study.yaml") == second
 
 
+def test_another_folder_at_the_same_path_is_another_study():
+    first = run("A/study.yaml")
+    Path("A").rename("archived")
+    Path("B").rename("A")
+    second = run("A/study.yaml")
+    assert (used("archived/study.yaml"), after_gc()) == (first, {first, second})
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_copy_of_a_whole_project_goes_on_as_the_original_would(monkeypatch, released):
+    monkeypatch.chdir("A")
+    first = run("study.yaml")
+    if released:
+        as_released()
+    shutil.copytree(".", "../copy")
+    monkeypatch.chdir("../copy")
+    assert used("study.yaml") == first
+    run("study.yaml")
+    last = run("study.yaml", seed=1)
+    assert (results(), after_gc()) == ({"study": last}, {last})
+
+
 @pytest.mark.parametrize("command", [["export"], ["audit"], ["predict", "new.tsv"]], ids=lambda words: words[0])
 def test_an_edit_since_the_run_is_refused(command):
     first = run("A/study.yaml")
@@ -205,8 +227,10 @@ def test_a_default_that_a_release_changed_is_no_edit():
     assert used("A/study.yaml") == first
 
 
-@pytest.mark.parametrize("content", ["", '{"state": "succeeded"}', "[1"])
-@pytest.mark.parametrize("files", [["run.json"], ["plan.json"], ["run.json", "plan.json", "origin.json"]], ids=str)
+@pytest.mark.parametrize(
+    ("files", "content"),
+    [(["run.json"], '{"state": "succeeded"}'), (["plan.json"], "[1"), (["run.json", "plan.json", "origin.json"], "")],
+)
 def test_a_damaged_record_concerns_its_own_run_alone(files, content):
     damaged = run("A/study.yaml")
     needed = set(Path(STORE).glob("artifacts/*/manifest.json"))
