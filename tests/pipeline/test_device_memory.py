@@ -1,9 +1,10 @@
-"""A device that runs out of memory gets smaller tiles, and gives the same results."""
+"""A device that runs out of memory gets smaller tiles, and gives the same results. None needs a compiler."""
 
 import numpy as np
 import pytest
 import torch
 
+from cortiflow.compute.device import choose_device
 from cortiflow.glmsingle import fit_single_trials, passes
 from cortiflow.ridge import RidgeCV, estimators, fitting
 from studies import run, scene_study
@@ -72,3 +73,26 @@ def test_on_a_gpu_that_is_held_to_256_mib():
         np.testing.assert_allclose(RidgeCV(device="cuda", memory="4GiB").fit(x, y).cv_r2_, expected, atol=1e-4)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_choosing_cuda_switches_off_the_kernels_that_need_a_compiler(monkeypatch):
+    """torch's own rule for sending `bmm` to Triton is put on the CPU, where it can be seen to act."""
+    from torch._native import registry
+    from torch._native.ops.bmm_outer_product.triton_impl import _is_outer_product
+
+    def compile_kernel(*_):
+        raise RuntimeError("Failed to find C compiler.")
+
+    column, row = torch.arange(6.0).view(2, 3, 1), torch.arange(8.0).view(2, 1, 4)
+    registry.register_op_override("triton", "aten", "bmm", "CPU", _is_outer_product, compile_kernel)
+    torch.backends.python_native.triton.enable()
+    registry._register_overrides_from_graph("bmm", "CPU", registry._graphs["bmm", "CPU"])
+    try:
+        with pytest.raises(RuntimeError, match="C compiler"):
+            column @ row
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        choose_device("auto")
+        assert torch.equal(column @ row, column * row)
+    finally:
+        torch.backends.python_native.triton.disable()

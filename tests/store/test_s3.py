@@ -14,18 +14,19 @@ from cortiflow.data.arrays import open_array
 from cortiflow.errors import InputError
 from cortiflow.store import s3
 from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
 from cortiflow_pipelines.running import run_study
 from services import KEY, SECRET, minio_server, new_bucket, s3_client, serving, upload
-from studies import computed, run, save, scene_study, story_study
+from studies import computed, invoke, run, save, scene_study, story_study
 from studies import cortiflow as command
 
 
 @pytest.fixture
 def proxy(minio):
-    """Passes requests on to S3, after playing any `faults`; `sent` has the size of each answer."""
+    """Passes requests on to S3, without the `dropped` headers, after any `faults`. `sent` has each answer's size."""
 
     class Proxy(BaseHTTPRequestHandler):
-        faults, sent = [], []
+        faults, sent, dropped = [], [], []
 
         def forward(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -33,7 +34,8 @@ def proxy(minio):
             if isinstance(fault, tuple):
                 return self.answer(fault[0], [("Content-Length", len(fault[1]))], fault[1])
             upstream = http.client.HTTPConnection(minio.removeprefix("http://"))
-            upstream.request(self.command, self.path, body, dict(self.headers))
+            kept = {name: value for name, value in self.headers.items() if name.lower() not in self.dropped}
+            upstream.request(self.command, self.path, body, kept)
             answer = upstream.getresponse()
             content = answer.read()
             if fault == "lose the answer":
@@ -57,6 +59,13 @@ def proxy(minio):
 
 def through(proxy, location):
     return locate(f"{location}?endpoint={proxy.url}")
+
+
+def open_to_all(bucket, minio, actions):
+    resources = [f"arn:aws:s3:::{bucket.bucket}{suffix}" for suffix in ("", "/*")]
+    rule = {"Effect": "Allow", "Principal": "*", "Action": actions, "Resource": resources}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+    s3_client(minio).put_bucket_policy(Bucket=bucket.bucket, Policy=policy)
 
 
 def test_a_study_on_s3_gives_the_scores_of_one_on_disk(stories, bucket):
@@ -107,10 +116,7 @@ def test_a_public_bucket_needs_no_credentials(bucket, minio, monkeypatch):
     anonymous = locate(f"{bucket}?anonymous=true")
     with pytest.raises(InputError, match="403"):
         anonymous.names()
-    resources = [f"arn:aws:s3:::{bucket.bucket}{suffix}" for suffix in ("", "/*")]
-    rule = {"Effect": "Allow", "Principal": "*", "Action": ["s3:GetObject", "s3:ListBucket"], "Resource": resources}
-    policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
-    s3_client(minio).put_bucket_policy(Bucket=bucket.bucket, Policy=policy)
+    open_to_all(bucket, minio, ["s3:GetObject", "s3:ListBucket"])
     assert (anonymous.names(), (anonymous / "a/file").read()) == (["a"], b"open")
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.delenv(name)
@@ -198,3 +204,32 @@ def test_half_uploaded_subjects_wait_for_the_next_run(scenes, bucket):
     assert (first.subjects, len(first.record["notes"])) == (["sim01"], 2)
     (bucket / "data/responses/sim02.zarr/c/0/2").write(last_chunk)
     assert run_study(study, str(bucket / "store"), str(scenes / "out")).subjects == ["sim01", "sim02"]
+
+
+def test_a_service_that_ignores_conditional_writes_can_be_read_but_not_run_on(scenes, bucket, minio, proxy):
+    study = save(scenes, scene_study(subjects=["sim01"]))
+    run(scenes, scene_study(subjects=["sim01"]))
+    upload(scenes / "store", bucket / "old")
+    open_to_all(bucket, minio, ["s3:*"])  # A signature would cover the header that the proxy drops.
+    proxy.dropped.append("if-none-match")
+    old, new = (f"{bucket / name}?anonymous=true&endpoint={proxy.url}" for name in ("old", "new"))
+    before = (bucket / "old/artifacts").files_below()
+    for store in (old, new):
+        with pytest.raises(InputError, match="ignores conditional writes"):
+            run_study(study, store, str(scenes / "out"))
+    assert (bucket / "old/artifacts").files_below() == before
+    assert not (bucket / "new/artifacts").names()
+    assert "succeeded" in invoke("runs", "--store", old)[1]
+    assert cortiflow.open_run(old, "scenes").subjects == ["sim01"]
+    (bucket / "mine.yaml").write(b"mine")
+    with pytest.raises(InputError, match="exists"):
+        invoke("init", scenes / "data", "--out", f"{bucket / 'mine.yaml'}?anonymous=true&endpoint={proxy.url}")
+    assert (bucket / "mine.yaml").read() == b"mine"
+
+
+def test_a_service_that_rejects_conditional_writes_is_refused(bucket, proxy, monkeypatch):
+    monkeypatch.setattr(s3, "_RETRIES", {"max_retries": 0})
+    store = Store(through(proxy, bucket))
+    proxy.faults.append((501, b"<Error><Code>NotImplemented</Code></Error>"))
+    with pytest.raises(InputError, match="needs conditional writes"):
+        store.initialise()

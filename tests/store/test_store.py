@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,7 @@ from zarr.core.buffer import default_buffer_prototype
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store import folder
 from cortiflow.store.locate import locate
+from cortiflow.store.memo import remembered
 from cortiflow.store.store import Store
 
 VALUES = np.arange(60, dtype=np.float32).reshape(6, 10)
@@ -94,3 +96,39 @@ def test_zarr_may_ask_for_part_of_a_file(store):
     ranges = {RangeByteRequest(4, 12): chunk[4:12], OffsetByteRequest(90): chunk[90:], SuffixByteRequest(5): chunk[-5:]}
     for request, expected in ranges.items():
         assert asyncio.run(files.get("a.zarr/c/0/0", default_buffer_prototype(), request)).to_bytes() == expected
+
+
+def test_a_commit_is_on_the_disk_before_it_can_be_seen(tmp_path, monkeypatch):
+    store, manifest = Store(locate(tmp_path)), tmp_path / "artifacts/key/manifest.json"
+    synced, fsync = {False: set(), True: set()}, os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: synced[manifest.exists()].add(os.fstat(file).st_ino) or fsync(file))
+    write(store)
+    assert synced[False] >= {path.stat().st_ino for path in (tmp_path / "artifacts").rglob("*")}
+    assert (tmp_path / "artifacts").stat().st_ino in synced[False]
+    assert manifest.parent.stat().st_ino in synced[True]
+
+
+def test_a_file_and_its_new_folders_are_synced(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+    locate(file := tmp_path / "runs/study/run.json").write(b"{}")
+    assert synced == [path.stat().st_ino for path in (tmp_path, tmp_path / "runs", file, file.parent)]
+
+
+@pytest.mark.parametrize("content", [b"", b'{\n "form', bytes(16)])
+def test_a_damaged_marker_is_mended(store, content):
+    (marker := store.root / "cortiflow-store.json").write(content)
+    reopened = Store(store.root)
+    assert (reopened.exists(), marker.read()) == (True, content)
+    reopened.initialise()
+    assert json.loads(marker.read()) == {"format": 1}
+
+
+@pytest.mark.parametrize("damage", [lambda note: b"", lambda note: note[:-1], lambda note: note[:-1] + b"5"])
+def test_a_damaged_memo_is_computed_again(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("CORTIFLOW_CACHE", str(tmp_path))
+    remembered("test", b"state", lambda: 1234)
+    (note,) = (tmp_path / "test").iterdir()
+    note.write_bytes(damage(note.read_bytes()))
+    assert remembered("test", b"state", lambda: 1234) == 1234
+    assert remembered("test", b"state", pytest.fail) == 1234

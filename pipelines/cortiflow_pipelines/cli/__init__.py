@@ -103,7 +103,7 @@ def init(
 
     file = locate(out)
     text = starter_study(locate(path), file)
-    if not file.create(text.encode()):
+    if file.is_file() or not file.create(text.encode()):  # Some S3 services let `create` overwrite.
         raise InputError(f"{file} exists. Name another file with --out.")
     (file.parent / SCHEMA_FILE).write(json_bytes(schema()))
     typer.echo(f"{text}\nWrote {file}. Look it over, and then: {shlex.join(['cortiflow', 'run', out])}")
