@@ -88,7 +88,7 @@ def run_tasks(
 def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, device: str, memory: int) -> None:
     stage = STAGES[tasks[0].stage]
     if tasks[0].code != stage_code(stage.name):
-        raise StoreError("the plan was made by another version of Cortiflow. Start the run again.")
+        raise StoreError("the plan was made by another version of Cortiflow, or before an edit. Start the run again.")
     with ExitStack() as commits:
         work, records = [], []
         for task in tasks:

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
+from cortiflow.errors import StoreError
 from cortiflow.store.artifact import MANIFEST, ArtifactWriter
 from cortiflow.store.damage import unsound
 from cortiflow.store.locate import locate
-from cortiflow.store.store import Store
+from cortiflow.store.store import DAMAGE_NOTE, Store
 from cortiflow_pipelines.plan import Plan
 from studies import computed, invoke, run, save, scene_study
 
@@ -89,6 +90,16 @@ def test_silent_damage_that_a_task_comes_upon(scenes, first):
     study = STUDY | {"models": {"joint": {"features": ["visual", "semantic"], "alphas": [1, 100]}}}
     assert computed(run(scenes, study)) == {"features": 2, "design": 2} | FITTING
     assert_whole(scenes)
+
+
+def test_damage_that_a_reader_met_makes_the_next_run_search_for_more(scenes, first):
+    for path in data_files(scenes, first, "design"):
+        rot(path)
+    store = Store(locate(scenes / "store"))
+    with pytest.raises(StoreError, match="Run again"), store.withdrawing_damage():
+        store.artifact(first.record["results"][0]["designs"][0]).array("train")
+    assert computed(run(scenes, STUDY)) == {"design": 2}
+    assert not list(scenes.glob(f"store/artifacts/*/{DAMAGE_NOTE}"))
 
 
 def test_what_followed_from_a_result_is_recomputed_if_that_comes_out_otherwise(scenes, first, monkeypatch):

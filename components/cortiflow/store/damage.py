@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from cortiflow.store.artifact import MANIFEST, Artifact, Damaged
 from cortiflow.store.memo import remembered
-from cortiflow.store.store import Missing, Store, digest
+from cortiflow.store.store import DAMAGE_NOTE, Missing, Store, digest
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def unsound(store: Store, keys: Iterable[str], tables_of: Container[str] = (), r
     store : Store
         It is not changed.
     keys : iterable of str
-        Those without an artifact are passed over.
+        Those that never had an artifact are passed over.
     tables_of : container of str
         Keys whose files are read in any case, apart from their arrays.
     read_all : bool
@@ -56,7 +56,7 @@ def _inspect(store: Store, key: str, read_tables: bool, read_all: bool) -> _Insp
             if read_all or (read_tables and ".zarr/" not in name):
                 artifact.read(name)
     except Missing:
-        return _Inspected()
+        return _Inspected(damaged=(store.folder(key) / DAMAGE_NOTE).is_file())
     except Damaged:
         return _Inspected(damaged=True)
     inputs = {own["key"]: own["checksum"] for own in manifest.get("inputs", {}).values()}

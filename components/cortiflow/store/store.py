@@ -16,6 +16,8 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 FORMAT = 1
+DAMAGE_NOTE = "damaged"
+"""In a key's folder, from the reader that withdrew it. It has the next run search for more damage."""
 
 
 def json_bytes(value: Any) -> bytes:
@@ -120,7 +122,8 @@ class Store:
 
     def withdraw(self, key: str) -> None:
         """Remove an artifact's manifest, so that it is computed again. `gc` removes its files."""
-        (self.root / "artifacts" / key / MANIFEST).remove()
+        for name in (MANIFEST, DAMAGE_NOTE):
+            (self.root / "artifacts" / key / name).remove()
 
     @contextmanager
     def withdrawing_damage(self) -> Iterator[None]:
@@ -131,6 +134,7 @@ class Store:
             if error.artifact.parent == self.root / "artifacts":
                 with suppress(OSError, InputError):
                     self.withdraw(error.artifact.name)
+                    (error.artifact / DAMAGE_NOTE).write(b"")
                     raise Missing(f"{error} Run again to recompute it.") from error
             raise
 
