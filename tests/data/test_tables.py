@@ -169,6 +169,8 @@ def test_a_missing_time_names_its_line(tmp_path, times, line):
         ('"a" "b"\n"y" 1.5 2\n"x" 3 4\n', ["y", "x"]),
         ('"","a","b"\n"1",1.5,2\n"2",3,4\n', None),
         ("0,1\n1.5,2\n3,4\n", None),
+        (",0.5,8\ny,1.5,2\nx,3,4\n", ["y", "x"]),
+        ("My features,\n\n1.5,2\n3,4\n", None),
         ("# <matrix\n#  ni_dimen = 2\n# >\n 1.5  2 \n 3  4 \n# </matrix>\n", None),
     ],
 )
@@ -182,3 +184,16 @@ def test_a_column_that_may_be_the_ids_in_another_order_is_refused(tmp_path, head
     file = saved(tmp_path, f"{heading},a\n1,0.1\n2,0.2\n3,0.3\n4,0.4\n")
     with pytest.raises(InputError, match=message):
         read_number_table(file, expected=["02", "01", "04", "03"])
+
+
+def test_one_id_or_label_typed_in_two_ways(tmp_path):
+    content = "stimulus,time,labels\nun café,1,dog\nun\u00a0cafe\u0301,2,Dog.\nun café,3,\uff44\uff4f\uff47\n"
+    stimuli = read_stimuli(saved(tmp_path, content))
+    assert (set(stimuli.rows.stimulus), stimuli.objects.categories) == ({"un café"}, ["dog"])
+    with pytest.raises(InputError, match="line 5: 'Un café' has this row alone, but 'un café' has several"):
+        read_stimuli(saved(tmp_path, content + "Un café,4,dog\n"))
+
+
+def test_a_bad_cell_does_not_make_the_first_row_a_header(tmp_path):
+    with pytest.raises(InputError, match="line 1: '#DIV/0!' in column '#2' is not a number"):
+        read_number_table(saved(tmp_path, "1\t#DIV/0!\n3\t4\n"))

@@ -7,8 +7,18 @@ from collections.abc import Iterable
 from cortiflow.errors import InputError, suggestion
 
 
+def as_it_looks(name: str) -> str:
+    """One spelling for names that look the same, whichever way their accents and spaces are encoded."""
+    return unicodedata.normalize("NFC", name).replace("\u00a0", " ")
+
+
+def as_label(cell: str) -> str:
+    """One spelling for a category or a level, whatever its letter case, spacing, letter width or final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
+
+
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return as_it_looks(name).casefold()
 
 
 class Names:

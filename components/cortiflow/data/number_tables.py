@@ -73,38 +73,39 @@ def read_named_columns(
 
 
 def _without_key(location: Location, text: str) -> Table:
-    """The header, if there is one, is the last line before the numbers that is no comment."""
+    """The header, if there is one, is the last line before the numbers that is no title or comment."""
     text = _COMMENT.sub("", text)
     last = next((line for line in reversed(text.splitlines()) if re.search(r"\d", line)), "")
     separator = next((mark for mark in "\t;,|" if mark in last), " ")
     top = list(islice(records(text, separator, location), HEADER_WITHIN))
-    if not top:
+    first = next((number for number, (_, cells) in enumerate(top) if _count_numbers(cells)), None)
+    if first is None:
         raise InputError(f"{location} has no columns of numbers.")
-    first = next((number for number, (_, cells) in enumerate(top) if _holds_values(cells)), min(1, len(top) - 1))
-    if first == 0 and len(top) > 1 and _is_default_header(top[0][1], top[1][1]):
-        first = 1
-    line, cells = top[first]
-    if first == 0:
-        width = max(number for _, row in top for number, cell in enumerate(row, 1) if cell)
-        return table_below(location, text, separator, line - 1, [f"#{number + 1}" for number in range(width)])
-    line, header = top[first - 1]
-    if len(header) == len(cells) - 1 and cells[-1]:  # R leaves out the heading of its row names.
-        header = ["", *header]
-    return table_below(location, text, separator, line, [name.lower() for name in header])
+    if first == 0 and len(top) > 1 and _is_header_with_numbers(top[0][1], top[1][1]):
+        return table_below(location, text, separator, top[0][0], [name.lower() for name in top[0][1]])
+    width = max(number for _, cells in top[first:] for number, cell in enumerate(cells, 1) if cell)
+    for line, cells in reversed(top[:first]):
+        header = [name.lower() for name in cells]
+        row_name = top[first][1][0]
+        if len(header) == width - 1 and (row_name == "1" or as_number(row_name) is None):
+            header = ["", *header]  # R leaves out the heading of its row names.
+        if width == 1 or not all(map(is_missing, header[1:])):
+            return table_below(location, text, separator, line, header)
+    return table_below(location, text, separator, top[first][0] - 1, [f"#{number + 1}" for number in range(width)])
 
 
-def _holds_values(cells: list[str]) -> bool:
-    """Whether a row is all numbers, apart from an id."""
-    numbers = sum(as_number(cell) is not None for cell in cells)
-    words = sum(not is_missing(cell) for cell in cells) - numbers
-    return numbers > 0 and words <= 1
+def _count_numbers(cells: list[str]) -> int:
+    return sum(as_number(cell) is not None for cell in cells)
 
 
-def _is_default_header(cells: list[str], below: list[str]) -> bool:
-    """pandas numbers the columns that it has no names for, after the heading of any index."""
-    if _counts(cells[1:], 0) and as_number(cells[0]) is None:
+def _is_header_with_numbers(cells: list[str], below: list[str]) -> bool:
+    """Such as that of pandas, which numbers the columns that it has no names for."""
+    if below[0] and (not cells[0] or (as_number(cells[0]) is None and _counts(cells[1:], 0))):
         return True
-    return len(cells) > 1 and _counts(cells, 0) and not all(cell.isdecimal() for cell in below)
+    if len(cells) > 1 and _counts(cells, 0):
+        return not all(cell.isdecimal() for cell in below)
+    words = sum(as_number(cell) is None and not is_missing(cell) for cell in cells)
+    return words > _count_numbers(cells) and _count_numbers(cells) < _count_numbers(below)
 
 
 def _counts(cells: Sequence[str], first: int) -> bool:

@@ -17,6 +17,7 @@ _WHOLE = r"\d*|[1-9]\d{0,2}(?P<gap>%s)\d{3}((?P=gap)\d{3})*|[1-9]\d?(,\d\d)+,\d{
 _NUMBER = {
     mark: re.compile(rf"[-+]?({_WHOLE % gap.pattern})([{mark}]\d*)?([eE][-+]?\d+)?") for mark, gap in _GROUPING.items()
 }
+_AS_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in b"+-.0123456789"}  # The latter are full-width.
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -35,7 +36,7 @@ def is_missing(cell: str) -> bool:
 
 def as_number(cell: str, marks: str = ".,") -> float | None:
     """A cell's finite value with the first of the decimal `marks` that fits it, or None."""
-    cell = cell.replace("\u2212", "-")
+    cell = cell if cell.isascii() else cell.translate(_AS_ASCII)
     for mark in marks:
         if _NUMBER[mark].fullmatch(cell):
             plain = _GROUPING[mark].sub("", cell).replace(mark, ".")
@@ -74,10 +75,8 @@ def read_numbers(cells: Sequence[str], marks_nearby: Callable[[], set[str]] = se
     NumberError
         If a cell is no number, or may be either of two.
     """
-    if all(map(_PLAIN.fullmatch, cells)) and any("." in cell and not _AMBIGUOUS.fullmatch(cell) for cell in cells):
-        plain = np.array(cells, float)  # The usual column, read several times as fast.
-        if np.isfinite(plain).all():
-            return plain
+    if _is_plain(cells) and np.isfinite(plain := np.array(cells, float)).all():
+        return plain
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if (value := as_number(cell)) is not None:
@@ -94,6 +93,14 @@ def read_numbers(cells: Sequence[str], marks_nearby: Callable[[], set[str]] = se
             )
         values[doubtful] = [as_number(cells[row], mark) for row in doubtful]
     return values
+
+
+def _is_plain(cells: Sequence[str]) -> bool:
+    """Whether a column is as programs write it and leaves no doubt, so that it can be read several times as fast."""
+    if not all(map(_PLAIN.fullmatch, cells)):
+        return False
+    pointed = [cell for cell in cells if "." in cell]
+    return not (pointed and all(map(_AMBIGUOUS.fullmatch, pointed)))
 
 
 def _decimal_mark(cells: Sequence[str], doubtful: list[str], marks_nearby: Callable[[], set[str]]) -> str | None:

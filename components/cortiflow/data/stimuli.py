@@ -1,7 +1,7 @@
 """Sets of stimuli, and the table that users describe theirs in."""
 
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from cortiflow.data.coco import Coco
 from cortiflow.data.model import Integers, Objects, Tokens, texts
-from cortiflow.data.names import Names
+from cortiflow.data.names import Names, as_it_looks, as_label
 from cortiflow.data.numbers import is_missing
 from cortiflow.data.tables import Table, read_table
 from cortiflow.errors import InputError, Problems, listing, suggestion
@@ -64,7 +64,8 @@ class StimulusSet:
 
 def read_stimuli(location: Location) -> StimulusSet:
     table = read_table(location, ["stimulus"])
-    stimuli, times = table.required("stimulus"), table.numbers("time")
+    stimuli = _ids(table)
+    times = table.numbers("time")
     first_row: dict[str, int] = {}
     for row, stimulus in enumerate(stimuli):
         first = first_row.setdefault(stimulus, row)
@@ -88,10 +89,25 @@ def read_stimuli(location: Location) -> StimulusSet:
     return StimulusSet("stimuli", rows, str(table.location), transcripts, images=images, objects=objects)
 
 
+def _ids(table: Table) -> list[str]:
+    """The rows' stimuli. A slip in one of a story's many rows must not make that row a stimulus of its own."""
+    spellings: dict[str, str] = {}
+    ids = [spellings.setdefault(as_it_looks(cell), cell) for cell in table.required("stimulus")]
+    counts = Counter(ids)
+    repeated = {as_label(name): name for name, count in counts.items() if count > 1}
+    for row, name in enumerate(ids if repeated else []):
+        if counts[name] == 1 and (usual := repeated.get(as_label(name))):
+            raise InputError(
+                f"{table.where(row)}: '{name}' has this row alone, but '{usual}' has several. "
+                "Spell them alike, or give them names that differ more."
+            )
+    return ids
+
+
 def _objects(rows: Tokens, cells: list[str]) -> Objects | None:
     """Labels are separated by commas, semicolons, bars or lines, and may be written as a Python list."""
-    split = [re.split(r"[,;|\r\n]", unicodedata.normalize("NFC", cell).casefold().strip("[]")) for cell in cells]
-    labels = [sorted({" ".join(label.split()).strip("'\"") for label in row} - {""}) for row in split]
+    split = [re.split(r"[,;|\r\n]", cell.strip("[]")) for cell in cells]
+    labels = [sorted({as_label(label.strip().strip("'\"")) for label in row} - {""}) for row in split]
     if not any(labels):
         return None
     own = rows.select(np.repeat(np.arange(len(rows)), list(map(len, labels))))
@@ -108,7 +124,7 @@ def known_stimuli(
     if "" in given:
         raise InputError(f"{table.where(rows[given.index('')])}: '{name}' is empty.")
     if known is None:
-        return [unicodedata.normalize("NFC", stimulus) for stimulus in given]
+        return [as_it_looks(stimulus) for stimulus in given]
     names = Names(known.rows.stimulus)
     if unknown := list(dict.fromkeys(stimulus for stimulus in given if names.get(stimulus) is None)):
         problems.add(

@@ -1,6 +1,5 @@
 """Anyone's own data: an array of responses per subject, and tables that say what its rows are."""
 
-import unicodedata
 from collections import Counter
 from typing import Literal
 
@@ -11,7 +10,7 @@ from cortiflow.data.arrays import array_suffix, conversion_advice, files_by_stem
 from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, Subject
 from cortiflow.data.hemispheres import pair_hemispheres
 from cortiflow.data.model import Floats, Samples, texts
-from cortiflow.data.names import Names
+from cortiflow.data.names import Names, as_label
 from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.settings import Several, StudyPath
 from cortiflow.data.stimuli import StimulusSet, known_stimuli, read_stimuli
@@ -137,9 +136,9 @@ def _table_of(folder: Location, stem: str) -> Location | None:
 
 def _labels(table: Table, name: str) -> list[str]:
     """A column that is filled in every row or in none."""
-    cells = [unicodedata.normalize("NFKC", cell) for cell in table.optional(name)]
+    cells = [as_label(cell) for cell in table.optional(name)]
     if all(is_missing(cell) or as_number(cell) is not None for cell in cells):
         cells = ["" if is_missing(cell) else cell.removesuffix(".0") for cell in cells]
     if any(cells) and not all(cells):
         raise InputError(f"{table.where(cells.index(''))}: '{name}' is empty, but other rows have one.")
-    return [cell.casefold() for cell in cells]
+    return cells

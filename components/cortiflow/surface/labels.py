@@ -65,6 +65,11 @@ def label_files(source: str | PathLike[str], folder: Location | None) -> dict[st
     left = _find(str(source).lower(), folder) if str(source).lower() in KNOWN_ATLASES else locate(source)
     marks = [("lh.", "rh."), ("hemi-L", "hemi-R"), (".L.", ".R."), ("left", "right")]
     files = {"left": left.require_file()}
+    if left.name.lower().endswith(".dlabel.nii"):
+        raise InputError(
+            f"{left} is a CIFTI atlas, which is not read. Split it with wb_command -cifti-separate, "
+            "or save a number per target as .npy."
+        )
     mark = next((pair for pair in marks if pair[0] in left.name), None)
     if mark and not left.name.lower().endswith((".nii", ".nii.gz", ".npy")):
         files["right"] = (left.parent / left.name.replace(*mark, 1)).require_file()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cortiflow.data.model import Columns, Texts, texts
-from cortiflow.data.names import Names
+from cortiflow.data.names import Names, as_label
 from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.tables import Table, read_table
 from cortiflow.errors import InputError, Problems, listing
@@ -110,5 +110,5 @@ def _levels(table: Table, name: str, cells: list[str]) -> list[str]:
     for cell in cells:
         is_sign = cell == "-" and "+" in codes
         is_mark = is_missing(cell) and not cell.isalpha() and not is_sign
-        levels.append("" if is_mark or cell in _NO_LEVEL else " ".join(cell.casefold().split()).rstrip("."))
+        levels.append("" if is_mark or cell in _NO_LEVEL else as_label(cell))
     return levels
