@@ -29,11 +29,36 @@ def run_locally(
         for phase in PHASES:
             due = [task for task in tasks if task.stage in {stage.name for stage in phase}]
             lost |= {task.key for task in due if not lost.isdisjoint(task.inputs.values())}
-            engine.run(units(task for task in due if task.key not in lost))
+            possible = units(task for task in due if task.key not in lost)
+            engine.run([part for unit in possible for part in fitting_parts(unit, resources.arrays)])
             lost |= engine.failures.keys()
     finally:
         engine.stop()
     return engine.failures
+
+
+def fitting_parts(unit: Unit, memory: int) -> list[Unit]:
+    """A group holds all its networks at once, so it is split between them where they exceed `memory` bytes."""
+    parts: list[Unit] = []
+    for tasks in _by_network(unit):
+        if parts and _memory(parts[-1] + tasks) <= memory:
+            parts[-1] += tasks
+        else:
+            parts.append(tasks)
+    return parts
+
+
+def _memory(unit: Unit) -> int:
+    return sum(max(task.estimate.memory for task in tasks) for tasks in _by_network(unit))
+
+
+def _by_network(unit: Unit) -> list[Unit]:
+    """A network is known by its name on the Hub, or else by its files."""
+    found: dict[object, Unit] = {}
+    for task in unit:
+        files = frozenset(source.location for source in task.sources.values())
+        found.setdefault((task.settings.get("extractor", {}).get("model"), files), []).append(task)
+    return list(found.values())
 
 
 class _Serial:
@@ -90,7 +115,7 @@ class _Parallel(_Serial):
             worker.stop()
 
     def _most_at_once(self, unit: Unit) -> int:
-        needed = min(3, len(unit)) * max(task.estimate.memory for task in unit)  # A group holds a few networks.
+        needed = _memory(unit)
         counts = range(2, self._count + 1)
         return max((n for n in counts if needed <= replace(self._resources, processes=n).arrays), default=1)
 

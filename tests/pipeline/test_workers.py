@@ -16,7 +16,8 @@ from cortiflow.compute import limits
 from cortiflow.compute.budget import PROCESS_BYTES, array_budget, memory_budget, most_processes
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.local import run_locally
+from cortiflow_pipelines.local import fitting_parts, run_locally
+from cortiflow_pipelines.plan import estimate
 from cortiflow_pipelines.processes import WorkerProcess
 from cortiflow_pipelines.running import freeze, plan_study
 from cortiflow_pipelines.worker import Resources
@@ -125,6 +126,20 @@ def test_no_worker_starts_without_a_cpu_or_memory_for_it(ingesting, monkeypatch,
     monkeypatch.setattr("cortiflow_pipelines.local.WorkerProcess", lambda _: pytest.fail("a worker started"))
     monkeypatch.setattr("cortiflow_pipelines.local.keep_to_usable_cores", lambda: None)
     assert not run_locally(tasks[:2], store, Resources("cpu", memory), 8, lambda task, done: None)
+
+
+def test_a_group_is_split_between_networks_that_do_not_fit_together(ingesting):
+    def feature(model):
+        return ingesting[1][0].model_copy(update={"settings": {"extractor": {"model": model}}, "estimate": one_gib})
+
+    def parts(memory):
+        found = fitting_parts([feature(model) for model in "abac"], memory)
+        return ["".join(task.settings["extractor"]["model"] for task in part) for part in found]
+
+    one_gib = estimate(GIB, 0)
+    assert parts(3 * GIB) == ["aabc"]
+    assert parts(2 * GIB) == ["aab", "c"]
+    assert parts(1) == ["aa", "b", "c"]
 
 
 @pytest.mark.long
