@@ -14,6 +14,12 @@ import pyarrow as pa
 _WATCH_SECONDS = 0.02
 _WORTH_RELEASING = 64 << 20
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8  # of malloc.h
+
+if _GLIBC:
+    # glibc would make eight heaps per core, and each keeps up to 64 MiB that cannot be given back. It takes this
+    # setting only before there are many threads, hence on import.
+    _GLIBC.mallopt(_M_ARENA_MAX, 2)
 
 
 @dataclass
