@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Columns, Floats, Integers, Texts
+from cortiflow.data.model import Columns, Flags, Floats, Integers, Texts
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class TrialEvents(Columns):
     onset: Floats
     duration: Floats
     trial_type: Texts
+    """Empty for a catch trial, which is modelled with the others but is no sample."""
+
+    @property
+    def is_sample(self) -> Flags:
+        return np.asarray(self.trial_type != "")
 
 
 @dataclass(frozen=True)
@@ -46,3 +51,11 @@ class Recording:
     has_drifts: bool
     """Whether the confounds include cosines for slow drifts."""
     samples: TrialEvents | Moments
+    catch_trials: TrialEvents | None = None
+
+    @property
+    def modelled_trials(self) -> TrialEvents:
+        """The trials that are samples, together with the catch trials."""
+        assert isinstance(self.samples, TrialEvents)
+        events = TrialEvents.concatenate([self.samples, self.catch_trials]) if self.catch_trials else self.samples
+        return events.select(np.lexsort((events.onset, events.run)))

@@ -1,16 +1,17 @@
 """Which of a subject's files a study uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from cortiflow.data.dataset import Anatomy
 from cortiflow.data.masks import Mask
 from cortiflow.data.names import Names
-from cortiflow.datasets.bids.files import BidsFile, Tree
+from cortiflow.datasets.bids.files import VOLUMES, BidsFile, RunKey, Tree
 from cortiflow.datasets.bids.runs import run_name
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
 
-_VOLUMES = (".nii", ".nii.gz")
+_MESH_OF_DENSITY = {"10k": "fsaverage5", "41k": "fsaverage6"}
 
 
 class Incomplete(InputError):
@@ -24,33 +25,46 @@ class SubjectFiles:
     derived: Tree
     freesurfer: Location | None
 
+    @classmethod
+    def find(
+        cls, name: str, root: Location, derived: Location, freesurfer: Location | None, exclude: list[str]
+    ) -> "SubjectFiles":
+        raw = Tree.of_subject(root, name)
+        own = Tree.of_subject(derived, name).with_entities_of(raw, lambda file: _is_excluded(file, exclude))
+        return cls(name, raw, own, freesurfer)
+
     def bolds(
         self, tasks: list[str] | None, space: str | None, resolution: str | None, exclude: list[str]
     ) -> list[tuple[BidsFile, BidsFile | None]]:
         """Each run's time series, with the right hemisphere's if it has two files, by session and run."""
-        excluded = list(map(_entities, exclude))
         tasks = tasks and [task.removeprefix("task-") for task in tasks]
-        if not all(excluded):
+        if not all(map(_entities, exclude)):
             raise InputError("each item of 'exclude' must be BIDS entities, such as sub-01_run-3.")
 
         def wanted(file: BidsFile) -> bool:
-            single = file.entities.get("part", "mag") == "mag" and "echo" not in file.entities
-            of_task = any(file.has({"task": task}) for task in tasks or [file.entities.get("task", "")])
-            return single and of_task and "sub" in file.entities and not any(map(file.has, excluded))
+            of_task = not tasks or any(file.has({"task": task}) for task in tasks)
+            return file.is_of_a_run and of_task and not _is_excluded(file, exclude)
 
-        found = [file for file in self.derived.files if _is_bold(file) and wanted(file)]
+        found = list(filter(wanted, self.preprocessed()))
         if not found:
             raise Incomplete(f"sub-{self.name} has no preprocessed runs{f' of {listing(tasks)}' if tasks else ''}.")
-        found = _one_value(_one_value(found, "space", "space", space), "res", "resolution", resolution)
-        by_run: dict[tuple[tuple[str, str], ...], list[BidsFile]] = {}
+        found = _one_value(found, space_of, "space", space)
+        found = _one_value(found, resolution_of, "resolution", resolution)
+        by_run: dict[RunKey, list[BidsFile]] = {}
         for file in found:
             by_run.setdefault(file.run, []).append(file)
         expected = [
             f for f in self.raw.files if f.suffix in ("bold", "events") and f.extension != ".json" and wanted(f)
         ]
-        if lacking := sorted({run_name(e) for e in expected if not any(file.has(e.entities) for file in found)}):
+        if lacking := sorted({run_name(e) for e in expected if not any(set(e.run) <= set(run) for run in by_run)}):
             raise Incomplete(f"these runs are not preprocessed in that space: {listing(lacking)}. See 'exclude'.")
         return [_pair(files) for _, files in sorted(by_run.items(), key=lambda item: _natural_order(dict(item[0])))]
+
+    def preprocessed(self) -> list[BidsFile]:
+        """The time series in all spaces. A run's echoes count only if they were not combined."""
+        found = [file for file in self.derived.files if _is_bold(file) and file.is_of_a_run]
+        combined = {file.run for file in found if "echo" not in file.entities}
+        return [file for file in found if "echo" not in file.entities or file.run not in combined]
 
     def unmatched(self, exclude: list[str]) -> set[str]:
         """Those of `exclude` that name none of this subject's files."""
@@ -61,25 +75,47 @@ class SubjectFiles:
         """The cortical ribbon, or else the brain mask, in the space of a run's volumes."""
         place = {key: bold.entities.get(key, "") for key in ("space", "res")}
         desc, suffix = ("aparcaseg", "dseg") if ribbon else ("brain", "mask")
-        if found := self.derived.beside(bold, (suffix,), bold.extension, desc=desc, **place):
+        if found := self.derived.beside(bold, (suffix,), VOLUMES, desc=desc, **place):
             return Mask(found.location, "cortex" if ribbon else "nonzero")
-        for file in self.derived.files if ribbon and place["space"] == "T1w" else []:
-            anatomical = file.extension in _VOLUMES and file.has({"space": "", "task": ""})
-            if anatomical and file.entities.get("desc") in ("ribbon", "aparcaseg"):
+        for file in self._anatomical(bold) if ribbon and place["space"] == "T1w" else []:
+            in_t1w = file.extension in VOLUMES and file.has({"space": ""})
+            if in_t1w and file.entities.get("desc") in ("ribbon", "aparcaseg"):
                 return Mask(file.location, "nonzero" if file.suffix == "mask" else "cortex")
         return None
 
     def anatomy(self, bold: BidsFile) -> Anatomy:
         space = bold.entities.get("space", "the space of the functional runs")
+        if space == "fsaverage":
+            space = _MESH_OF_DENSITY.get(bold.entities.get("den", ""), space)
         if space != "T1w":
             return Anatomy("mni" if space.startswith("MNI152") else space, self.freesurfer)
         # It resamples images from T1w to FreeSurfer's space, so it takes points the other way.
         transforms = (
-            f for f in self.derived.files if f.extension == ".txt" and f.has({"from": "T1w", "to": "fsnative"})
+            f for f in self._anatomical(bold) if f.extension == ".txt" and f.has({"from": "T1w", "to": "fsnative"})
         )
         return Anatomy(
             "anatomical", self.freesurfer, {"transform": found.location} if (found := next(transforms, None)) else {}
         )
+
+    def _anatomical(self, bold: BidsFile) -> list[BidsFile]:
+        """The files of no task; first those of the run's own scan session, as each may have its own anatomy."""
+        session = {"ses": bold.entities.get("ses", "")}
+        files = [file for file in self.derived.files if "task" not in file.entities]
+        return sorted(files, key=lambda file: not file.has(session))
+
+
+def space_of(file: BidsFile) -> str:
+    """The value of the setting `space` that chooses a file."""
+    return file.entities.get("space", "func")
+
+
+def resolution_of(file: BidsFile) -> str:
+    """The value of the setting `resolution` that chooses a file."""
+    return file.entities.get("res") or file.entities.get("den", "func")
+
+
+def _is_excluded(file: BidsFile, exclude: list[str]) -> bool:
+    return any(file.has(_entities(text)) for text in exclude)
 
 
 def _entities(text: str) -> dict[str, str]:
@@ -87,24 +123,28 @@ def _entities(text: str) -> dict[str, str]:
 
 
 def _is_bold(file: BidsFile) -> bool:
-    if file.extension in _VOLUMES:
+    if file.extension in VOLUMES:
         return file.suffix == "bold" and file.has({"desc": "preproc"})
-    return file.extension in (".func.gii", ".dtseries.nii") and file.suffix in ("bold", "") and "task" in file.entities
+    return file.extension in (".func.gii", ".dtseries.nii") and file.suffix in ("bold", "")
 
 
-def _one_value(files: list[BidsFile], entity: str, setting: str, chosen: str | None) -> list[BidsFile]:
-    values = sorted({file.entities.get(entity, "func") for file in files})
+def _one_value(
+    files: list[BidsFile], value_of: Callable[[BidsFile], str], setting: str, chosen: str | None
+) -> list[BidsFile]:
+    values = sorted(set(map(value_of, files)))
     if chosen is None and len(values) > 1:
         raise InputError(f"the runs come in several versions. Set '{setting}' to one of: {listing(values)}.")
     if (value := values[0] if chosen is None else Names(values).get(chosen)) is None:
         raise Incomplete(f"no run has the {setting} '{chosen}', only: {listing(values)}.")
-    return [file for file in files if file.entities.get(entity, "func") == value]
+    return [file for file in files if value_of(file) == value]
 
 
 def _pair(files: list[BidsFile]) -> tuple[BidsFile, BidsFile | None]:
     sides = {file.entities.get("hemi"): file for file in files}
     if len(sides) < len(files):
-        raise InputError(f"{run_name(files[0])} has several files: {listing(file.location.name for file in files)}.")
+        names = listing(file.location.name for file in files)
+        advice = " To keep one echo, list the others in 'exclude', as echo-1." * ("echo" in files[0].entities)
+        raise InputError(f"{run_name(files[0])} has several files: {names}.{advice}")
     if None in sides:
         return sides[None], None
     if set(sides) != {"L", "R"}:

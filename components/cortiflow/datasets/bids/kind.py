@@ -10,18 +10,19 @@ from cortiflow.data.dataset import Dataset, DatasetKind, Scan, Subject
 from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
 from cortiflow.data.names import Names
-from cortiflow.data.recordings import Confounds, Recording
+from cortiflow.data.recordings import Confounds, Recording, TrialEvents
 from cortiflow.data.settings import AnyCase, Several, StudyPath, absolute
 from cortiflow.data.stimuli import StimulusSet, read_stimuli
 from cortiflow.data.tables import find_table
 from cortiflow.datasets.bids.confounds import matching
-from cortiflow.datasets.bids.files import Tree, label
+from cortiflow.datasets.bids.files import label
 from cortiflow.datasets.bids.finding import Incomplete, SubjectFiles
+from cortiflow.datasets.bids.folders import find_derivatives, find_freesurfer, subjects_in
+from cortiflow.datasets.bids.playback import Playback
 from cortiflow.datasets.bids.runs import Run, read_run
-from cortiflow.datasets.bids.samples import SampleMaker
+from cortiflow.datasets.bids.samples import RunSamples, SampleMaker
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.store.locate import locate
-from cortiflow.store.location import Location
 
 _MASKS = ("auto", "brain", "ribbon", "none")
 
@@ -31,7 +32,7 @@ class Bids(DatasetKind):
     root: StudyPath
     """The raw dataset. Only its events and sidecars are read."""
     derivatives: StudyPath | None = None
-    """fMRIPrep's output. By default `derivatives/fmriprep` or `derivatives` under `root`."""
+    """fMRIPrep's output. By default `derivatives/fmriprep`, with any version after it, or `derivatives`."""
     subjects: Several[str] | None = None
     """By default, all whose raw runs are all preprocessed."""
     tasks: Several[str] | None = None
@@ -41,7 +42,7 @@ class Bids(DatasetKind):
     space: str | None = None
     """fMRIPrep's `space-` label, or `func` for files without one. By default the only one there is."""
     resolution: str | None = None
-    """Likewise its `res-` label."""
+    """Likewise its `res-` or `den-` label."""
     design: AnyCase[Literal["trials", "continuous"]] = "trials"
     """`trials` go through GLMsingle; `continuous` runs are cleaned and resampled."""
     stimulus: str | None = None
@@ -73,14 +74,8 @@ class Bids(DatasetKind):
     def describe(self, problems: Problems) -> Dataset:
         self._check_settings()
         root = locate(self.root)
-        candidates = (
-            [locate(self.derivatives)] if self.derivatives else [root / "derivatives/fmriprep", root / "derivatives"]
-        )
-        derived = next((folder for folder in candidates if _subjects_in(folder)), None)
-        if derived is None:
-            raise InputError(f"{candidates[0]} has no folders sub-*. Set 'derivatives' to fMRIPrep's output.")
-        places = [derived / "sourcedata/freesurfer", derived.parent / "freesurfer", root / "derivatives/freesurfer"]
-        freesurfer = next((place for place in places if place.names()), None)
+        derived = find_derivatives(root, locate(self.derivatives) if self.derivatives else None)
+        freesurfer = find_freesurfer(root, derived)
         table = (
             locate(self.stimuli)
             if self.stimuli
@@ -89,16 +84,22 @@ class Bids(DatasetKind):
         known = read_stimuli(table) if table else None
         entities = {"run": self.test_runs or [], "ses": self.test_sessions or []}
         maker = SampleMaker(
-            self.stimulus or self.category, entities, self.test_stimuli or [], self.test_column, known, problems
+            self.stimulus or self.category,
+            entities,
+            self.test_stimuli or [],
+            self.test_column,
+            known,
+            Playback(known),
+            problems,
         )
 
         dataset = Dataset(None, categories=bool(self.category))
-        available = _subjects_in(derived)
+        available = subjects_in(derived)
         names, unmatched = Names(available), set(self.exclude or [])
 
         def find(given: str, dataset: Dataset, problems: Problems) -> tuple[SubjectFiles, list[Run]] | None:
             name = names.find(given.removeprefix("sub-"), "subject", str(derived))
-            files = SubjectFiles(name, Tree.of_subject(root, name), Tree.of_subject(derived, name), freesurfer)
+            files = SubjectFiles.find(name, root, derived, freesurfer, self.exclude or [])
             unmatched.intersection_update(files.unmatched(self.exclude or []))
             return (files, runs) if (runs := self._runs(files, dataset, problems)) else None
 
@@ -174,12 +175,14 @@ class Bids(DatasetKind):
         for run in runs:
             if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or _moved(first, run):
                 raise InputError(f"{run.bold.location} is not on the grid of {first.bold.location.name}.")
-        scans, samples = [], []
+        scans, parts = [], []
         for session, members in groupby(runs, key=lambda run: run.bold.entities.get("ses", "")):
             scan, own = _scan(session, list(members), maker, dataset)
             scans.append(scan)
-            samples += own
-        joined = Samples.concatenate(samples)
+            parts += own
+        joined = Samples.concatenate([part.samples for part in parts])
+        if dataset.tr:
+            maker.playback.require_whole(joined)
         if self.stimulus and not dataset.tr and set(joined.stimulus[joined.test]) & set(joined.stimulus[~joined.test]):
             maker.problems.add(f"if '{self.stimulus}' names kinds of stimuli, not the stimuli, give it as 'category'.")
         mask = self._mask(files, first, dataset) if first.targets.space == "volume" else None
@@ -190,8 +193,9 @@ class Bids(DatasetKind):
                 "first_volume_seconds": run.start_time,
                 "dropped_volumes": run.file.skip,
                 "confounds": list(run.confounds),
+                "catch_trials": len(part.catch_trials or ()),
             }
-            for run in runs
+            for run, part in zip(runs, parts, strict=True)
         }
         return Subject(files.name, joined, scans, n_targets, mask, files.anatomy(first.bold))
 
@@ -212,10 +216,6 @@ class Bids(DatasetKind):
         return mask
 
 
-def _subjects_in(folder: Location) -> list[str]:
-    return [name[len("sub-") :] for name in folder.names() if name.startswith("sub-") and "." not in name]
-
-
 def _moved(first: Run, run: Run) -> bool:
     own, other = first.targets.affine, run.targets.affine
     return own is not None and other is not None and not np.allclose(own, other, atol=1e-3)
@@ -230,9 +230,9 @@ def _shared_tr(runs: list[Run], advice: str) -> float:
     return runs[0].tr
 
 
-def _scan(session: str, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> tuple[Scan, list[Samples]]:
+def _scan(session: str, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> tuple[Scan, list[RunSamples]]:
     problems = Problems()
-    parts: list[tuple[Samples, Any]] = []
+    parts: list[RunSamples] = []
     for number, run in enumerate(runs):
         with problems.collect(run.name):
             parts.append(
@@ -243,11 +243,20 @@ def _scan(session: str, runs: list[Run], maker: SampleMaker, dataset: Dataset) -
         _shared_tr(runs, "Single-trial betas need one TR per scan session.")
     values = [np.array(list(run.confounds.values()), float).T.ravel() for run in runs]
     confounds = Confounds(np.repeat(np.arange(len(runs)), [len(own) for own in values]), np.concatenate(values))
-    has_drifts = all(any(name.startswith("cosine") for name in run.confounds) for run in runs)
-    samples = type(parts[0][1]).concatenate([part[1] for part in parts])
+    has_drifts = all(matching("cosine*", run.confounds) for run in runs)
+    timings: list[Any] = [part.timing for part in parts]
+    samples = type(timings[0]).concatenate(timings)
     if not len(samples):
         raise InputError(
             f"no event of {listing(run.name for run in runs)} names a stimulus. See 'tasks' and 'exclude'."
         )
-    recording = Recording([run.tr for run in runs], [run.start_time for run in runs], confounds, has_drifts, samples)
-    return Scan(session, [run.file for run in runs], recording), [part[0] for part in parts]
+    caught = [part.catch_trials for part in parts if part.catch_trials]
+    recording = Recording(
+        [run.tr for run in runs],
+        [run.start_time for run in runs],
+        confounds,
+        has_drifts,
+        samples,
+        TrialEvents.concatenate(caught) if caught else None,
+    )
+    return Scan(session, [run.file for run in runs], recording), parts

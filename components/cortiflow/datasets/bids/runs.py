@@ -16,6 +16,8 @@ from cortiflow.datasets.bids.confounds import ConfoundTable
 from cortiflow.datasets.bids.files import BidsFile, Tree
 from cortiflow.errors import InputError
 
+_MEAN_SLICE_TIME = "Runs without a StartTime are timed by the mean of their SliceTiming, as fMRIPrep corrected them."
+
 
 @dataclass(frozen=True)
 class Run:
@@ -38,6 +40,11 @@ class Run:
     def times(self) -> Floats:
         return self.start_time + self.tr * np.arange(self.file.n_rows)
 
+    @property
+    def end(self) -> float:
+        """In seconds."""
+        return self.start_time + self.tr * self.file.n_rows
+
 
 def run_name(file: BidsFile) -> str:
     return "_".join(f"{key}-{value}" for key, value in file.entities.items() if key in dict(file.run))
@@ -56,18 +63,17 @@ def read_run(
                 raise InputError(f"{right.location} has {array.shape[0]} volumes, but the left hemisphere {n_volumes}.")
             n_targets += array.shape[1]
     sidecar = raw.sidecar(bold) | derived.sidecar(bold)
-    tr, start = _seconds(sidecar, "RepetitionTime", bold, None), _seconds(sidecar, "StartTime", bold, 0)
+    tr = _seconds(sidecar, "RepetitionTime", bold, None)
+    start = _start_time(sidecar, tr, bold, notes)
     if targets.space == "volume":
         with bold.location.reading("NIfTI"), ExitStack() as stack:
             header = open_volume(bold.location, stack).header
         stated = float(header.get_zooms()[3])
         if abs(stated * (1e-3 if header.get_xyzt_units()[1] == "msec" else 1) - tr) > 1e-3:
             notes.append(f"{bold.location.name}: its header gives a TR of {stated:g}; the sidecar's {tr:g} s is used.")
-    if sidecar.get("SliceTimingCorrected") and "StartTime" not in sidecar:
-        notes.append(f"{bold.location.name} is slice-time corrected but has no StartTime; 0 is assumed.")
 
     skip, confounds = 0, {}
-    if found := derived.beside(bold, ("timeseries", "regressors", "confounds"), ".tsv"):
+    if found := find_confounds(bold, derived):
         table = ConfoundTable(found.location, n_volumes)
         skip = table.unsteady_volumes()
         confounds = {name: values[skip:] for name, values in table.select(wanted).items()}
@@ -84,6 +90,28 @@ def read_run(
         confounds,
         read_table(events[-1].location, ["onset"], allow_empty=True) if events else None,
     )
+
+
+def find_confounds(bold: BidsFile, derived: Tree) -> BidsFile | None:
+    return derived.beside(bold, ("timeseries", "regressors", "confounds"), (".tsv",))
+
+
+def _start_time(sidecar: dict[str, Any], tr: float, bold: BidsFile, notes: list[str]) -> float:
+    """When the first volume counts as taken, in seconds.
+
+    Before 20.2.4, fMRIPrep did not record that it moves all slices to their mean time, which is 3dTshift's default.
+    """
+    corrected = sidecar.get("SliceTimingCorrected")
+    if "StartTime" in sidecar or corrected is False:
+        return _seconds(sidecar, "StartTime", bold, 0)
+    slices = sidecar.get("SliceTiming")
+    if isinstance(slices, list) and slices and all(isinstance(t, int | float) and 0 <= t <= tr for t in slices):
+        if _MEAN_SLICE_TIME not in notes:
+            notes.append(_MEAN_SLICE_TIME)
+        return round(float(np.mean(slices)), 3)
+    if corrected:
+        notes.append(f"{bold.location.name} is slice-time corrected but has no StartTime; 0 is assumed.")
+    return 0.0
 
 
 def _seconds(sidecar: dict[str, Any], key: str, bold: BidsFile, default: float | None) -> float:

@@ -1,6 +1,6 @@
 """From a run's events to its samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,23 +8,23 @@ from cortiflow.data.model import Flags, Floats, Samples, Texts, texts
 from cortiflow.data.names import Names
 from cortiflow.data.recordings import Moments, TrialEvents
 from cortiflow.data.stimuli import StimulusSet, known_stimuli
+from cortiflow.data.tables import Table
+from cortiflow.datasets.bids.catch_trials import find_catch_trials
+from cortiflow.datasets.bids.events import RESPONSE_SECONDS, Shown, require_seconds, rows_with_names
 from cortiflow.datasets.bids.files import label
+from cortiflow.datasets.bids.playback import Playback
 from cortiflow.datasets.bids.runs import Run
 from cortiflow.errors import InputError, Problems
 
-_RESPONSE_SECONDS = 12  # how long after a continuous stimulus its volumes are kept
 _JITTER = 0.1  # of a TR
-_SPLITS = {"test": True, "true": True, "1": True, "yes": True, "train": False, "false": False, "0": False, "no": False}
+SPLITS = {"test": True, "true": True, "1": True, "yes": True, "train": False, "false": False, "0": False, "no": False}
 
 
 @dataclass(frozen=True)
-class _Shown:
-    """A run's events that name a stimulus, by onset."""
-
-    stimulus: Texts
-    onset: Floats
-    duration: Floats
-    test: Flags
+class RunSamples:
+    samples: Samples
+    timing: TrialEvents | Moments
+    catch_trials: TrialEvents | None = None
 
 
 @dataclass(frozen=True)
@@ -35,69 +35,79 @@ class SampleMaker:
     test_stimuli: list[str]
     test_column: str | None
     known: StimulusSet | None
+    playback: Playback
     problems: Problems
 
-    def trials(self, run: Run, number: int, categories: bool) -> tuple[Samples, TrialEvents]:
-        shown = self._shown(run, need_durations=True)
-        count, types = len(shown.onset), shown.stimulus
-        if count and not (shown.onset < run.times[-1] + run.tr).mean() > 0.5:
-            raise InputError(f"most events begin after the run's end at {run.times[-1]:g} s. Are onsets in seconds?")
-        if count and shown.duration.max() > run.times[-1]:
-            raise InputError(f"an event lasts {shown.duration.max():g}, longer than the run. Are durations in seconds?")
+    def trials(self, run: Run, number: int, categories: bool) -> RunSamples:
+        shown = self._shown(run, trials=True)
+        count, types = len(shown), shown.stimulus
         if categories:  # Or test trials would help to choose the training betas' shrinkage, and the other way round.
             types = texts(
                 f"test {number} {n}" if test else f"train {name}"
                 for n, (name, test) in enumerate(zip(types, shown.test, strict=True))
             )
         events = TrialEvents(np.full(count, number), shown.onset, shown.duration, types)
-        return self._samples(run, shown.stimulus, shown.test, np.full(count, np.nan)), events
+        assert run.events is not None
+        samples = self._samples(run, shown.stimulus, shown.test, np.full(count, np.nan))
+        onsets, durations = find_catch_trials(run.events, shown)
+        catch_trials = TrialEvents(np.full(len(onsets), number), onsets, durations, texts([""] * len(onsets)))
+        return RunSamples(samples, events, catch_trials)
 
-    def moments(self, run: Run, number: int, tr: float) -> tuple[Samples, Moments]:
-        """The run on a grid of `tr` from its first volume. Each moment belongs to the stimulus that began last."""
-        shown = self._shown(run, need_durations=False)
-        times = np.arange(run.times[0], run.times[-1] + 1e-6, tr)
+    def moments(self, run: Run, number: int, tr: float) -> RunSamples:
+        """The run on a grid of `tr`. Each moment belongs to the stimulus that began last."""
+        shown = self._shown(run, trials=False)
+        if self.column and run.events:
+            shown = self.playback.showings(shown, run.events, run.end)
+        # The grid starts at the first volume, dropped or not, so that it is the same in runs that lose unequally many.
+        times = np.arange(run.start_time - run.file.skip * run.tr, run.times[-1] + 1e-6, tr)
         # Counted from a stimulus's first volume, so that showings whose onsets jitter keep equally many.
         event = np.searchsorted(shown.onset, times + _JITTER * tr) - 1
         since = tr * (np.arange(len(times)) - np.searchsorted(event, event))
-        kept = since < np.append(np.nan_to_num(shown.duration, nan=np.inf).round() + _RESPONSE_SECONDS, -1)[event]
+        kept = since < np.append(np.nan_to_num(shown.duration, nan=np.inf).round() + RESPONSE_SECONDS, -1)[event]
+        kept &= times > run.start_time - 1e-6
         times, event = times[kept], event[kept]
         samples = self._samples(run, shown.stimulus[event], shown.test[event], times - shown.onset[event])
         samples.run[:] = [f"{run.name} {index}" for index in event]
-        return samples, Moments(np.full(len(times), number), times)
+        return RunSamples(samples, Moments(np.full(len(times), number), times))
 
     def _samples(self, run: Run, stimulus: Texts, test: Flags, time: Floats) -> Samples:
         session = run.bold.entities.get("ses", "")
         return Samples(stimulus, test, texts([session] * len(test)), texts([run.name] * len(test)), time)
 
-    def _shown(self, run: Run, need_durations: bool) -> _Shown:
-        test: Flags = np.zeros(1, bool)
-        onset: Floats
-        if self.column is None:
-            task = run.bold.entities.get("task", "")
-            name = (
-                Names(self.known.rows.stimulus).find(task, "stimulus", self.known.described_in) if self.known else task
-            )
-            stimuli, onset, duration = texts([name]), np.zeros(1), np.full(1, np.nan)
-        elif (table := run.events) is None:
-            raise InputError("it has no events file. To leave it out, set 'tasks' or 'exclude'.")
-        else:
-            column = Names(table.header).find(self.column, "column", str(table.location))
-            onsets, durations = table.numbers("onset"), table.numbers("duration")
-            rows = [row for row, cell in enumerate(table.optional(column)) if cell]
-            for row in rows:
-                if np.isnan(onsets[row]) or durations[row] < 0 or (need_durations and np.isnan(durations[row])):
-                    raise InputError(f"{table.where(row)}: the event needs an onset and a duration of 0 or more.")
-            rows.sort(key=lambda row: onsets[row])
-            stimuli = texts(known_stimuli(table, column, rows, self.known, self.problems))
-            onset, duration, test = onsets[rows], durations[rows], np.zeros(len(rows), bool)
-            if self.test_column:
-                cells = table.texts(Names(table.header).find(self.test_column, "column", str(table.location)))
-                if wrong := [row for row in rows if cells[row].lower() not in _SPLITS]:
-                    raise InputError(f"{table.where(wrong[0])}: '{self.test_column}' must be train or test.")
-                test |= np.array([_SPLITS[cells[row].lower()] for row in rows], bool)
+    def _shown(self, run: Run, trials: bool) -> Shown:
+        shown = self._from_events(run, self.column, trials) if self.column else self._whole_run(run)
         listed = Names(self.test_stimuli)
-        test |= np.array([listed.get(stimulus) is not None for stimulus in stimuli], bool)
+        test = shown.test | np.array([listed.get(stimulus) is not None for stimulus in shown.stimulus], bool)
         test |= any(
             label(run.bold.entities.get(key, "")) in map(label, values) for key, values in self.test_entities.items()
         )
-        return _Shown(stimuli, onset, duration, test)
+        return replace(shown, test=test)
+
+    def _whole_run(self, run: Run) -> Shown:
+        task = run.bold.entities.get("task", "")
+        name = Names(self.known.rows.stimulus).find(task, "stimulus", self.known.described_in) if self.known else task
+        return Shown(texts([name]), np.zeros(1), np.full(1, np.nan), np.zeros(1, bool), np.zeros(1, int))
+
+    def _from_events(self, run: Run, column: str, trials: bool) -> Shown:
+        if (table := run.events) is None:
+            raise InputError("it has no events file. To leave it out, set 'tasks' or 'exclude'.")
+        column = Names(table.header).find(column, "column", str(table.location))
+        onsets, durations = table.numbers("onset"), table.numbers("duration")
+        rows = rows_with_names(table, column, self.known)
+        for row in rows:
+            if np.isnan(onsets[row]) or durations[row] < 0 or (trials and np.isnan(durations[row])):
+                raise InputError(f"{table.where(row)}: the event needs an onset and a duration of 0 or more.")
+        rows.sort(key=lambda row: onsets[row])
+        stimuli = texts(known_stimuli(table, column, rows, self.known, self.problems))
+        shown = Shown(stimuli, onsets[rows], durations[rows], self._split(table, rows), np.array(rows, int))
+        require_seconds(shown, table, run, trials)
+        return shown
+
+    def _split(self, table: Table, rows: list[int]) -> Flags:
+        """Which of the rows `test_column` holds out."""
+        if not self.test_column:
+            return np.zeros(len(rows), bool)
+        cells = table.texts(Names(table.header).find(self.test_column, "column", str(table.location)))
+        if wrong := [row for row in rows if cells[row].lower() not in SPLITS]:
+            raise InputError(f"{table.where(wrong[0])}: '{self.test_column}' must be train or test.")
+        return np.array([SPLITS[cells[row].lower()] for row in rows], bool)
