@@ -1,16 +1,20 @@
 """`cortiflow init` writes a study that `check` and the schema accept."""
 
 import json
+import shutil
 from importlib.resources import files
 
 import jsonschema
+import nibabel
+import numpy as np
 import pytest
 import yaml
 
 from cortiflow.errors import InputError, Problems
-from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials
+from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials, write_table
 from cortiflow.store.locate import locate
 from cortiflow_pipelines.reference import schema
+from cortiflow_pipelines.starting import starter_study
 from cortiflow_pipelines.study import load_study
 from studies import invoke
 
@@ -32,6 +36,86 @@ def test_simulated_datasets(tmp_path, simulated):
         started(tmp_path / "3", simulated / "stories")
     with pytest.raises(InputError, match="is no dataset that Cortiflow knows"):
         started(tmp_path / "4", simulated)
+
+
+def write_runs(root, runs, header, spaces=("T1w",)):
+    """Small runs of 240 s. `runs` has each one's entities and its events' rows, or None."""
+    image = nibabel.Nifti1Image(np.random.default_rng(0).normal(1000, 5, (3, 3, 3, 120)).astype("f4"), np.eye(4))
+    for entities, rows in runs.items():
+        name = f"sub-01/func/sub-01_{entities}"
+        locate(root / f"{name}_bold.json").write(b'{"RepetitionTime": 2}')
+        if rows:
+            write_table(root / f"{name}_events.tsv", ["onset", "duration", *header], rows)
+        for space in spaces:
+            locate(root / f"derivatives/fmriprep/{name}_space-{space}_desc-preproc_bold.nii").write(image.to_bytes())
+
+
+def started_dataset(folder):
+    started(folder, folder / "data")
+    return yaml.safe_load((folder / "my study.yaml").read_text())["dataset"]
+
+
+@pytest.mark.parametrize("column", ["stim_file", "shown"])
+def test_counters_and_responses_are_not_taken_for_the_stimulus(tmp_path, column):
+    rng = np.random.default_rng(0)
+    runs = {"task-rest": None}
+    for run in range(3):
+        shown = rng.permutation(50) % 25
+        behaviour = zip(shown, rng.random(50), rng.integers(300, 900, 50), strict=True)
+        runs[f"task-view_run-{run}"] = [
+            [4 * n, 2, n + 1, 50 * run + n, f"thing{item}.png", jitter, rt, "ab"[item % 2]]
+            for n, (item, jitter, rt) in enumerate(behaviour)
+        ]
+    header = ["trial_number", "nr", column, "jitter", "RT", "trial_type"]
+    write_runs(tmp_path / "data", runs, header, ["MNI152NLin6Asym", "T1w"])
+    (tmp_path / "data/sub-01/func/sub-01_task-view_run-7_events.tsv").write_text("onset\tduration\n")
+    dataset = started_dataset(tmp_path)
+    assert (dataset["stimulus"], dataset["space"], dataset["tasks"]) == (column, "T1w", ["view"])
+    assert dataset["exclude"] == ["sub-01_task-view_run-7"]
+    assert len(dataset["test_stimuli"]) == 4
+    assert (tmp_path / dataset["stimuli"]).read_text().splitlines()[1:3] == ["thing0.png\ta", "thing1.png\tb"]
+
+
+@pytest.mark.parametrize(("recurring", "key"), [(False, "stimulus"), (True, "category")])
+def test_trials_in_blocks_are_held_out_by_the_run(tmp_path, recurring, key):
+    kinds = np.repeat(["face", "house", "tool", "body", "word"], 10)
+    runs = {
+        f"task-view_run-{run}": [[4 * n, 2, f"{n + 50 * run * (not recurring)}.png", kinds[n]] for n in range(50)]
+        for run in range(1, 5)
+    }
+    write_runs(tmp_path / "data", runs, ["stim_file", "trial_type"])
+    dataset = started_dataset(tmp_path)
+    assert (dataset[key], dataset["test_runs"]) == ("stim_file", ["4"])
+
+
+def test_stories_that_are_tasks(tmp_path):
+    stories = ["ash", "birch", "cedar"]
+    runs = {f"task-{name}": [[0, 200, "story"]] for name in [*stories, "birch_run-2"]}
+    write_runs(tmp_path / "data", runs | {"task-rest": None}, ["trial_type"])
+    write_table(tmp_path / "data/stimuli.tsv", ["stimulus", "time"], [[s, t] for s in stories for t in range(200)])
+    np.save(tmp_path / "data/loudness.npy", np.random.default_rng(0).random((600, 1)))
+    dataset = started_dataset(tmp_path)
+    assert (dataset["design"], dataset["tasks"], dataset["test_stimuli"]) == ("continuous", stories, ["birch"])
+
+
+def test_haxbys_categories_are_tested_on_the_last_runs(tmp_path, real_data):
+    locate(tmp_path / "data/task-objects_bold.json").write(b'{"RepetitionTime": 2.5}')
+    for source in (real_data / "haxby2001").glob("run*"):
+        name = f"sub-1/func/sub-1_task-objects_run-{source.name[3:]}"
+        locate(tmp_path / f"data/{name}_events.tsv").write((source / "bold_events.tsv").read_bytes())
+        series = (source / "bold_1slice.nii.gz").read_bytes()
+        locate(tmp_path / f"data/derivatives/{name}_desc-preproc_bold.nii.gz").write(series)
+    dataset = started_dataset(tmp_path)
+    assert (dataset["category"], dataset["test_runs"]) == ("trial_type", ["11", "12"])
+
+
+def test_folders_with_a_common_name_give_studies_different_names(tmp_path, simulated):
+    names = []
+    for place in ("faces/data", "other/faces/raw_data", "words"):
+        root = shutil.copytree(simulated / "scenes", tmp_path / place)
+        names.append(yaml.safe_load(starter_study(locate(root), locate(tmp_path / "study.yaml")))["name"])
+    assert [name.partition("-")[0] for name in names] == ["faces", "faces", "words"]
+    assert len(set(names)) == 3
 
 
 def test_datasets_whose_features_are_downloaded(tmp_path, real_data, simulated_nsd):

@@ -1,51 +1,57 @@
 """A first study file for a dataset, from what its folder holds."""
 
+import csv
+import hashlib
+import io
 import json
-import os
 import re
-from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import yaml
 
-from cortiflow.data.arrays import files_by_stem, open_array
-from cortiflow.data.tables import Table, find_table, read_table
-from cortiflow.datasets.bids.files import Tree
+from cortiflow.data.tables import find_table, read_table
 from cortiflow.datasets.lebel import Lebel
 from cortiflow.datasets.nsd.stimuli import INFO, find_coco
 from cortiflow.errors import InputError
-from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
+from cortiflow_pipelines.starting.bids import draft_bids
+from cortiflow_pipelines.starting.drafts import (
+    BERT,
+    FROM_COLUMNS,
+    Draft,
+    Entries,
+    Paths,
+    of_columns,
+    offered_features,
+    speech_features,
+)
 
 SCHEMA_FILE = "study.schema.json"
-_BERT, _VIT = "google-bert/bert-base-uncased", "google/vit-base-patch16-224"
-_FROM_COLUMNS: dict[str, tuple[str, dict[str, str], str]] = {
-    "image": ("vit", {"kind": "vision", "model": _VIT}, "any Hugging Face vision model"),
-    "text": ("bert", {"kind": "text", "model": _BERT}, "the captions, joined"),
-    "labels": ("objects", {"kind": "multihot"}, "which categories each stimulus holds"),
-}
-Entries = dict[str, tuple[Any, str]]
-"""By key, a value and its comment."""
-
-
-@dataclass
-class Draft:
-    dataset: Entries
-    features: Entries = field(default_factory=dict)
-    continuous: bool = False
+_COMMON_WORDS = "my|raw|source|inputs?|bids|f?mri|nifti|data(sets?)?|study|project|derivatives?"
+_COMMON_NAME = re.compile(rf"({_COMMON_WORDS}|[-_ ])*", re.IGNORECASE)
 
 
 def starter_study(root: Location, file: Location) -> str:
+    """The text of a study `file` for the dataset in `root`.
+
+    Where nothing describes a BIDS dataset's trials, this also starts a table of stimuli beside `file`.
+    """
     if not root.names():
         raise InputError(f"{root} is no folder, or is empty.")
-    path = _Paths(file.parent)
-    draft = _lebel(root) or _nsd(root) or _bids(root, path) or _arrays(root, path)
+    path = Paths(file.parent)
+    draft = _lebel(root) or _nsd(root) or draft_bids(root, path) or _arrays(root, path)
     if draft is None:
         raise InputError(
             f"{root} is no dataset that Cortiflow knows. It looked for derivative/preprocessed_data (lebel), nsddata "
             "(nsd), subj01/training_split (algonauts), sub-* (bids) and responses (arrays)."
         )
+    study_name = _name(root)
+    if draft.stimuli:
+        table = file.parent / f"{study_name}-stimuli.tsv"
+        draft.dataset["stimuli"] = (path.to(table), "started from the events; add to it")
+        if not file.is_file():
+            table.create(_as_table(draft.stimuli))  # One that is there may have been edited, and is kept.
     features = draft.features or {"mine": ({"kind": "array", "path": "features.npy"}, "CHANGE: a row per stimulus")}
     models: Entries = {name: ({"features": name}, "") for name in features}
     if draft.continuous:
@@ -56,7 +62,7 @@ def starter_study(root: Location, file: Location) -> str:
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Check this file with: cortiflow check " + ascii(file.name)[1:-1],
     ]
-    lines.append("name: " + _flow(re.sub(r"[^\w .+-]", "_", root.name)[:64].strip(" .+-") or "study"))
+    lines.append("name: " + _flow(study_name))
     for section, entries in (("dataset", kind | draft.dataset), ("features", features), ("models", models)):
         lines += [f"{section}:", *(_line(key, *entry) for key, entry in entries.items())]
     lines += [
@@ -82,22 +88,23 @@ def _flow(value: Any) -> str:
     return json.dumps(value) if "\n" in text else text[1:-1]
 
 
-@dataclass(frozen=True)
-class _Paths:
-    base: Location
+def _name(root: Location) -> str:
+    """The folder's name. One that many have, such as `data`, gives way to its parent's and a mark of the place."""
+    folder = root
+    while _COMMON_NAME.fullmatch(folder.name) and str(folder.parent) != str(folder):
+        folder = folder.parent
+    name = re.sub(r"[^\w .+-]", "_", folder.name)[:56].strip(" .+-")
+    if name and folder is root:
+        return name
+    return f"{name or 'study'}-{hashlib.sha256(ascii(str(root)).encode()).hexdigest()[:6]}"
 
-    def to(self, location: Location) -> str:
-        if isinstance(location, LocalLocation) and isinstance(self.base, LocalLocation):
-            relative = os.path.relpath(location.path.resolve(), self.base.path.resolve())
-            return relative if relative.count("..") < 3 else str(location.path.resolve())
-        return str(location)
 
-
-def _speech(embedding: str, note: str) -> Entries:
-    return {
-        "semantic": ({"kind": "word_embedding", "source": embedding}, note),
-        "speech": ({"kind": "speech"}, "phoneme and word rates"),
-    }
+def _as_table(rows: list[dict[str, str]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), delimiter="\t", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
 
 
 def _lebel(root: Location) -> Draft | None:
@@ -128,7 +135,9 @@ def _lebel(root: Location) -> Draft | None:
     dataset |= {"train": (train if len(train) > 1 else others, ""), "test": ([test], "")}
     own = (folder / "english1000sm.hf5").is_file()
     return Draft(
-        dataset, _speech(*(("english1000", "") if own else (f"hf:{_BERT}", "english1000sm.hf5 was not found"))), True
+        dataset,
+        speech_features(*(("english1000", "") if own else (f"hf:{BERT}", "english1000sm.hf5 was not found"))),
+        True,
     )
 
 
@@ -145,60 +154,10 @@ def _nsd(root: Location) -> Draft | None:
     annotated = find_coco(None, root).names() and ("nsddata" in root.names() or INFO in root.names())
     if not annotated:
         dataset["coco"] = (None, "the folder of COCO's 2017 annotations, for the kinds text and multihot")
-    return Draft(dataset, _of_columns(list(_FROM_COLUMNS) if annotated else ["image"]))
+    return Draft(dataset, of_columns(list(FROM_COLUMNS) if annotated else ["image"]))
 
 
-def _of_columns(columns: list[str]) -> Entries:
-    return {name: (feature, note) for column, (name, feature, note) in _FROM_COLUMNS.items() if column in columns}
-
-
-def _of_stimuli(root: Location, path: _Paths, continuous: bool) -> Entries:
-    """What the table of stimuli offers, and the arrays beside it that have a row for each of its rows."""
-    if not (location := find_table(root, "stimuli") or find_table(root / "stimuli", "stimuli")):
-        return {}
-    table = read_table(location, ["stimulus"])
-    filled = [name for name in ("image", "text", "labels", "transcript") if any(table.optional(name))]
-    found = _of_columns([name for name in filled if not (continuous and name == "text")])
-    if continuous and {"text", "transcript"} & set(filled):
-        found = dict(list(_speech(f"hf:{_BERT}", "or a file").items())[: 1 + ("transcript" in filled)]) | found
-    for stem, (file, *_) in files_by_stem(root).items():
-        with suppress(InputError), open_array(file) as array:
-            if array.shape[:1] == (len(table.rows),):
-                found[stem] = ({"kind": "array", "path": path.to(file)}, "")
-    return found
-
-
-def _bids(root: Location, path: _Paths) -> Draft | None:
-    if not (subjects := [name[4:] for name in root.names() if name.startswith("sub-") and "." not in name]):
-        return None
-    files = [file for file in Tree.of_subject(root, subjects[0]).files if file.suffix == "events"]
-    events: Table | None = read_table(files[-1].location, ["onset"], allow_empty=True) if files else None
-    columns = [
-        name for name in (events.header if events else []) if name not in ("", "onset", "duration", "response_time")
-    ]
-    trials = events is not None and len(events.rows) > 5
-    dataset: Entries = {
-        "kind": ("bids", "with fMRIPrep's derivatives"),
-        "design": ("trials" if trials else "continuous", "CHECK"),
-    }
-    if events and columns:
-        column = max(columns, key=lambda name: len(set(events.optional(name))))
-        key = "category" if trials and 4 * len(set(events.optional(column))) < len(events.rows) else "stimulus"
-        dataset[key] = (column, f"CHECK: the events' column that names each {key}")
-    if "split" in columns:
-        dataset["test_column"] = ("split", "")
-    elif events and "stimulus" in dataset:
-        shown = sorted(set(events.optional(dataset["stimulus"][0])) - {""})
-        dataset["test_stimuli"] = (shown[:20], "CHANGE: the stimuli that are held out")
-    else:
-        dataset["test_runs"] = (
-            [files[-1].entities.get("run", "1") if files else "1"],
-            "CHANGE: the runs that are held out",
-        )
-    return Draft(dataset, _of_stimuli(root, path, not trials), not trials)
-
-
-def _arrays(root: Location, path: _Paths) -> Draft | None:
+def _arrays(root: Location, path: Paths) -> Draft | None:
     if "responses" not in map(str.lower, root.names()):
         return None
     own = [root / "samples" / name for name in (root / "samples").names()]
@@ -210,8 +169,8 @@ def _arrays(root: Location, path: _Paths) -> Draft | None:
     dataset: Entries = {"kind": ("arrays", "your own responses")}
     if continuous := bool(table and any(table.optional("time"))):
         assert table is not None
-        times = table.numbers("time")
-        dataset["tr"] = (round(float(abs(times[1] - times[0])), 6), "CHECK: seconds between samples")
+        steps = np.abs(np.diff(table.numbers("time")))
+        dataset["tr"] = (round(float(np.nanmedian(steps)), 6), "CHECK: seconds between samples")
     else:
         dataset["tr"] = (None, "for a continuous recording, the seconds between samples")
-    return Draft(dataset, _of_stimuli(root, path, continuous), continuous)
+    return Draft(dataset, offered_features(root, path, continuous), continuous)

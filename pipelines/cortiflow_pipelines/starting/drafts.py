@@ -1,0 +1,79 @@
+"""The parts of a first study file, and the features that a dataset's own files offer."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from cortiflow.data.arrays import files_by_stem, open_array
+from cortiflow.data.tables import TABLE_SUFFIXES, find_table, read_table
+from cortiflow.errors import InputError
+from cortiflow.store.folder import LocalLocation
+from cortiflow.store.location import Location
+
+BERT = "google-bert/bert-base-uncased"
+_VIT = "google/vit-base-patch16-224"
+FROM_COLUMNS: dict[str, tuple[str, dict[str, str], str]] = {
+    "image": ("vit", {"kind": "vision", "model": _VIT}, "any Hugging Face vision model"),
+    "text": ("bert", {"kind": "text", "model": BERT}, "the captions, joined"),
+    "labels": ("objects", {"kind": "multihot"}, "which categories each stimulus holds"),
+}
+Entries = dict[str, tuple[Any, str]]
+"""By key, a value and its comment."""
+
+
+@dataclass
+class Draft:
+    dataset: Entries
+    features: Entries = field(default_factory=dict)
+    continuous: bool = False
+    stimuli: list[dict[str, str]] = field(default_factory=list)
+    """The rows of a table of stimuli to write, for a dataset that has none."""
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Writes locations as a study file in the folder `base` names them."""
+
+    base: Location
+
+    def to(self, location: Location) -> str:
+        if isinstance(location, LocalLocation) and isinstance(self.base, LocalLocation):
+            relative = os.path.relpath(location.path.resolve(), self.base.path.resolve())
+            return relative if relative.count("..") < 3 else str(location.path.resolve())
+        return str(location)
+
+
+def speech_features(embedding: str, note: str) -> Entries:
+    return {
+        "semantic": ({"kind": "word_embedding", "source": embedding}, note),
+        "speech": ({"kind": "speech"}, "phoneme and word rates"),
+    }
+
+
+def of_columns(columns: list[str]) -> Entries:
+    return {name: (feature, note) for column, (name, feature, note) in FROM_COLUMNS.items() if column in columns}
+
+
+def stimuli_table(root: Location) -> Location | None:
+    return find_table(root, "stimuli") or find_table(root / "stimuli", "stimuli")
+
+
+def offered_features(root: Location, path: Paths, continuous: bool) -> Entries:
+    """What the table of stimuli offers, the arrays that have a row for each of its rows, and tables of features."""
+    found: Entries = {}
+    if location := stimuli_table(root):
+        table = read_table(location, ["stimulus"])
+        filled = [name for name in ("image", "text", "labels", "transcript") if any(table.optional(name))]
+        found = of_columns([name for name in filled if not (continuous and name == "text")])
+        if continuous and {"text", "transcript"} & set(filled):
+            speech = speech_features(f"hf:{BERT}", "or a file")
+            found = (speech if "transcript" in filled else {"semantic": speech["semantic"]}) | found
+        for stem, (file, *_) in files_by_stem(root).items():
+            with suppress(InputError), open_array(file) as array:
+                if array.shape[:1] == (len(table.rows),):
+                    found[stem] = ({"kind": "array", "path": path.to(file)}, "")
+    for name in root.names():
+        if name.lower().startswith("feature") and name.lower().endswith(TABLE_SUFFIXES):
+            found.setdefault(name.rpartition(".")[0], ({"kind": "array", "path": path.to(root / name)}, ""))
+    return found
