@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test faults lint benchmark gpu-check generated pipelines install
+.PHONY: demo test faults calibrate lint benchmark gpu-check generated pipelines install
 
 demo: install
 	$(BIN)/cortiflow demo scenes --out cortiflow-demo/scenes
@@ -14,6 +14,9 @@ test: install
 
 faults: install
 	CORTIFLOW_KILLS=50 $(BIN)/pytest tests/trust/test_faults.py
+
+calibrate: install
+	$(BIN)/python -m calibration $(PARTS)
 
 lint: install
 	$(BIN)/ruff check .

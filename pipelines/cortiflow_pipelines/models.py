@@ -1,17 +1,20 @@
 """The `models` and `statistics` sections of a study."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 
-from cortiflow.data.settings import Settings, Several
+from cortiflow.data.settings import AnyCase, Settings, Several
+
+_RESPONSE_SECONDS = (2, 10)
+_BLOCK_SECONDS = 20
 
 
 class Model(Settings):
     features: Several[str]
     """Two or more are fitted by banded ridge, each with its own penalty."""
     delays: Several[Annotated[int, Field(ge=-100, le=100)]] | None = None
-    """In samples, for continuous data. By default 1 to 5."""
+    """In samples, for continuous data. By default all from about 2 to 10 s: 1 to 5 at a TR of 2 s."""
     alphas: Several[PositiveFloat] | None = None
     """Penalties to try for every feature space. By default they follow the scale of each."""
     folds: Annotated[int, Field(ge=2)] | None = None
@@ -19,11 +22,43 @@ class Model(Settings):
     standardise: bool | None = None
     """Z-score each feature: within each run, or for trials by the training stimuli. By default all but maps."""
 
+    def delays_at(self, tr: float | None) -> list[int]:
+        """The delays, in samples, for data with this TR in seconds; or for trials, which have none."""
+        if tr is None:
+            return [0]
+        first, last = (max(1, round(seconds / tr)) for seconds in _RESPONSE_SECONDS)
+        return sorted(self.delays or range(first, last + 1))
+
 
 class Statistics(Settings):
     fdr: Annotated[float, Field(gt=0, lt=1)] = 0.01
     """The q-value below which a target counts as significant."""
-    block: PositiveInt = 10
-    """Samples per block in the permutation test for continuous data."""
+    test: AnyCase[Literal["parametric", "permutation"]] | None = None
+    """`parametric` allows for dependent samples; `permutation` is for continuous data, and the default with `block`."""
+    block: PositiveInt | None = None
+    """Samples per block in the permutation test. By default as many as last 20 s."""
     permutations: Annotated[int, Field(ge=1, le=1_000_000)] = 9999
     """For that test, and for categories of transport. The smallest p-value is 1 / (this + 1)."""
+    ordered: bool = True
+    """Whether trials are listed as they were recorded. False says that neighbours in the list share no noise."""
+
+    @field_validator("block")
+    @classmethod
+    def _suits_the_test(cls, block: int | None, info: ValidationInfo) -> int | None:
+        if block and info.data.get("test") == "parametric":
+            raise ValueError("is for the permutation test. Leave it out, or set 'test: permutation'")
+        return block
+
+    def permuted_block(self, tr: float | None) -> int | None:
+        """The samples per block, if data with this TR in seconds get the permutation test."""
+        if tr is None or not (self.block or self.test == "permutation"):
+            return None
+        return self.block or max(1, round(_BLOCK_SECONDS / tr))
+
+    def description(self, tr: float | None) -> str:
+        """The test of accuracy, as the methods text names it."""
+        if block := self.permuted_block(tr):
+            return f"{self.permutations:,} permutations of blocks of {block} samples"
+        if tr is None and not self.ordered:
+            return "Student's t"
+        return "Student's t with an effective sample size that allows for dependent samples (Bartlett, 1935)"

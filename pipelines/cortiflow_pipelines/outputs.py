@@ -37,14 +37,13 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
             return "failed" if task.key in failures else "skipped"
         return "computed" if task.key in planned else "cached"
 
-    test = "block permutation" if plan.dataset["tr"] else "Student's t"
     record = {
         "format": FORMAT,
         "state": "failed" if missing else "succeeded",
         "finished": datetime.now(UTC).isoformat(),
         **plan.model_dump(mode="json", exclude={"tasks", "origin"}),
         "study_file": plan.origin and plan.origin.file,
-        "metrics": {**_METRICS, "p": f"one-sided, for r, by {test}"},
+        "metrics": {**_METRICS, "p": f"one-sided, for r, by {plan.dataset['test']}"},
         "versions": versions(),
         "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
         "failures": list(map(asdict, dict.fromkeys(failure for key, failure in failures.items() if key in missing))),
@@ -69,7 +68,7 @@ def record_refusal(run_id: str, origin: Origin, error: Exception, store: Store) 
 
 def _task_notes(plan: Plan, store: Store) -> list[str]:
     """What tasks found amiss."""
-    tasks = [task for task in plan.tasks if task.stage in ("features", "transport", "label")]
+    tasks = [task for task in plan.tasks if task.stage in ("features", "glmsingle", "transport", "label")]
     notes = in_parallel(lambda task: store.artifact(task.key).attributes.get("note"), tasks)
     return [f"{task}: {note}" for task, note in zip(tasks, notes, strict=True) if note]
 

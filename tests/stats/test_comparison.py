@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortiflow.stats.comparison import paired_p
+from cortiflow.stats.dependence import Dependence
+from cortiflow.stats.neighbours import Order
 from cortiflow.stats.summaries import RunningSpread, laterality_index
 
 
-def p_values(y, first, second, block=1):
-    return paired_p(*map(torch.tensor, (y, first, second)), torch.arange(len(y)) // block)
+def p_values(y, first, second, reach=0):
+    rows = np.arange(len(y))
+    return paired_p(*map(torch.tensor, (y, first, second)), Dependence(Order(rows, 0 * rows, rows), reach))
 
 
 def test_it_agrees_with_williams_test_on_normal_data():
@@ -22,12 +25,12 @@ def test_it_agrees_with_williams_test_on_normal_data():
     np.testing.assert_allclose(scipy.stats.norm.isf(p_values(y, a, b) / 2), np.abs(t), rtol=0.08, atol=0.01)
 
 
-@pytest.mark.parametrize(("count", "block", "smoothing"), [(50, 1, 1), (1000, 1, 1), (290, 10, 3)])
+@pytest.mark.parametrize(("count", "reach", "smoothing"), [(50, 0, 1), (1000, 0, 1), (290, 60, 3)])
 @pytest.mark.parametrize("signal", [0, 0.7])
-def test_equally_good_models_differ_at_the_nominal_rate(count, block, smoothing, signal):
+def test_equally_good_models_differ_at_the_nominal_rate(count, reach, smoothing, signal):
     white = np.random.default_rng(1).standard_normal((3, count + smoothing - 1, 10_000), np.float32)
     y, a, b = sum(white[:, lag : lag + count] for lag in range(smoothing))
-    p = p_values(y, a + signal * y, b + signal * y, block)
+    p = p_values(y, a + signal * y, b + signal * y, reach)
     assert 0.03 < (p < 0.05).mean() < 0.065
     assert (p < 0.001).mean() < 0.0018
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 
 from cortiflow.design.averaging import average_repeats
-from cortiflow.stats.ceiling import ncsnr, noise_ceiling, normalised_correlation
+from cortiflow.stats.ceiling import noise_ceiling, normalised_correlation, signal_and_noise
+from cortiflow.stats.permutation import BlockPermutation
 from cortiflow.stats.scores import correlation, split_r2
-from cortiflow.stats.significance import BlockPermutation, correlation_p, false_discovery_rate
+from cortiflow.stats.significance import correlation_p, false_discovery_rate
 
 tensor = torch.as_tensor
 
@@ -86,10 +87,16 @@ def repeated_trials(n_items=5000):
     return signal, row, signal[row] + 0.8**0.5 * rng.normal(size=(len(row), 2))
 
 
+def ceiling_of(averaged, test=slice(None)):
+    return noise_ceiling(
+        *signal_and_noise(averaged.means, averaged.variances, averaged.repeats), averaged.repeats[test]
+    )
+
+
 def test_a_perfect_model_reaches_the_ceiling_and_noise_is_masked():
     signal, row, trials = repeated_trials()
     averaged = average_repeats(tensor(trials), tensor(0 * row), tensor(row))
-    ceiling = noise_ceiling(averaged.noise_variance, averaged.repeats)
+    ceiling = ceiling_of(averaged)
     score = normalised_correlation(correlation(averaged.means, tensor(signal[:, [0, 0]])).numpy(), ceiling.numpy())
     assert ceiling[0] == pytest.approx(0.429, abs=0.02)
     assert score[0] == pytest.approx(1, abs=0.04)
@@ -101,14 +108,47 @@ def test_sessions_of_different_scale_do_not_lower_ncsnr():
     session = np.arange(len(row)) * 2 // len(row)
     trials[session == 1] = 3 * trials[session == 1] + 10
     averaged = average_repeats(tensor(trials), tensor(session), tensor(row))
-    assert ncsnr(averaged.noise_variance)[0] == pytest.approx(0.5, abs=0.025)
+    signal, noise = signal_and_noise(averaged.means, averaged.variances, averaged.repeats)
+    assert (signal / noise).sqrt()[0] == pytest.approx(0.5, abs=0.025)
 
 
 def test_the_ceiling_uses_the_actual_repeat_counts():
     repeats = tensor([[1.0, 3, 3, 3], [1, 3, 2, 0], [1, 3, 1, 3]])
     mixed = 0.25 / (0.25 + (1 / 3 + 1 / 2 + 1) / 3)
-    np.testing.assert_allclose(noise_ceiling(tensor([0.8] * 4), repeats), [0.2, 0.428571, mixed, 0.428571], rtol=1e-5)
-    np.testing.assert_array_equal(noise_ceiling(tensor([1.2, np.nan, 0]), repeats[:, :3]), [np.nan, np.nan, 1])
+    np.testing.assert_allclose(
+        noise_ceiling(tensor([0.2] * 4), tensor([0.8] * 4), repeats), [0.2, 0.428571, mixed, 0.428571], rtol=1e-5
+    )
+    noise = tensor([1.2, np.nan, 0])
+    np.testing.assert_array_equal(noise_ceiling(1 - noise, noise, repeats[:, :3]), [np.nan, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    "repeats",
+    [
+        [12] * 100 + [1] * 2900,
+        [12] * 100 + [2] * 500 + [1] * 900,
+        [12] * 100 + [300] + [2] * 99,
+        [12] * 100 + [1, 2, 3, 7] * 50,
+    ],
+    ids=["test only", "two rates", "one anchor", "mixed"],
+)
+def test_ceilings_hold_for_any_pattern_of_repeats(repeats):
+    """The first 100 stimuli are the test set. Half of the targets are noise, and half have a ceiling of 0.5."""
+    rng = np.random.default_rng(0)
+    row = rng.permutation(np.repeat(np.arange(len(repeats)), repeats))
+    signal = rng.normal(size=(len(repeats), 600)) * np.repeat([0, 12**-0.5], 300)
+    trials = signal[row] + rng.normal(size=(len(row), 600))
+    averaged = average_repeats(tensor(trials), torch.arange(len(row)) // 700, tensor(row))
+    noise, tuned = np.split(ceiling_of(averaged, slice(100)).nan_to_num(0).numpy(), 2)
+    assert (noise > 0.3).mean() < 0.015
+    assert tuned.mean() == pytest.approx(0.5, abs=0.025)
+    assert tuned.std() < 0.09
+
+
+def test_a_few_repeats_give_no_ceiling():
+    row = np.r_[:200, :5]
+    trials = np.random.default_rng(0).normal(size=(len(row), 50))
+    assert ceiling_of(average_repeats(tensor(trials), tensor(0 * row), tensor(row))).isnan().all()
 
 
 def test_repeated_runs_give_the_explainable_variance():
@@ -119,7 +159,7 @@ def test_repeated_runs_give_the_explainable_variance():
     explainable = biased - (1 - biased) / 4
     averaged = average_repeats(tensor(runs.reshape(-1, 3)), torch.arange(1000) // 200, torch.arange(1000) % 200)
     expected = explainable / (explainable + (1 - explainable) / 5)
-    np.testing.assert_allclose(noise_ceiling(averaged.noise_variance, averaged.repeats), expected)
+    np.testing.assert_allclose(ceiling_of(averaged), expected)
 
 
 @pytest.mark.parametrize("absent", [np.nan, 0])

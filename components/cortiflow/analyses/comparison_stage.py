@@ -6,21 +6,20 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from cortiflow.analyses.places import hemispheres
-from cortiflow.compute.tiles import read_ahead, tiles
+from cortiflow.analyses.places import hemispheres, regions_of
 from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
 from cortiflow.data.settings import Settings
+from cortiflow.stats.held_out import observed_and_predicted, stored_dependence
 from cortiflow.stats.summaries import describe, percent_gain, top_set
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.task import Job
 
 
 class Pair(Settings):
-    """Two models, with their shards `first 0`, ... and `second 0`, ..."""
+    """Two models, with their shards `first 0`, ... and `second 0`, ..., and what `stored_dependence` reads."""
 
     what: Literal["pair"] = "pair"
     fdr: float
-    run_lengths: list[int]
-    block: int
+    tr: float | None
 
 
 class Best(Settings):
@@ -45,7 +44,7 @@ class Series(Settings):
 def compare(settings: Annotated[Pair | Best | Partition | Series, Field(discriminator="what")], job: Job) -> None:
     """From the inputs `stats 0`, ... and `places`."""
     tables = [stats.table("scores") for stats in job.series("stats")]
-    scores = {name: np.stack([column(table, name) for table in tables]) for name in ("r", "r2", "cv_r2", "q")}
+    scores = {name: np.stack([column(table, name) for table in tables]) for name in ("r", "r2", "cv_r2", "p")}
     if isinstance(settings, Pair):
         _pair(settings, scores, job)
     elif isinstance(settings, Best):
@@ -69,33 +68,23 @@ def _pair(settings: Pair, scores: dict[str, Floats], job: Job) -> None:
             first, second = (describe(r[top])["median_r"] for r in scores["r"])
             signs = np.sign(difference[top][q[top] < settings.fdr])
             row: dict[str, Any] = {"hemisphere": side, "top_percent": percent, "targets": len(top)}
+            row |= {"difference": first - second, "mean_difference": describe(difference[top])["mean_r"]}
             row |= {"median_r": first, "median_r_versus": second, "gain_percent": percent_gain(first, second)}
             rows.append(row | {"better": int((signs > 0).sum()), "worse": int((signs < 0).sum())})
     job.output.write_result("comparisons", table_of_rows(rows))
 
 
 def _paired_p(settings: Pair, job: Job) -> Floats:
-    import torch
-
     from cortiflow.stats.comparison import paired_p
 
-    starts = np.concatenate([np.arange(length) % settings.block == 0 for length in settings.run_lengths])
-    block, observed = torch.from_numpy(starts.cumsum() - 1), job.inputs["responses"].array("test")
-    parts, start = [], 0
-    for shards in zip(job.series("first"), job.series("second"), strict=True):
-        arrays = [shard.array("predictions") for shard in shards]
-        parts += [(arrays, start, part) for part in tiles(arrays[0].shape[1], TARGET_CHUNK)]
-        start += arrays[0].shape[1]
-
-    def read(number: slice) -> list[Any]:
-        arrays, offset, part = parts[number.start]
-        return [observed[:, offset + part.start : offset + part.stop], *(array[:, part] for array in arrays)]
-
-    blocks = (list(map(torch.from_numpy, arrays)) for _, arrays in read_ahead(read, tiles(len(parts), 1), job.progress))
-    return np.concatenate([paired_p(y, first, second, block) for y, first, second in blocks])
+    dependence = stored_dependence(settings.tr, job)
+    chunks = observed_and_predicted(job.inputs["responses"], [job.series("first"), job.series("second")], job.progress)
+    return np.concatenate([paired_p(observed, first, second, dependence) for observed, first, second in chunks])
 
 
 def _best(settings: Best, scores: dict[str, Floats], job: Job) -> None:
+    from cortiflow.stats.significance import false_discovery_rate
+
     names, targets = pa.array(settings.models), np.arange(scores["r"].shape[1])
 
     def winner(values: Floats) -> tuple[Any, Any]:
@@ -103,7 +92,8 @@ def _best(settings: Best, scores: dict[str, Floats], job: Job) -> None:
         return index, names.take(pa.array(index, mask=np.isnan(values).all(0)))
 
     index, model = winner(scores["cv_r2"])
-    table = arrow_table(target=targets, r=scores["r"][index, targets], q=scores["q"][index, targets])
+    q = false_discovery_rate(scores["p"][index, targets])
+    table = arrow_table(target=targets, r=scores["r"][index, targets], q=q)
     job.output.write_result(
         "best_models", table.add_column(1, "model", model).append_column("best_on_test", winner(scores["r"])[1])
     )
@@ -124,10 +114,21 @@ def _partition(settings: Partition, r2: Floats, job: Job) -> None:
 
 
 def _series(settings: Series, scores: dict[str, Floats], job: Job) -> None:
-    rows, sides = [], hemispheres(job.inputs["places"])
-    for step, (model, design) in enumerate(zip(settings.models, job.series("design"), strict=True)):
-        for side, members in sides.items():
-            top = top_set(scores["cv_r2"][step], members, 1)
-            row = {"step": step + 1, "model": model, "words": design.attributes.get("words", np.nan)}
-            rows.append(row | {"hemisphere": side} | describe(scores["r"][step][top]))
+    """Every step is read on the same targets: those that all steps score, and the 1% that they fit best on average."""
+    training = np.where(np.isfinite(scores["r"]).all(0), scores["cv_r2"].mean(0), np.nan)
+    sides = hemispheres(job.inputs["places"])
+    scored = {side: top_set(training, members, 100) for side, members in sides.items()}
+    tops = {side: top_set(training, members, 1) for side, members in sides.items()}
+    regions = list(regions_of(job.inputs["places"], scored))
+    rows, region_rows = [], []
+    for number, (model, design) in enumerate(zip(settings.models, job.series("design"), strict=True)):
+        r = scores["r"][number]
+        step = {"step": number + 1, "model": model, "words": design.attributes.get("words", np.nan)}
+        for side in sides:
+            overall = describe(r[scored[side]])
+            row = step | {"hemisphere": side} | describe(r[tops[side]])
+            rows.append(row | {f"all_{name}": overall[name] for name in ("targets", "mean_r", "median_r")})
+        region_rows += [step | labels | describe(r[members]) for labels, members in regions]
     job.output.write_result("series", table_of_rows(rows))
+    if region_rows:
+        job.output.write_result("series_regions", table_of_rows(region_rows))

@@ -34,6 +34,7 @@ def group(settings: GroupSettings, job: Job) -> None:
     for name, spread in zip(settings.models, spreads, strict=True):
         maps[name] = dict(zip(("variance_z", "variance_normalised"), spread.variance[1:], strict=True))
         figures = {"subjects": spread.count[0], "mean_r": spread.mean[0], **maps[name]}
+        figures["subjects_normalised"] = spread.count[2]
         tables.append(arrow_table(model=pa.repeat(name, len(spread.count[0])), **places, **figures))
     job.output.write_result("group_scores", pa.concat_tables(tables))
     rows = [

@@ -1,6 +1,6 @@
 """Where targets are, as the analyses need it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,21 @@ def hemispheres(places: Artifact) -> dict[str, Integers]:
     everywhere: dict[str, Integers] = {"both": np.arange(len(sides))}
     found: dict[str, Integers] = {side: np.flatnonzero(sides == side) for side in "LR"}
     return everywhere | found if all(map(len, found.values())) else everywhere
+
+
+def regions_of(places: Artifact, sides: dict[str, Integers]) -> Iterator[tuple[dict[str, Any], Integers]]:
+    """For each region and each of `sides`, the columns that name it, and those of the side's targets that it holds."""
+    if not places.attributes.get("regions"):
+        return
+    grouped = places.table("target_regions").group_by(["atlas", "region"]).aggregate([("target", "list")])
+    found = {(row["atlas"], row["region"]): np.array(row["target_list"]) for row in grouped.to_pylist()}
+    everywhere = np.arange(len(places.table("targets")))
+    within = {side: np.isin(everywhere, members) for side, members in sides.items()}
+    for atlas, names in places.attributes["regions"].items():
+        for name in names:
+            members = np.sort(found.get((atlas, name), np.zeros(0, int)))
+            for side, flags in within.items():
+                yield {"atlas": atlas, "region": name, "hemisphere": side}, members[flags[members]]
 
 
 def to_common_space(job: Job, subject: int) -> Callable[[Floats], Floats]:

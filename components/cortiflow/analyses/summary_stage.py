@@ -1,15 +1,13 @@
 """Stage `summarise`: one subject's accuracy with one model, overall, by region and by hemisphere."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from cortiflow.analyses.places import hemispheres
+from cortiflow.analyses.places import hemispheres, regions_of
 from cortiflow.data.model import Integers, column, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import describe, laterality_index, top_set
-from cortiflow.store.artifact import Artifact
 from cortiflow.task import Job
 
 TOP_PERCENTS = (1, 5)
@@ -44,17 +42,5 @@ def summarise(settings: SummarySettings, job: Job) -> None:
         for row in rows:
             row["laterality"] = laterality_index(row["left"], row["right"]) if predicted else np.nan
         job.output.write_result("laterality", table_of_rows(rows))
-    if places.attributes.get("regions"):
-        rows = [labels | figures(members) for labels, members in _regions(places, sides, len(r))]
+    if rows := [labels | figures(members) for labels, members in regions_of(places, sides)]:
         job.output.write_result("regions", table_of_rows(rows))
-
-
-def _regions(places: Artifact, sides: dict[str, Integers], count: int) -> Iterator[tuple[dict[str, Any], Integers]]:
-    grouped = places.table("target_regions").group_by(["atlas", "region"]).aggregate([("target", "list")])
-    found = {(row["atlas"], row["region"]): np.array(row["target_list"]) for row in grouped.to_pylist()}
-    within = {side: np.isin(np.arange(count), members) for side, members in sides.items()}
-    for atlas, names in places.attributes["regions"].items():
-        for name in names:
-            members = np.sort(found.get((atlas, name), np.zeros(0, int)))
-            for side, flags in within.items():
-                yield {"atlas": atlas, "region": name, "hemisphere": side}, members[flags[members]]

@@ -14,8 +14,8 @@ class Averaged:
     """(rows, targets); NaN where a target has no sample of a row."""
     repeats: Tensor
     """(rows, targets): how many samples each mean has."""
-    noise_variance: Tensor
-    """(targets,): the mean variance across repeats, in z units; NaN without repeats."""
+    variances: Tensor
+    """(rows, targets): the variance across each row's repeats, in z units; NaN without repeats."""
 
 
 def z_scored(values: Tensor) -> Tensor:
@@ -47,4 +47,4 @@ def average_repeats(samples: Tensor, group: Tensor, row: Tensor) -> Averaged:
     sums = by_row(z)
     means = sums / repeats
     deviations = by_row(z.square_()).sub_(sums.mul_(means)).clamp_(min=0)
-    return Averaged(means, repeats, deviations.div_(repeats - 1).masked_fill_(repeats < 2, torch.nan).nanmean(0))
+    return Averaged(means, repeats, deviations.div_(repeats - 1).masked_fill_(repeats < 2, torch.nan))

@@ -56,6 +56,7 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
 
         # Made now: small arrays that are kept between large temporary ones would fragment the heap by gigabytes.
         valid, missing, ceiling = (np.empty(len(index), dtype) for dtype in (bool, np.int32, float))
+        has_test_data = False
         width = tile_width(job.memory, BYTES_PER_VALUE * len(averaging), widest)
         for targets, block in read_ahead(read, tiles(len(index), width), job.progress):
             block[:, ~wanted[targets]] = 0
@@ -66,8 +67,11 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
                     found = _averaged(own[:, some], rows, averaging, settings.continuous)
                     means[:, some], valid[stored][some], missing[stored][some], ceiling[stored][some] = found
                 train[:, stored], test[:, stored] = means[: rows.n_train], means[rows.n_train :]
+                has_test_data = has_test_data or _can_be_scored(means[rows.n_train :])
     if not valid.any():
         raise InputError("no target has data: all are constant or missing in most of the training set.")
+    if not has_test_data:
+        raise InputError("no target has test data: in the test set, all are constant or missing.")
     if "ceiling 0" in job.sources:
         given = np.concatenate([_given_ceilings(job, f"ceiling {side}") for side in range(2)])[index]
         ceiling = np.where(valid & (given > 0), given, np.nan)
@@ -102,11 +106,12 @@ def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: boo
     import torch
 
     from cortiflow.design.averaging import average_repeats, z_scored
-    from cortiflow.stats.ceiling import noise_ceiling
+    from cortiflow.stats.ceiling import noise_ceiling, signal_and_noise
 
     group, row = (torch.tensor(values, device="cpu") for values in (averaging.group, averaging.row))
     averaged, n_train = average_repeats(torch.from_numpy(samples), group, row), rows.n_train
     means = averaged.means
+    signal, noise = signal_and_noise(means, averaged.variances, averaged.repeats)
     for run in rows.runs() if continuous else []:
         if (averaged.repeats[run] != 1).any():
             means[run] = z_scored(means[run])
@@ -114,8 +119,14 @@ def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: boo
     means[:n_train].nan_to_num_(0)
     usable = (2 * absent <= n_train) & (means[:n_train].amax(0) > means[:n_train].amin(0))
     means[:, ~usable] = torch.nan
-    ceiling = noise_ceiling(averaged.noise_variance, averaged.repeats[n_train:]).where(usable, torch.nan)
+    ceiling = noise_ceiling(signal, noise, averaged.repeats[n_train:]).where(usable, torch.nan)
     return means.numpy(), usable.numpy(), absent.numpy(), ceiling.double().numpy()
+
+
+def _can_be_scored(test: Floats) -> bool:
+    """Whether any target of (rows, targets) has three responses, and they are not all the same."""
+    varies = np.fmax.reduce(test) > np.fmin.reduce(test)
+    return bool((varies & (np.isfinite(test).sum(0) >= 3)).any())
 
 
 def _given_ceilings(job: Job, source: str) -> Floats:

@@ -19,6 +19,10 @@ from cortiflow.glmsingle.trials import Trials
 
 _LEAST_RESPONSE_SEEN = 0.1  # of a trial's energy, under every HRF
 _NEGLIGIBLE = 1e-12  # of the largest eigenvalue
+# Of a lone trial's energy: a contrast between trials that shows less than the first has 30 times its noise, and more.
+_UNRESOLVED, _RESOLVED = 1e-3, 2e-2
+_LEAST_RESOLUTION = 1 / 3
+_TOO_CLOSE = "Give one event for each block of like stimuli, or fit the runs as time series with 'design: continuous'."
 
 
 def spectrum(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -63,6 +67,8 @@ class Designs:
     """(h, r, t, k), orthonormal: extra regressors and the trials that cannot be estimated."""
     on_off: Tensor
     """(2, r, t): all trials as one regressor, less the polynomials, and then less extra regressors too."""
+    resolution: Floats
+    """(trials,): the share of a trial's beta that is its own response, and not its neighbours'; 1 in most designs."""
     spare_volumes: int
     """The fewest degrees of freedom that any run has left."""
 
@@ -123,19 +129,49 @@ def make_designs(
     spare = np.array(n_volumes) - counts - degrees - 1 - [part.shape[1] for part in given]
     if spare.min() < 1:
         run = spare.argmin()
-        raise InputError(f"run {run} has {n_volumes[run]} volumes, too few for {counts[run]} trials and its confounds.")
+        raise InputError(
+            f"run {run} has {n_volumes[run]} volumes, too few for {counts[run]} trials and its confounds. {_TOO_CLOSE}"
+        )
     on_off = residual(padded(_responses(curves[1], trials, tr, lags)[0])[0].sum(-1, keepdim=True), polynomials)
     estimable = padded(trials.estimable[:, None, None] * 1.0)[0, :, 0] > 0
+    regressors, resolution = _resolved(
+        residual(padded(responses) * estimable[:, None], polynomials), nuisance, estimable
+    )
+    resolution = resolution.flatten().cpu().numpy()[slots]
+    if (typical := np.median(resolution[trials.estimable])) < _LEAST_RESOLUTION:
+        raise InputError(
+            f"the trials are too close together to be told apart: a beta would be {typical:.0%} its own trial's "
+            f"response, and the rest its neighbours'. {_TOO_CLOSE}"
+        )
     return Designs(
         trials,
         torch.as_tensor(slots, device=device),
         estimable,
         polynomials,
-        residual(padded(responses) * estimable[:, None], polynomials),
+        regressors,
         nuisance,
         torch.stack([on_off, residual(on_off, orthonormal(extra))])[..., 0],
+        resolution,
         int(spare.min()),
     )
+
+
+def _resolved(regressors: Tensor, nuisance: Tensor, estimable: Tensor) -> tuple[Tensor, Tensor]:
+    """The (h, r, t, n) regressors without contrasts between trials that a run cannot show, and the (r, n) resolution.
+
+    Least squares would fill those contrasts with magnified noise. Without them, trials that cannot be told apart share
+    their response. Each HRF keeps equally many, so that none fits better for having more.
+    """
+    values, _, vectors = spectrum(residual(regressors, nuisance))
+    n_trials = estimable.sum(1, keepdim=True)
+    lone_energy = regressors.square().sum((-2, -1))[..., None] / n_trials.clamp(min=1)
+    is_sound = ((values > _UNRESOLVED * lone_energy).sum(-1, keepdim=True) == n_trials).all(0)
+    if is_sound.all():
+        return regressors, estimable.double()
+    n_kept = torch.where(is_sound, n_trials, (values > _RESOLVED * lone_energy).sum(-1, keepdim=True).amin(0))
+    from_largest = torch.arange(values.shape[-1], 0, -1, device=values.device)
+    kept = vectors * (from_largest <= n_kept)[:, None]
+    return regressors @ kept @ kept.mT, kept.square().sum(-1).mean(0)
 
 
 def _responses(curves: Floats, trials: Trials, tr: float, lags: Floats) -> tuple[Floats, Floats]:

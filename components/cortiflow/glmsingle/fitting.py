@@ -26,6 +26,7 @@ _MOST_COMPONENTS = 10
 _FRACTIONS = np.linspace(1, 0.05, 20).round(2)
 _CPU_GROUP = 256  # targets whose candidate betas fit in a CPU's cache
 _BASELINE_OVER_DEVIATION = 3
+_BLENDED = 0.95
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class SingleTrials:
     units: str
     """"percent" signal change, or "input" for data without a positive baseline."""
     trials: Trials
+    resolution: Array
+    """(trials,): the share of a trial's beta that is its own response. Below 1 for trials too close to tell apart."""
     hrf_index: Array
     """Into the library; −1 for targets without data."""
     n_components: int
@@ -65,6 +68,7 @@ class SingleTrials:
             "units": self.units,
             "trials": len(self.trials.run),
             "unestimable_trials": int((~self.trials.estimable).sum()),
+            "blended_trials": int((self.trials.estimable & (self.resolution < _BLENDED)).sum()),
             "targets_without_data": int((self.hrf_index < 0).sum()),
             "responsive_targets": int(responsive.sum()),
             "noise_pool": int(self.noise_pool.sum()),
@@ -190,6 +194,7 @@ def fit_single_trials(
         model=final,
         units="percent" if percent else "input",
         trials=designs.trials,
+        resolution=designs.resolution,
         hrf_index=screened.hrf.cpu().numpy(),
         n_components=n_components,
         fractions=found["fraction"].cpu().numpy(),

@@ -32,10 +32,15 @@ def glmsingle(settings: GlmSingleSettings, job: Job) -> None:
         memory=job.memory,
         progress=job.progress,
     )
-    job.output.write_table("trials", arrow_table(estimable=fitted.trials.estimable))
+    job.output.write_table("trials", arrow_table(estimable=fitted.trials.estimable, resolution=fitted.resolution))
     columns = {"hrf_index": np.where(fitted.hrf_index < 0, np.nan, fitted.hrf_index), "fraction": fitted.fractions}
     missing = np.full(sizes["target"], np.nan, np.float32)
     columns |= {f"r2_{name.lower()}": fitted.r2.get(name, missing) for name in "ABCD"}
     columns |= {f"reliability_{name.lower()}": fitted.reliability.get(name, missing) for name in "BCD"}
     job.output.write_table("fits", arrow_table(target=np.arange(sizes["target"]), **columns))
-    job.output.attributes["summary"] = fitted.summary()
+    job.output.attributes["summary"] = summary = fitted.summary()
+    if summary["blended_trials"]:
+        job.output.attributes["note"] = (
+            f"{summary['blended_trials']:,} of {summary['trials']:,} trials are too close to their neighbours to be "
+            "told apart fully, so their betas share those responses. See 'resolution' in the table of trials."
+        )

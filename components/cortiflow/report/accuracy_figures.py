@@ -1,6 +1,7 @@
 """How well each model predicts, where, and on which side."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -136,14 +137,18 @@ def _laterality(laterality: Any, models: list[str]) -> Drawn:
 
 def _series(series: Any) -> Drawn:
     groups = list(series.groupby("series", sort=False))
-    figure, axes = grid(len(groups), 2, 3, sharey=True)
-    for ax, (name, own) in zip(axes, groups, strict=True):
-        steps = own.groupby("step").agg({"model": "first", "words": "mean", "median_r": "mean", "max_r": "mean"})
-        ax.plot(own.pivot(index="step", columns="subject", values="median_r"), color="0.8", linewidth=0.8)
-        ax.plot(steps.median_r, "o-", color="C0")
-        ax.plot(steps.max_r, "o-", color="C1")
+    titles = {"all_mean_r": "all targets", "mean_r": "top 1%"}
+    measures = {name: title for name, title in titles.items() if name in series}  # Release 0.1 stored only the second.
+    figure, axes = grid(len(measures) * len(groups), len(measures), 3)
+    for ax, ((name, own), measure) in zip(axes, product(groups, measures), strict=True):
+        steps = own.groupby("step").agg({"model": "first", "words": "mean", measure: "mean"})
+        ax.plot(own.pivot(index="step", columns="subject", values=measure), color="0.8", linewidth=0.8)
+        ax.plot(steps[measure], "o-", color="C0")
         counts = ["" if np.isnan(words) else f"\n{words:.0f} words" for words in steps.words]
         ax.set_xticks(steps.index, [short(model, 16) + count for model, count in zip(steps.model, counts, strict=True)])
-        ax.set(title=short(name), ylabel="r")
-    legend(figure, ["median", "maximum", "a subject's median"], ["C0", "C1", "0.8"])
-    return Drawn("series", _SECTION, "Test r of the top 1% of targets along each series of models.", figure)
+        ax.set(title=f"{short(name)}: {measures[measure]}", ylabel="mean r")
+    legend(figure, ["all subjects", "a subject"], ["C0", "0.8"])
+    caption = "Test r along each series of models."
+    if "all_mean_r" in series:
+        caption += " All steps are read on the same targets; the top 1% are those that they fit best in training."
+    return Drawn("series", _SECTION, caption, figure)

@@ -62,23 +62,24 @@ def _differences(scene: Scene, pairs: list[tuple[str, str]]) -> Drawn:
 
 
 def _gains(gains: Any) -> Drawn:
-    gains = gains.assign(pair=gains.model.map(short) + " over " + gains.versus.map(short))
+    gains = gains.assign(pair=gains.model.map(short) + " − " + gains.versus.map(short))
+    gains = gains.assign(difference=gains.median_r - gains.median_r_versus)
     pairs, sides = list(dict.fromkeys(gains.pair)), list(dict.fromkeys(gains.hemisphere))
     figure, (ax,) = grid(1, 1, 1.2 + 0.45 * len(pairs))
-    for number, (side, colour) in enumerate(zip(sides, palette(3), strict=False)):
+    for number, (side, colour) in enumerate(zip(sides, palette(len(sides)), strict=True)):
         own, shift = gains[gains.hemisphere == side], 0.26 * (number - (len(sides) - 1) / 2)
-        ax.barh(
-            np.arange(len(pairs)) + shift, own.groupby("pair").gain_percent.median().reindex(pairs), 0.24, color=colour
-        )
-        ax.plot(own.gain_percent, own.pair.map(pairs.index) + shift, ".", color="black", markersize=3)
+        means = own.groupby("pair").difference.mean().reindex(pairs)
+        ax.barh(np.arange(len(pairs)) + shift, means, 0.24, color=colour)
+        ax.plot(own.difference, own.pair.map(pairs.index) + shift, ".", color="black", markersize=3)
     ax.axvline(0, color="0.4", linewidth=0.6)
     ax.set_yticks(range(len(pairs)), pairs)
-    ax.set(xlabel="gain in median r (%)", ylim=(len(pairs) - 0.4, -0.6))
-    if gains.gain_percent.abs().max() > 300:
-        ax.set_xscale("symlog", linthresh=100)
-        ax.xaxis.set_major_formatter("{x:g}")
-    legend(figure, [{"L": "left", "R": "right"}.get(side, "all targets") for side in sides], palette(len(sides)))
-    return Drawn("gains", _MODELS, "Gains among the 5% of targets that the two models fit best in training.", figure)
+    ax.set(xlabel="difference in median r", ylim=(len(pairs) - 0.4, -0.6))
+    legend(figure, [{"L": "left", "R": "right"}.get(side, "whole brain") for side in sides], palette(len(sides)))
+    caption = (
+        "Differences in test r among the 5% of targets that the two models fit best in training. A dot is a subject, "
+        "and a bar their mean."
+    )
+    return Drawn("gains", _MODELS, caption, figure)
 
 
 def _best_models(scene: Scene) -> Drawn:

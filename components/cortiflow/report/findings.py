@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cortiflow.errors import listing
+from cortiflow.report.quality import raised_controls
 from cortiflow.report.scene import Scene
 from cortiflow.report.transport_text import transport_findings
 
@@ -12,7 +13,37 @@ _EDGE_SHARE = 0.1
 
 
 def findings(scene: Scene, summary: list[dict[str, Any]]) -> list[str]:
-    return [*_accuracy(scene, summary), *_organisation(scene), *transport_findings(scene)]
+    return [
+        *_controls(scene),
+        *_accuracy(scene, summary),
+        *_comparisons(scene),
+        *_organisation(scene),
+        *transport_findings(scene),
+    ]
+
+
+def _controls(scene: Scene) -> Iterator[str]:
+    controls = scene.frame("controls")
+    if controls is not None and len(raised := controls[raised_controls(controls)]):
+        worst = raised.loc[raised.rate_01.idxmax()]
+        yield (
+            f"Do not trust the p-values of {listing(raised.subject + ' with ' + raised.model)}: on responses that no "
+            f"model can explain, up to {worst.rate_05:.1%} of the tests give p < 0.05 and {worst.rate_01:.1%} give "
+            "p < 0.01. The test does not suit these data; if it is the permutation test, lengthen its blocks."
+        )
+
+
+def _comparisons(scene: Scene) -> Iterator[str]:
+    if (table := scene.frame("comparisons")) is None:
+        return
+    tops = table[(table.hemisphere == "both") & (table.top_percent == 5)]
+    for (first, second), own in tops.groupby(["model", "versus"], sort=False):
+        differences = own.difference
+        unscored = f" {listing(own.subject[differences.isna()])} had no such targets." * bool(differences.isna().any())
+        yield (
+            f"On the 5% of targets that they fit best in training, {first} minus {second} is {differences.mean():+.3f} "
+            f"in median r, and positive in {(differences > 0).sum()} of {len(own)} subjects.{unscored}"
+        )
 
 
 def _accuracy(scene: Scene, summary: list[dict[str, Any]]) -> Iterator[str]:

@@ -12,6 +12,10 @@ REFERENCES = {
         "A massive 7T fMRI dataset to bridge cognitive neuroscience and artificial intelligence. Nature "
         "Neuroscience 25."
     ),
+    "Bartlett, 1935": (
+        "Some aspects of the time-correlation problem in regard to tests of significance. Journal of the Royal "
+        "Statistical Society 98."
+    ),
     "Benjamini & Hochberg, 1995": (
         "Controlling the false discovery rate. Journal of the Royal Statistical Society B 57."
     ),
@@ -112,7 +116,7 @@ def _fitting(record: dict[str, Any]) -> Iterator[str]:
     if any(len(result["features"]) > 1 for result in results.values()):
         yield "Feature spaces of one model had separate penalties (banded ridge; Dupré la Tour et al., 2022)."
     statistics = study["statistics"]
-    test = (
+    test = record["dataset"].get("test") or (  # Runs of release 0.1 did not record it.
         f"{statistics['permutations']:,} permutations of blocks of {statistics['block']} samples"
         if continuous
         else "Student's t"
@@ -122,6 +126,8 @@ def _fitting(record: dict[str, Any]) -> Iterator[str]:
         f"{test}, at a false "
         f"discovery rate of {statistics['fdr']:g} within subject and model (Benjamini & Hochberg, 1995)."
     )
+    if "controls" in record["tables"]:
+        yield "The test's error rate was checked against test responses that were shifted in a circle."
     if any(row["targets_with_ceiling"] for row in record["summary"]):
         yield "Noise ceilings come from the variance across repeats (Allen et al., 2022)."
 

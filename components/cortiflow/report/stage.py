@@ -35,6 +35,7 @@ def report(settings: ReportSettings, job: Job) -> None:
     from cortiflow.report.figures import figures
     from cortiflow.report.findings import findings
     from cortiflow.report.map_files import map_files
+    from cortiflow.report.quality import controls_table
     from cortiflow.report.scene import Scene
     from cortiflow.results import Run
 
@@ -47,6 +48,7 @@ def report(settings: ReportSettings, job: Job) -> None:
         drawn.append({"name": figure.name, "section": figure.section, "caption": figure.caption, "source": source})
         job.progress(min(0.9, len(drawn) / 25))
     content = {"findings": findings(scene, summary), "figures": drawn, "explorer": explorer_data(scene)}
+    content["controls"] = list(controls_table(scene.frame("controls")))
     job.output.write(CONTENT, json_bytes(content))
     for name, data in map_files(run, {"scores": ["r"], "surface_scores": ["r"]}):
         job.output.write(name, data)

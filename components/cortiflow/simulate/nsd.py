@@ -34,7 +34,8 @@ class _Subject:
     def betas(self, session: int, columns: Any = slice(None)) -> Array:
         signal = self.signal[self.shown[session]][:, columns]
         noise = self.rng.standard_normal(signal.shape, np.float32)
-        return np.asarray((signal + noise) * (1 + session / 4) + 1 + session / 2, np.float32)
+        mean_response = (1 + session / 2) * self.signal[:, columns].any(0)  # Untuned cortex does not respond at all.
+        return np.asarray((signal + noise) * (1 + session / 4) + mean_response, np.float32)
 
     def path(self, pattern: str) -> Path:
         (path := self.root / pattern.replace("*", self.name)).parent.mkdir(parents=True, exist_ok=True)

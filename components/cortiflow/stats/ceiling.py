@@ -10,22 +10,45 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _LOWEST_USABLE_CEILING = 0.1
+_WEAK_SIGNAL = 0.1  # of the noise's variance
+_FEWEST_PAIRS = 20  # of presentations of one row
 
 
-def ncsnr(noise_variance: "Tensor") -> "Tensor":
-    """The signal's standard deviation over the noise's, for z-scored single presentations."""
-    return ((1 - noise_variance).clamp(min=0) / noise_variance).sqrt()
+def signal_and_noise(means: "Tensor", variances: "Tensor", repeats: "Tensor") -> tuple["Tensor", "Tensor"]:
+    """The variance of a single presentation that is signal, and that is noise, from the repeated rows alone.
+
+    The signal is the variance of the rows' means, less the noise that is left in them. Rows count by how precisely they
+    show a weak signal. If all rows of z-scored responses have equally many repeats, it is 1 − noise.
+
+    Parameters
+    ----------
+    means, variances, repeats : tensors of shape (n_rows, n_targets)
+        Over each row's presentations: their mean, their variance and their number.
+
+    Returns
+    -------
+    signal, noise : tensors of shape (n_targets,)
+        NaN with too few repeats to tell.
+    """
+    some = (repeats > 1).any(1)
+    means, variances, repeats = means[some].nan_to_num(0), variances[some].nan_to_num(0), repeats[some].clamp(min=1)
+    noise = (variances * (repeats - 1)).sum(0) / (repeats - 1).sum(0)
+    weights = 1 / ((_WEAK_SIGNAL + 1 / repeats).square() + 1 / (repeats.square() * (repeats - 1)))
+    weights /= weights.sum(0)
+    deviations = means - (weights * means).sum(0)
+    signal = (weights * (deviations.square() - variances / repeats)).sum(0)
+    pairs = (repeats * (repeats - 1) / 2).sum(0)
+    return signal.where(pairs >= _FEWEST_PAIRS, np.nan), noise
 
 
-def noise_ceiling(noise_variance: "Tensor", repeats: "Tensor") -> "Tensor":
+def noise_ceiling(signal: "Tensor", noise: "Tensor", repeats: "Tensor") -> "Tensor":
     """The share of the variance of averaged responses that a perfect model would explain: (targets,).
 
     `repeats` (rows, targets) counts the presentations in each average. NaN where no signal was found.
     For repeated runs this is the explainable variance, carried over to the mean of the repeats.
     """
-    noise_left = repeats.reciprocal().where(repeats > 0, np.nan).nanmean(0)
-    ceiling = 1 / (1 + noise_left / ncsnr(noise_variance).square())
-    return ceiling.where(ceiling > 0, np.nan)
+    noise_left = noise * repeats.reciprocal().where(repeats > 0, np.nan).nanmean(0)
+    return (signal / (signal + noise_left)).where(signal > 0, np.nan)
 
 
 def normalised_correlation(r: Floats, ceiling: Floats) -> Floats:

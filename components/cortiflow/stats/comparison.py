@@ -1,30 +1,51 @@
-"""Whether one model predicts a target better than another."""
+"""Whether one model predicts a target better than another.
+
+With y, a and b at unit length, r_a − r_b = dᵀe, where d = a − b and e = y − r̄ (a + b) / 2 for the mean r̄ of the two.
+So the models are equally good when d and e are uncorrelated, which is tested as any correlation is. Writing it with
+e, not y, allows for the chance by which the test stimuli suit one model, as Williams' (1959) test does.
+"""
 
 import numpy as np
-import scipy.special
 from torch import Tensor
 
-from cortiflow.stats.scores import centred
+from cortiflow.stats.dependence import Dependence, inflation
+from cortiflow.stats.significance import dependent_p
 from cortiflow.stats.summaries import Floats
 
+_ROUNDING = 1e-4  # Predictions of unit length that are closer than this are the same.
 
-def paired_p(observed: Tensor, first: Tensor, second: Tensor, block: Tensor) -> Floats:
-    """The two-sided p-value of the difference between two predictions' r: (targets,).
 
-    Arrays are (samples, targets), and `block` numbers the stretches of samples that count as independent.
-    The difference is a sum of one term per stretch. It is scaled by their root sum of squares, as in a test that
-    swaps the two models at random. Standard errors about the observed difference are too liberal in the far tail.
+def paired_p(observed: Tensor, first: Tensor, second: Tensor, dependence: Dependence) -> Floats:
+    """The two-sided p-value of the difference between two predictions' r.
+
+    Parameters
+    ----------
+    observed, first, second : tensors of shape (n_rows, n_targets)
+        Rows that are NaN in `observed` are left out.
+    dependence : Dependence
+
+    Returns
+    -------
+    array of shape (n_targets,)
     """
     present = observed.isfinite()
-    y, a, b = (_unit(centred(values.float(), present)) for values in (observed, first, second))
-    shared_r = (y * (a + b)).sum(0) / 2
-    terms = (a - b) * (y - shared_r / 2 * (a + b))
-    terms = terms.new_zeros(int(block.max()) + 1, terms.shape[1]).index_add_(0, block, terms)
-    difference, spread = terms.sum(0), terms.square().sum(0).sqrt()
-    z = (difference / spread).where(spread > 1e-6, 0 * difference).double().numpy()
-    return np.asarray(np.maximum(2 * scipy.special.ndtr(-np.abs(z)), np.finfo(float).tiny))
+    y, a, b = (dependence.unit(values, present) for values in (observed, first, second))
+    mean_r = (y * (a + b)).sum(0) / 2
+    d = dependence.unit(a - b, present)
+    e = dependence.unit(y - mean_r / 2 * (a + b), present)
+    r = (d * e).sum(0)
 
+    n_free = dependence.n_free(present)
+    profile = dependence.profile(d)
+    widening = inflation(profile, dependence.profile(e))
+    own_widening = inflation(profile, profile)
+    # The terms of dᵀe vary more than normal ones if a few rows carry them. That is judged from the terms themselves,
+    # and from the part of e that the predictions explain, which is as slow as they are and so counts for more.
+    seen = n_free * (d * e).square().sum(0) / (1 + 2 * r.square()) - 1
+    common = dependence.unit(a + b, present).nan_to_num_(0)
+    explained = (e * common).sum(0).square() * (n_free * (d * common).square().sum(0) - 1)
+    excess = (seen * widening).maximum(explained * own_widening.maximum(widening))
 
-def _unit(values: Tensor) -> Tensor:
-    values /= values.abs().amax(0)  # A heavily penalised prediction would underflow when squared.
-    return values.div_(values.square().sum(0).sqrt())
+    p = np.minimum(1, 2 * dependent_p(r.abs(), n_free, widening + excess.clamp(min=0), own_widening))
+    same = ((a - b).square().sum(0).sqrt() < _ROUNDING) & mean_r.isfinite()
+    return np.where(same.numpy(), 1, p)

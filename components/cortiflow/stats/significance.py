@@ -1,19 +1,16 @@
 """One-sided p-values for the accuracy of predictions, and their false discovery rates."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.special
-import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from cortiflow.compute.tiles import tile_width, tiles
-from cortiflow.stats.scores import centred
+from cortiflow.stats.dependence import Dependence, inflation
+from cortiflow.stats.summaries import Floats
 
-Floats = NDArray[np.floating[Any]]
-_CACHE_BYTES = 16 << 20
+_FEWEST_EFFECTIVE = 2
+_CORRECTED_Z = 3
 
 
 def correlation_p(r: Floats, n_samples: Any) -> Floats:
@@ -24,6 +21,43 @@ def correlation_p(r: Floats, n_samples: Any) -> Floats:
     return np.maximum(p, np.finfo(float).tiny)
 
 
+def dependent_p(r: Tensor, n_free: Tensor, widening: Tensor, own_widening: Tensor) -> Floats:
+    """The same where dependence multiplies the variance of r by `widening`: Student's t with an effective n.
+
+    All are (targets,). `n_free` counts the samples, less the means that were taken off them. `own_widening` is what
+    noise as slow as the prediction would cause.
+    """
+    n_effective = (n_free / widening).clamp(min=_FEWEST_EFFECTIVE)
+    # A slow prediction has the noise measured on fewer degrees of freedom than that, which thins the tails of z as in
+    # any t test. This is the first-order correction, held where it is reliable.
+    shortfall = ((own_widening - widening) / n_free).clamp(min=0)
+    z_squared = (r.square() * n_effective).clamp(max=_CORRECTED_Z**2)
+    r = r * (1 + (z_squared - 3) / 4 * shortfall)
+    n_samples = n_effective.where(n_free >= _FEWEST_EFFECTIVE, np.nan) + 1
+    return correlation_p(r.double().clamp(-1, 1).numpy(), n_samples.numpy())
+
+
+def accuracy_p(observed: Tensor, predicted: Tensor, dependence: Dependence) -> Floats:
+    """The chance that noise like each target's own would correlate this well with its prediction.
+
+    Parameters
+    ----------
+    observed, predicted : tensors of shape (n_rows, n_targets)
+        Rows that are NaN in `observed` are left out.
+    dependence : Dependence
+
+    Returns
+    -------
+    array of shape (n_targets,)
+    """
+    present = observed.isfinite()
+    y = dependence.unit(observed, present)
+    y_hat = dependence.unit(predicted, present)
+    profile = dependence.profile(y_hat)
+    widening = inflation(profile, dependence.profile(y))
+    return dependent_p((y * y_hat).sum(0), dependence.n_free(present), widening, inflation(profile, profile))
+
+
 def false_discovery_rate(p: Floats) -> Floats:
     """Benjamini-Hochberg q-values. NaN stays NaN and is not part of the family."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
@@ -31,43 +65,3 @@ def false_discovery_rate(p: Floats) -> Floats:
     q = np.full(p.shape, np.nan)
     q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return q
-
-
-class BlockPermutation:
-    """A permutation test for time series, which keeps the autocorrelation within blocks of samples.
-
-    Blocks never span runs. The short block at the end of a run trades places only with others as long.
-    """
-
-    def __init__(self, run_lengths: Sequence[int], block: int, n_permutations: int, rng: np.random.Generator) -> None:
-        ends = np.cumsum(run_lengths).tolist()
-        blocks = [part for end, n in zip(ends, run_lengths, strict=True) for part in tiles(end, block, end - n)]
-        lengths = np.array([part.stop - part.start for part in blocks])
-        offsets = np.arange(block)
-        starts = np.array([part.start for part in blocks])
-        self._rows = np.where(offsets < lengths[:, None], starts[:, None] + offsets, ends[-1])
-        partners = np.tile(np.arange(len(blocks)), (n_permutations + 1, 1))
-        for length in np.unique(lengths):
-            partners[1:, lengths == length] = rng.permuted(partners[1:, lengths == length], axis=1)
-        self._pairs = np.arange(len(blocks)) * len(blocks) + partners
-
-    def p_values(self, observed: Tensor, predicted: Tensor) -> Tensor:
-        """The share of orderings, the true one included, that correlate at least as well: (targets,)."""
-        present = observed.isfinite()
-        rows, pairs = (torch.as_tensor(index, device=observed.device) for index in (self._rows, self._pairs))
-        y, y_hat = (self._blocks(centred(values.double(), present), rows) for values in (observed, predicted))
-        p = observed.new_empty(observed.shape[1], dtype=torch.float64)
-        width = max(16, tile_width(_CACHE_BYTES, 4 * (len(pairs) + len(rows) ** 2), 256))
-        for part in tiles(len(p), width):
-            # Every pair of blocks is multiplied once; an ordering is then a sum of such products.
-            products = (y[part] @ y_hat[part].mT).flatten(1).T.contiguous()
-            correlations = torch.nn.functional.embedding_bag(pairs, products, mode="sum")
-            true = correlations[0].clone()
-            p[part] = (correlations.ge_(true - 1e-6).sum(0).double() / len(pairs)).where(true.isfinite(), torch.nan)
-        return p
-
-    @staticmethod
-    def _blocks(values: Tensor, rows: Tensor) -> Tensor:
-        """Unit-length columns as (targets, blocks, samples), padded with zeros."""
-        unit = (values / values.square().sum(0).sqrt()).float()
-        return torch.cat([unit, torch.zeros_like(unit[:1])]).T[:, rows]

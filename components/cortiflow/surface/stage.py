@@ -13,6 +13,7 @@ from cortiflow.errors import InputError
 from cortiflow.surface import files
 from cortiflow.surface.routes import RouteName
 from cortiflow.surface.stored import stored_map
+from cortiflow.surface.wall import medial_wall
 from cortiflow.task import TARGET_CHUNK, Job
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def mapper(settings: MapperSettings, job: Job) -> None:
     """From the input `targets` and the route's sources, write the table `matrix` and the mesh's `targets`."""
     targets = Targets.load(job.inputs["targets"])
     mapping = _build(settings, targets, job).on_mesh(settings.mesh)
+    if "template lh.cortex" not in job.sources:
+        mapping = mapping.only(np.flatnonzero(~medial_wall(settings.mesh)))
     matrix = _cortex_only(mapping, "template ", mapping.matrix.shape[0] // 2, job).matrix.tocoo()
     if matrix.shape[1] != targets.count:
         raise InputError(f"the matrix has {matrix.shape[1]:,} columns, but there are {targets.count:,} targets.")

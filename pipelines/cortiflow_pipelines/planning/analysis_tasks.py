@@ -9,6 +9,7 @@ from cortiflow.analyses.summary_stage import SummarySettings
 from cortiflow.atlas.pool_stage import PoolSettings
 from cortiflow.atlas.stage import AtlasSettings
 from cortiflow.data.settings import Settings
+from cortiflow.task import TARGET_CHUNK
 from cortiflow_pipelines.plan import Estimate, estimate, series
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, AtlasSurvey
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
@@ -52,17 +53,20 @@ class AnalysisTasks:
             inputs |= series("stats", (fit.stats for fit in compared))
             cost = per_target(member.found.n_targets, len(compared))
             if isinstance(how, Pair):
-                cost = estimate(cost.memory, cost.storage, 40 * member.found.n_targets * sum(how.run_lengths))
+                n_samples = len(member.found.held_out.order)
+                memory = cost.memory + 150 * n_samples * TARGET_CHUNK
+                cost = estimate(memory, cost.storage, 40 * member.found.n_targets * n_samples)
             self.graph.result("compare", how, {"subject": name, **labels}, cost, inputs)
 
         if len(fits) > 1:
             compare(Best(models=list(fits)), {}, list(fits.values()))
-        block = self.statistics.block if self.survey.dataset.tr else 1
         for first, second in self.wanted.comparisons:
-            pair = Pair(fdr=self.statistics.fdr, run_lengths=member.found.test_run_lengths, block=block)
-            shards = series("first", fits[first].shards) | series("second", fits[second].shards)
+            pair = Pair(fdr=self.statistics.fdr, tr=self.survey.dataset.tr)
+            inputs = series("first", fits[first].shards) | series("second", fits[second].shards)
+            inputs |= series("band", fits[first].designs + fits[second].designs)
+            inputs["test order"] = self.graph.table(member.found.held_out.order)
             labels = {"model": first, "versus": second}
-            compare(pair, labels, [fits[first], fits[second]], places=places, responses=member.responses, **shards)
+            compare(pair, labels, [fits[first], fits[second]], places=places, responses=member.responses, **inputs)
         for joint in self.wanted.partitions:
             parts = [fits[joint], *self._parts(member, joint)]
             compare(Partition(features=fits[joint].model.model.features), {"model": joint}, parts)
@@ -103,7 +107,7 @@ class AnalysisTasks:
         """The study's own models where they are the same, and otherwise further ones."""
         return [
             next((fit for fit in member.fits.values() if fit.model.model == part.model), None)
-            or self.models.add(member.found, " + ".join(part.model.features), part, member.responses, False, False)
+            or self.models.add_untested(member.found, " + ".join(part.model.features), part, member.responses)
             for part in self.wanted.partitions[joint][member.found.name]
         ]
 
@@ -114,7 +118,7 @@ class AnalysisTasks:
         size = 4 * len(pooled.rows) * pooled.n_targets
         cost = estimate(2 * size / len(members), size, 2 * size)
         pool = self.graph.add("pool", PoolSettings(mesh=settings.mesh if members[0].mapper else None), {}, cost, inputs)
-        fit = self.models.add(pooled, settings.model, atlas.model, pool, False, False)
+        fit = self.models.add_untested(pooled, settings.model, atlas.model, pool)
         fits = [member.fits[settings.model] for member in members]
         inputs = {"pooled": add_tuning(self.models, fit, feature, None), "design": fit.design(feature), "pool": pool}
         inputs |= series("weights", (add_tuning(self.models, own, feature, None) for own in fits))

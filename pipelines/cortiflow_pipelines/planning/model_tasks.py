@@ -1,15 +1,21 @@
 """The tasks that take responses and features to a fitted model."""
 
+import math
 from dataclasses import dataclass
 
 from cortiflow.compute.tiles import tiles
+from cortiflow.design.order import HeldOut
 from cortiflow.design.regressors_stage import FEATURE_CHUNK, DesignSettings, design_bytes
 from cortiflow.ridge.stage import SHARD_TARGETS, FactorizeSettings, FitSettings
-from cortiflow.stats.stage import Permutations, StatsSettings
+from cortiflow.stats.stage import MOST_CONTROLS, Permutations, StatsSettings, Testing
 from cortiflow.task import TARGET_CHUNK
 from cortiflow_pipelines.plan import TaskGraph, estimate, series
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
-from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, Survey
+from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
+
+# Beyond the delays, the least that responses are shifted for the run's own null.
+_CONTROL_SECONDS = 30
+_CONTROL_TRIALS = 20
 
 
 @dataclass(frozen=True)
@@ -41,25 +47,28 @@ class ModelTasks:
     graph: TaskGraph
     features: FeatureTasks
 
-    def add(
-        self, fitted: Fitted, name: str, model: ModelSurvey, responses: str, compared: bool, tested: bool = True
-    ) -> Fit:
-        """A model that is `compared` keeps its test predictions, as does one whose time series are `tested`."""
-        labels, permuted = {"subject": fitted.name, "model": name}, tested and self.survey.dataset.tr is not None
+    def add(self, found: SubjectSurvey, name: str, responses: str) -> Fit:
+        """One of the study's models for one subject, with its tests."""
+        return self._add(found, name, found.models[name], responses, found.held_out)
+
+    def add_untested(self, fitted: Fitted, name: str, model: ModelSurvey, responses: str) -> Fit:
+        """A further fit that an analysis needs. It keeps no predictions, and gets no p-values."""
+        return self._add(fitted, name, model, responses, None)
+
+    def _add(self, fitted: Fitted, name: str, model: ModelSurvey, responses: str, tested: HeldOut | None) -> Fit:
+        labels = {"subject": fitted.name, "model": name}
         designs = [self._design(fitted, model, feature) for feature in model.model.features]
         factors = self._factorize(model, labels, designs)
-        inputs = {"factors": factors, "responses": responses}
-        shards = [
-            self._fit(
-                fitted,
-                model,
-                labels,
-                FitSettings(start=t.start, stop=t.stop, keep_predictions=compared or permuted),
-                inputs,
-            )
-            for t in tiles(fitted.n_targets, SHARD_TARGETS)
-        ]
-        stats = self._stats(fitted, labels, permuted, {"responses": responses, **series("shard", shards)})
+        shards = []
+        for targets in tiles(fitted.n_targets, SHARD_TARGETS):
+            settings = FitSettings(start=targets.start, stop=targets.stop, keep_predictions=tested is not None)
+            shards.append(self._fit(fitted, model, labels, settings, {"factors": factors, "responses": responses}))
+        inputs = {"responses": responses, **series("shard", shards)}
+        if tested:
+            stats = self._stats(fitted, model, tested, labels, inputs | series("band", designs))
+        else:
+            cost = estimate(500 * fitted.n_targets, 100 * fitted.n_targets)
+            stats = self.graph.add("stats", StatsSettings(testing=None), labels, cost, inputs)
         return Fit(fitted, name, model, responses, designs, factors, shards, stats)
 
     def _design(self, fitted: Fitted, model: ModelSurvey, feature: str) -> str:
@@ -96,14 +105,20 @@ class ModelTasks:
             inputs,
         )
 
-    def _stats(self, fitted: Fitted, labels: dict[str, str], permuted: bool, inputs: dict[str, str]) -> str:
-        study, n_targets = self.survey.study, fitted.n_targets
-        permutations, memory, sums = None, 500 * n_targets, 0
-        if permuted:
-            block, count = study.statistics.block, study.statistics.permutations
-            lengths = fitted.test_run_lengths
-            permutations = Permutations(run_lengths=lengths, block=block, count=count, seed=study.heading.seed)
-            sums = count * sum(-(-length // block) for length in lengths)
-            memory += 24 * sums + 64 * sum(lengths) * TARGET_CHUNK
-        cost = estimate(memory, 100 * n_targets, operations=15 * sums * n_targets)
-        return self.graph.add("stats", StatsSettings(permutations=permutations), labels, cost, inputs)
+    def _stats(
+        self, fitted: Fitted, model: ModelSurvey, tested: HeldOut, labels: dict[str, str], inputs: dict[str, str]
+    ) -> str:
+        study, tr, n_targets = self.survey.study, self.survey.dataset.tr, fitted.n_targets
+        inputs["test order"] = self.graph.table(tested.order)
+        if tested.among_training:
+            inputs["order"] = self.graph.table(tested.among_training)
+        permutations, sums = None, 0
+        if block := study.statistics.permuted_block(tr):
+            permutations = Permutations(block=block, count=study.statistics.permutations, seed=study.heading.seed)
+            sums = permutations.count * -(-len(tested.order) // block)
+        least_shift = max(map(abs, model.delays)) + math.ceil(_CONTROL_SECONDS / tr) if tr else _CONTROL_TRIALS
+        testing = Testing(tr=tr, permutations=permutations, least_shift=least_shift, as_recorded=tested.as_recorded)
+        n_values = len(tested.order) * (n_targets + min(n_targets, MOST_CONTROLS))
+        memory = 500 * n_targets + 24 * sums + 100 * len(tested.order) * TARGET_CHUNK
+        cost = estimate(memory, 100 * n_targets, 8 * n_values, 15 * sums * n_targets + 2000 * n_values)
+        return self.graph.result("stats", StatsSettings(testing=testing), labels, cost, inputs)

@@ -47,21 +47,14 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     }
     if (largest := max(tasks, key=lambda task: task.estimate.memory)).estimate.memory > memory:
         dataset.notes.append(f"{largest} may need {format_size(largest.estimate.memory)}, which is over the budget.")
-    if any(
-        found.route and "template lh.cortex" not in found.route.files
-        for found in survey.subjects
-        if not found.is_projected
-    ):
-        dataset.notes.append(
-            "FreeSurfer's fsaverage/label/?h.cortex.label was not found, so the medial wall may hold data."
-        )
     z_scoring = "within each run" if dataset.tr else "within each scan session, over training and test trials"
     raw_files = sample_raw_files(task.model_dump(include={"labels", "sources"}) for task in tasks if task.sources)
     origin = origin_of(survey.study, study).model_copy(update={"subjects": list(counts), "raw_files": raw_files})
+    test = survey.study.statistics.description(dataset.tr)
     plan = Plan(
         id=new_run_id(),
         study=survey.study.resolved(),
-        dataset={"tr": dataset.tr, "z_scoring": z_scoring, **dataset.details, "counts": counts},
+        dataset={"tr": dataset.tr, "z_scoring": z_scoring, "test": test, **dataset.details, "counts": counts},
         notes=dataset.notes,
         tasks=tasks,
         results=results,
@@ -75,13 +68,11 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
 def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> list[dict[str, Any]]:
     """Returns the keys that each subject's and model's results are read from."""
     models = ModelTasks(survey, graph, FeatureTasks(survey.needs, graph))
-    tasks, compared = AnalysisTasks(models, analyses), {name for pair in analyses.comparisons for name in pair}
+    tasks = AnalysisTasks(models, analyses)
     members, results = [], []
     for found in survey.subjects:
         own = SubjectTasks(survey, found, graph).keys()
-        fits = {
-            name: models.add(found, name, m, own["responses"], name in compared) for name, m in found.models.items()
-        }
+        fits = {name: models.add(found, name, own["responses"]) for name in found.models}
         members.append(Member(found, own["targets"], own["mapper"], own["responses"], fits))
         tasks.of_subject(members[-1])
         results += [{**fit.labels, **own, **_result(fit, members[-1], graph)} for fit in fits.values()]

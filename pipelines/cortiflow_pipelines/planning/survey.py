@@ -8,6 +8,7 @@ from cortiflow.data.dataset import Dataset, Subject
 from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.design.layout import Averaging, Folds, Rows, assign_folds, lay_out
+from cortiflow.design.order import HeldOut, held_out
 from cortiflow.errors import InputError, Problems
 from cortiflow.features.base import Needs
 from cortiflow.ridge.forms import Cost, choose_form, costs
@@ -20,7 +21,6 @@ from cortiflow_pipelines.plan import MOST_TASKS
 from cortiflow_pipelines.planning.feature_tasks import AllNeeds, survey_feature
 from cortiflow_pipelines.study import Study, load_study
 
-_DEFAULT_DELAYS = [1, 2, 3, 4, 5]
 _FEWEST_BLOCKS = 5
 
 
@@ -42,15 +42,12 @@ class Fitted:
     n_targets: int
     """In the space that models are fitted in."""
 
-    @property
-    def test_run_lengths(self) -> list[int]:
-        return [run.stop - run.start for run in self.rows.select(self.rows.test).runs()]
-
 
 @dataclass(frozen=True)
 class SubjectSurvey(Fitted):
     subject: Subject
     averaging: Averaging
+    held_out: HeldOut
     models: dict[str, ModelSurvey] = field(default_factory=dict)
     surface: Surface | None = None
     route: Route | None = None
@@ -77,7 +74,7 @@ class Survey:
 
     def model(self, model: Model, rows: Rows) -> ModelSurvey:
         tr = self.dataset.tr
-        delays = sorted(model.delays or _DEFAULT_DELAYS) if tr else [0]
+        delays = model.delays_at(tr)
         folds = assign_folds(rows, tr is not None, model.folds, self.study.heading.seed)
         widths = [self.first_needs(feature).width * len(delays) for feature in model.features]
         grids = penalty_grids(model.alphas, widths, [1.0] * len(widths))
@@ -109,6 +106,7 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
             problems.add(
                 f"models.{name}: delays need continuous data, but the dataset has no 'tr', so it holds trials."
             )
+    _check_statistics(survey, problems)
     alike: dict[int, SubjectSurvey] = {}
     for subject in dataset.subjects:
         with problems.collect(subject.name):
@@ -119,6 +117,15 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
     if not survey.subjects:
         raise InputError(*problems.messages or ["no subject is complete.", *dataset.notes])
     return survey
+
+
+def _check_statistics(survey: Survey, problems: Problems) -> None:
+    statistics, dataset = survey.study.statistics, survey.dataset
+    if statistics.test == "permutation" and dataset.tr is None:
+        problems.add("statistics.test: permutations are for continuous data, but the dataset holds trials.")
+    is_timed = dataset.tr or any(scan.recording for subject in dataset.subjects for scan in subject.scans)
+    if is_timed and not statistics.ordered:
+        problems.add("statistics.ordered: these data have times, so their order is known.")
 
 
 def _n_targets(subject: Subject, surface: Surface | None) -> int:
@@ -152,9 +159,10 @@ def _survey_subject(survey: Survey, subject: Subject, problems: Problems) -> Sub
         for stimuli in survey.dataset.stimulus_sets
         if stimuli.subject in (None, subject.name) and not shown.isdisjoint(stimuli.rows.stimulus)
     ]
-    found = SubjectSurvey(subject.name, rows, sets, subject.n_targets, subject, averaging)
-    block = study.statistics.block
-    if tr and (blocks := sum(length // block for length in found.test_run_lengths)) < _FEWEST_BLOCKS:
+    tested = held_out(subject.samples, rows, averaging, tr, study.statistics.ordered)
+    found = SubjectSurvey(subject.name, rows, sets, subject.n_targets, subject, averaging, tested)
+    block = study.statistics.permuted_block(tr)
+    if block and (blocks := sum(np.bincount(tested.order.run) // block)) < _FEWEST_BLOCKS:
         survey.dataset.notes.append(
             f"{subject.name}'s test runs hold only {blocks} blocks of {block} samples, too few for a small p-value."
         )

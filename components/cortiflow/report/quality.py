@@ -1,0 +1,24 @@
+"""The run's own null, as the report shows it."""
+
+from typing import Any
+
+from cortiflow.report.tables import TextTable
+
+_CHANCE = 0.05
+_HIGHEST_RATES = {"rate_05": 0.07, "rate_01": 0.02}
+
+
+def raised_controls(controls: Any) -> Any:
+    """Which rows of the data frame `controls` have a rate that is both too high and, over all rows, beyond chance."""
+    too_high = (controls[list(_HIGHEST_RATES)] > list(_HIGHEST_RATES.values())).any(axis=1)
+    return too_high & (controls.p < _CHANCE / len(controls))
+
+
+def controls_table(controls: Any) -> TextTable:
+    rows = [
+        [row.subject, row.model, f"{row.n_tests:,}", f"{row.rate_05:.1%}", f"{row.rate_01:.1%}", verdict]
+        for row, verdict in zip(
+            controls.itertuples(), raised_controls(controls).map({True: "too high", False: "holds"}), strict=True
+        )
+    ]
+    return TextTable(["subject", "model", "null tests", "p < 0.05", "p < 0.01", "error rate"], rows, 2)

@@ -1,0 +1,91 @@
+"""A run's own null: its test predictions against responses that are shifted so that they cannot explain them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.special
+import torch
+from torch import Tensor
+
+from cortiflow.compute.tiles import tiles
+from cortiflow.stats.scores import centred
+from cortiflow.stats.summaries import Floats, Integers
+
+LEVELS = {"rate_05": 0.05, "rate_01": 0.01}
+_MOST_SHIFTS = 32
+_FEWEST_SHIFTS = 3
+_FEWEST_TESTS = 8192
+_TESTS_AT_ONCE = 1024
+
+
+class Controls:
+    """Counts how often a test calls shifted responses significant.
+
+    Targets share their signal and noise, so one shift would be nearly one draw. They take turns at many.
+
+    Parameters
+    ----------
+    test : callable
+        From (rows, targets) observed and predicted responses to (targets,) p-values.
+    sequence : int array of shape (n_rows,)
+        The rows in the order in which they were recorded.
+    least_shift : int
+        In rows: more than the delays and the autocorrelation span. A quarter of the rows is always enough.
+    n_targets : int
+        How many targets with data will be added. If they are few, each is tested at several shifts.
+    """
+
+    def __init__(
+        self, test: Callable[[Tensor, Tensor], Floats], sequence: Integers, least_shift: int, n_targets: int
+    ) -> None:
+        n_rows = len(sequence)
+        margin = max(1, min(least_shift, n_rows // 4))
+        shifts = np.unique(np.linspace(margin, n_rows - margin, _MOST_SHIFTS).round().astype(int))
+        sources = np.empty((n_rows, len(shifts)), int)
+        sources[sequence] = sequence[(np.arange(n_rows)[:, None] + shifts) % n_rows]
+        self._test = test
+        self._sources = torch.from_numpy(sources)
+        self._shifts_each = min(len(shifts), -(-_FEWEST_TESTS // max(1, n_targets)))
+        self._n_tried = 0
+        self._n_tests = np.zeros(len(shifts))
+        self._n_below = {name: np.zeros(len(shifts)) for name in LEVELS}
+
+    def add(self, observed: Tensor, predicted: Tensor) -> None:
+        """Test some targets, given as (rows, targets)."""
+        rest = _unexplained(observed, predicted)
+        targets = rest.isfinite().any(0).nonzero()[:, 0].repeat_interleave(self._shifts_each)
+        n_shifts = len(self._n_tests)
+        for part in tiles(len(targets), _TESTS_AT_ONCE):
+            shift = (self._n_tried + np.arange(part.start, part.stop)) % n_shifts
+            shifted = rest[:, targets[part]].gather(0, self._sources[:, shift])
+            p = self._test(shifted, predicted[:, targets[part]])
+            self._n_tests += np.bincount(shift, np.isfinite(p), n_shifts)
+            for name, level in LEVELS.items():
+                self._n_below[name] += np.bincount(shift, p < level, n_shifts)
+        self._n_tried += len(targets)
+
+    def row(self) -> dict[str, Any]:
+        """`n_tests`, each level's rate, and `p`: the chance of rates this high from a test that holds its levels."""
+        total = self._n_tests.sum()
+        rates = {name: below.sum() / total if total else np.nan for name, below in self._n_below.items()}
+        p = np.min([self._excess_p(self._n_below[name], level) for name, level in LEVELS.items()])
+        return {"n_tests": int(total), **rates, "p": np.minimum(1, len(LEVELS) * p)}
+
+    def _excess_p(self, n_below: Floats, level: float) -> float:
+        """By Student's t over the shifts, whose rates vary at least as those of independent targets would."""
+        used = self._n_tests > 0
+        if used.sum() < _FEWEST_SHIFTS:
+            return np.nan
+        rates = n_below[used] / self._n_tests[used]
+        variance = max(rates.var(ddof=1) / len(rates), level * (1 - level) / self._n_tests.sum())
+        return float(scipy.special.stdtr(len(rates) - 1, (level - rates.mean()) / np.sqrt(variance)))
+
+
+def _unexplained(observed: Tensor, predicted: Tensor) -> Tensor:
+    """Responses less their fitted prediction, which in a periodic design would match again after a shift."""
+    present = observed.isfinite()
+    y = centred(observed.double(), present)
+    y_hat = centred(predicted.double(), present)
+    slope = (y * y_hat).sum(0) / y_hat.square().sum(0)
+    return (y - slope * y_hat).float().masked_fill_(~present, torch.nan)

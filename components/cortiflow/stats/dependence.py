@@ -1,0 +1,142 @@
+"""How much the dependence between test samples widens the null distribution of a correlation.
+
+For a fixed prediction x and noise y of covariance Σ, xᵀy has the variance xᵀΣx. Σ is taken to be a mixture of known
+patterns N_k: one for each range of lags, one for trials of the same block, and one for rows with fewer repeats.
+Fitting them to yyᵀ by least squares gives the unbiased estimate
+
+    xᵀΣx ≈ aᵀG⁻¹b,    a_k = yᵀN_k y,    b_k = xᵀN_k x,    G_kl = tr(N_k N_l).
+
+With a pattern per lag this is Bartlett's (1935) sum of products of autocorrelations. Here longer lags share patterns,
+which steadies the estimate, and the patterns are centred as the data are, which removes its bias in short runs.
+"""
+
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import scipy.fft
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from cortiflow.stats.neighbours import Order
+from cortiflow.stats.scores import centred
+from cortiflow.stats.summaries import Floats, Integers
+
+_SAMPLES_PER_LAG = 5
+_NEGLIGIBLE = 1e-6  # of the largest eigenvalue of G
+_LEAST_INFLATION = 0.5  # An estimate can come out near zero by chance.
+
+
+class Dependence:
+    """The patterns by which the noise of a test set's rows can be related.
+
+    Parameters
+    ----------
+    order : Order
+        The test samples, with their rows numbered from 0.
+    reach : int
+        The longest lag, in samples, at which noise is related. 0 for independent samples.
+    blocks : int array of shape (n_samples,), optional
+        For trials that come in blocks, each one's block.
+    centred_by_run : bool, default=False
+        Whether each run's responses have a mean of zero, as continuous data do. Its rows are then consecutive.
+    """
+
+    def __init__(self, order: Order, reach: int, blocks: Integers | None = None, centred_by_run: bool = False) -> None:
+        repeats = np.bincount(order.row)
+        self.n_rows = len(repeats)
+        run = np.unique(order.run, return_inverse=True)[1]
+        lengths = np.zeros(run.max() + 1, int)
+        np.maximum.at(lengths, run, order.position + 1)
+        reach = min(reach, int(lengths.max()) - 1, len(run) // _SAMPLES_PER_LAG)
+
+        # The runs lie on one timeline, with gaps that no lag crosses.
+        ends = np.cumsum(lengths + reach)
+        moment = (ends - lengths - reach)[run] + order.position
+        n_moments = scipy.fft.next_fast_len(int(ends[-1]), real=True)
+        share = 1 / repeats[order.row]
+        self._to_timeline = scipy.sparse.csr_array((share, (moment, order.row)), (n_moments, self.n_rows), np.float32)
+        self._to_blocks = scipy.sparse.csr_array((1, self.n_rows), dtype=np.float32)
+        if blocks is not None:
+            self._to_blocks = scipy.sparse.csr_array((share, (blocks, order.row)), dtype=np.float32)
+        tents = _tents(reach)
+        self._spectra = torch.from_numpy(_spectra(tents, n_moments)).float()
+        self._diagonals = torch.from_numpy(np.stack([np.ones(self.n_rows), 1 / repeats])).float()
+        self._centred_parts = np.bincount(run).tolist() if centred_by_run else [self.n_rows]
+
+        patterns = [scipy.sparse.diags_array(diagonal) for diagonal in self._diagonals.numpy()]
+        patterns.append(self._to_blocks.T @ self._to_blocks)
+        patterns += [self._to_timeline.T @ _banded(tent, n_moments) @ self._to_timeline for tent in tents]
+        values, vectors = np.linalg.eigh(_centred_gram(patterns, self._centred_parts))
+        kept = values > _NEGLIGIBLE * values[-1]
+        n_free = self.n_rows - len(self._centred_parts)
+        self._whitening = torch.from_numpy((vectors[:, kept] * np.sqrt(n_free / values[kept])).T)
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the rows are independent and alike, so that Student's t is exact as it stands."""
+        return len(self._whitening) == 1 and len(self._centred_parts) == 1
+
+    def unit(self, values: Tensor, present: Tensor) -> Tensor:
+        """(rows, targets) columns centred as the responses are, of length 1, and zero where not `present`."""
+        parts = zip(values.float().split(self._centred_parts), present.split(self._centred_parts), strict=True)
+        values = torch.cat([centred(part, has_data) for part, has_data in parts])
+        values /= values.abs().amax(0)  # A heavily penalised prediction would underflow when squared.
+        return values.div_(values.square().sum(0).sqrt())
+
+    def n_free(self, present: Tensor) -> Tensor:
+        """The rows that are `present`, less the means that were taken off them: (targets,)."""
+        return torch.stack([(part.sum(0) - 1).clamp(min=0) for part in present.split(self._centred_parts)]).sum(0)
+
+    def profile(self, unit: Tensor) -> Tensor:
+        """How strongly `unit` columns follow each pattern, in the form that `inflation` takes: (patterns, targets)."""
+        values = unit.numpy()
+        moments = [self._diagonals @ unit.square(), torch.from_numpy(self._to_blocks @ values).square().sum(0)[None]]
+        if len(self._spectra):
+            transform = torch.fft.rfft(torch.from_numpy(self._to_timeline @ values).T.contiguous())
+            moments.append(self._spectra @ (transform.real.square() + transform.imag.square()).T)
+        return self._whitening @ torch.cat(moments).double()
+
+
+def inflation(first: Tensor, second: Tensor) -> Tensor:
+    """From two series' profiles, the variance of their correlation over that of independent samples: (targets,)."""
+    return (first * second).sum(0).clamp(min=_LEAST_INFLATION)
+
+
+def _tents(reach: int) -> Floats:
+    """Weights by lag, (patterns, reach + 1), whose mixtures are straight between the lags 1, 2, 4, 8, ..."""
+    knots = [0, *(1 << power for power in range(reach.bit_length())), reach + 1]
+    peaks = np.eye(len(knots))[1:-1]
+    return np.array([np.interp(np.arange(reach + 1), knots, peak) for peak in peaks]).reshape(-1, reach + 1)
+
+
+def _banded(weights: Floats, size: int) -> Any:
+    """The symmetric matrix that has `weights[k]` for moments k apart."""
+    (lags,) = weights.nonzero()
+    upper = scipy.sparse.diags_array(list(weights[lags]), offsets=lags, shape=(size, size), format="csr")
+    return upper + upper.T
+
+
+def _spectra(tents: Floats, size: int) -> Floats:
+    """The weights that take a power spectrum to the quadratic forms of those matrices: (patterns, frequencies)."""
+    spectra: Floats = 2 * scipy.fft.rfft(tents, size).real / size
+    spectra[:, 1 : (size + 1) // 2] *= 2  # These stand for the negative frequencies too.
+    return spectra
+
+
+def _centred_gram(patterns: list[Any], part_sizes: list[int]) -> Floats:
+    """tr(H N_k H N_l), where H = I − UUᵀ takes each part's mean off."""
+    part = np.repeat(np.arange(len(part_sizes)), part_sizes)
+    means = scipy.sparse.csr_array((np.array(part_sizes)[part] ** -0.5, (np.arange(len(part)), part)))
+    whole = [scipy.sparse.csr_array(pattern, dtype=float) for pattern in patterns]
+    one_side = [pattern @ means for pattern in whole]
+    both_sides = [means.T @ pattern for pattern in one_side]
+    return _gram(whole) - 2 * _gram(one_side) + _gram(both_sides)
+
+
+def _gram(matrices: list[Any]) -> Floats:
+    products = np.empty((len(matrices), len(matrices)))
+    for first, second in combinations_with_replacement(range(len(matrices)), 2):
+        products[first, second] = products[second, first] = matrices[first].multiply(matrices[second]).sum()
+    return products
