@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy.stats
@@ -11,7 +12,7 @@ from numpy.random import Generator
 from calibration.rates import BOUNDS, Rate
 from calibration.recordings import TimeSeries, Trials
 from cortiflow.compute.tiles import tiles
-from cortiflow.data.model import Floats
+from cortiflow.data.model import Flags, Floats
 from cortiflow.stats.comparison import paired_p
 from cortiflow.stats.permutation import BlockPermutation
 from cortiflow.stats.significance import accuracy_p, false_discovery_rate
@@ -62,7 +63,11 @@ def measure(quick: bool) -> Iterator[Rate]:
 
 
 def parametric(recording: Recording) -> Test:
-    return lambda observed, predicted: accuracy_p(observed, predicted, recording.dependence)
+    return partial(accuracy_p, dependence=recording.dependence)
+
+
+def paired(recording: Recording) -> Test:
+    return partial(paired_p, dependence=recording.dependence)
 
 
 def permutation(series: TimeSeries, statistics: Statistics) -> Test:
@@ -111,7 +116,7 @@ def _differences(recording: Recording, count: int) -> Rate:
         response = recording.noise(_AT_ONCE, rng) + rng.uniform(0, 0.5, _AT_ONCE).astype("f") * (first + second)
         spread = (_r(response, first) - _r(response, second)).std() * response.std()
         responses = [recording.z_scored(response + z * spread / 2 * (first - second)) for z in (0, _PLANTED_Z)]
-        found.append([applied(lambda *own: paired_p(*own, recording.dependence), y, first, second) for y in responses])
+        found.append([applied(paired(recording), y, first, second) for y in responses])
         found[-1] += [np.abs(_evidence(recording, y, first) - _evidence(recording, y, second)) for y in responses]
     rate = _rate("differences.p", recording, *np.hstack(found))
     # There the oracle would take the stimuli as fixed, and so be no exact test of the hypothesis that is tested.
@@ -142,12 +147,12 @@ def _discoveries(recording: Recording, n_maps: int = 600, n_targets: int = 400) 
         yield Rate(result, f"{recording}; {truth}", n_maps, errors, at_most=True)
 
 
-def _maps(recording: Recording, tuned: Floats, rng: Generator) -> dict[tuple[str, str], Floats]:
+def _maps(recording: Recording, tuned: Flags, rng: Generator) -> dict[tuple[str, str], Floats]:
     first, second = (recording.predictions(len(tuned), rng) for _ in range(2))
     noise = recording.noise(len(tuned), rng)
     found = {}
     for truth, strength in (("none tuned", 0), ("a tenth tuned", 0.6)):
         y = recording.z_scored(noise + strength * tuned * first)
         found["scores.q", truth] = applied(parametric(recording), y, first)
-        found["differences.q", truth] = applied(lambda *own: paired_p(*own, recording.dependence), y, first, second)
+        found["differences.q", truth] = applied(paired(recording), y, first, second)
     return found

@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -44,8 +45,8 @@ def _rates(data: str, cases: Iterator[tuple[Dependence, Floats, Floats, Floats]]
     """From each case's observed responses and two models' predictions."""
     scores, differences = [], []
     for dependence, observed, first, second in cases:
-        scores.append(applied(lambda *own, d=dependence: accuracy_p(*own, d), observed, first))
-        differences.append(applied(lambda *own, d=dependence: paired_p(*own, d), observed, first, second))
+        scores.append(applied(partial(accuracy_p, dependence=dependence), observed, first))
+        differences.append(applied(partial(paired_p, dependence=dependence), observed, first, second))
     for result, p in (("scores.p", np.concatenate(scores)), ("differences.p", np.concatenate(differences))):
         yield Rate(result, data, len(p), error_rates(p))
 
