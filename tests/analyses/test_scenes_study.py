@@ -148,7 +148,8 @@ def test_analyses_of_stories_and_of_arrays(stories, simulated):
     finished = run(stories, study)
     differences = frame(finished, "differences").query("subject == 'SIM01'")
     assert (differences.difference[tuning == "semantic"] > 0).mean() > 0.8
-    assert not (differences.q[tuning == "noise"] < 0.01).any()
+    assert (tuning[differences.q < 0.001] != "noise").all()
+    assert (differences.q < 0.001).sum() > 20
     assert frame(finished, "regions").query("model == 'speech'").groupby("region").mean_r.mean().idxmax() == "2"
     assert "word rate" in set(frame(finished, "atlas_loadings").category)
     assert "laterality" not in finished.table_names

@@ -142,7 +142,7 @@ def test_a_feature_row_per_volume_with_delays_and_censored_volumes(tmp_path):
     np.save(tmp_path / "responses/01.npy", [signal[f, t] + 0.1 * rng.normal(size=5) for _, f, t in kept])
     finished = run(tmp_path, continuous_study({"kind": "array", "path": "x.npy"}, [1, 2, 3]))
     assert finished.map("01", "m").min() > 0.97
-    assert finished.map("01", "m", "p").max() == 1e-4
+    assert finished.map("01", "m", "p").max() < 1e-50
     assert finished.map("01", "m", "noise_ceiling").min() > 0.97
     lengths = np.linalg.norm(finished.weights("01", "m")["only"], axis=2)
     assert (lengths[:, 1] > 10 * lengths[:, [0, 2]].max(1)).all()

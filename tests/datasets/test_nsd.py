@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import combinations
 
 import h5py
 import nibabel
@@ -58,6 +59,13 @@ def test_betas_are_streamed_into_one_averaged_array(nsd):
     assert stored < 0.6 * z.size * 4
 
 
+def test_in_simulated_time_series_only_tuned_cortex_responds(nsd):
+    finished = run(nsd, nsd_study(subjects=["subj01"], betas="glmsingle"))
+    for session in finished.record["single_trials"]:
+        assert session["reliability"]["D"] > 0.2
+        assert session["responsive_targets"] < session["noise_pool"] / 2
+
+
 def test_missing_sessions_keep_their_own_images_and_counts(nsd):
     for path in (nsd / BETAS.format("subj01", "fsaverage")).glob("*session0[24]*"):
         path.unlink()
@@ -70,8 +78,14 @@ def test_missing_sessions_keep_their_own_images_and_counts(nsd):
     assert "subj01 lacks session 2." in finished.record["notes"]
     vertex = np.flatnonzero(np.load(nsd / "data/truth.npz")["tuning"] == "semantic")[0]
     repeats = {image: z[shown == image, vertex] for image in set(shown)}
-    noise = np.mean([values.var(ddof=1) for values in repeats.values() if len(values) > 1])
-    ceiling = (1 - noise) / (1 - noise + noise * np.mean([1 / len(repeats[image]) for image in seen]))
+    repeated = [values for values in repeats.values() if len(values) > 1]
+    counts = np.array([len(values) for values in repeated])
+    noise = np.average([values.var(ddof=1) for values in repeated], weights=counts - 1)
+    weights = 1 / ((0.1 + 1 / counts) ** 2 + 1 / (counts**3 - counts**2))
+    centre = np.average([values.mean() for values in repeated], weights=weights)
+    products = [np.mean([a * b for a, b in combinations(values - centre, 2)]) for values in repeated]
+    signal = np.average(products, weights=weights)
+    ceiling = signal / (signal + noise * np.mean([1 / len(repeats[image]) for image in seen]))
     assert finished.map("subj01", "objects", "noise_ceiling")[vertex] == pytest.approx(ceiling, abs=1e-4)
 
 

@@ -135,7 +135,7 @@ def test_the_manifest_records_how_an_artifact_was_made(scenes):
     finished = run(scenes, scene_study())
     key = next(task["key"] for task in finished.record["tasks"] if task["stage"] == "fit")
     manifest = Store(locate(scenes / "store")).manifest(key)
-    assert manifest["settings"] == {"start": 0, "stop": 90, "keep_predictions": False}
+    assert manifest["settings"] == {"start": 0, "stop": 90, "keep_predictions": True}
     assert manifest["inputs"]["responses"]["key"] == finished.record["results"][0]["responses"]
     assert set(manifest["files"]) == {"scores.parquet", "bands.parquet"}
     assert manifest["peak_memory"] > 1e8

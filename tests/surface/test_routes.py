@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from cortiflow.simulate import cortex
 from cortiflow.simulate.bids import Scanner, simulate_listening
 from cortiflow.surface.labels import load_labels
+from cortiflow.surface.wall import medial_wall
 from studies import computed, listening_study, problems, run, story_study
 
 MIDDLE = np.vstack([(cortex.fsaverage5("white", h)[0] + cortex.fsaverage5("pial", h)[0]) / 2 for h in cortex.SIDES])
@@ -128,4 +129,5 @@ def test_pycortex_folders_and_a_users_own_matrix(stories):
     scipy.sparse.save_npz(stories / "SIM01.npz", scipy.sparse.eye_array(2 * 40_962, 90).tocsr())
     own = run(stories, {**study, "surface": {"mesh": "fsaverage5", "matrix": "{subject}.npz"}})
     assert computed(own) == {"mapper": 1, "project": 1, "regions": 1, "summarise": 1}
-    np.testing.assert_allclose(own.surface_scores["r"].to_numpy()[:90], finished.map("SIM01", "joint"), rtol=1e-6)
+    expected = np.where(medial_wall("fsaverage5")[:90], np.nan, finished.map("SIM01", "joint"))
+    np.testing.assert_allclose(own.surface_scores["r"].to_numpy()[:90], expected, rtol=1e-6)
