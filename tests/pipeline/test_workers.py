@@ -142,6 +142,28 @@ def test_a_group_is_split_between_networks_that_do_not_fit_together(ingesting):
     assert parts(1) == ["aa", "b", "c"]
 
 
+def test_threads_and_products_of_many_shapes_leave_little_memory_behind():
+    program = """if True:
+        import threading, numpy, torch
+        from concurrent.futures import ThreadPoolExecutor
+        from cortiflow.compute.linalg import matmul
+        from cortiflow_pipelines.resident import releasing, resident
+
+        def read(_):
+            for _ in range(3):
+                numpy.ones(3 << 20)
+                together.wait()
+
+        together, before = threading.Barrier(16), resident()
+        with releasing(), ThreadPoolExecutor(16) as pool:
+            list(pool.map(read, range(16)))
+            for width in range(40, 640):
+                matmul(torch.ones(374, 374), torch.ones(374, width))
+        print(resident() - before)
+    """
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 200 << 20
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("workers", [1, 4])
 def test_the_budget_bounds_the_whole_process_tree(tmp_path, workers):

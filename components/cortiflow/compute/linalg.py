@@ -1,5 +1,6 @@
 """The matrix product and the eigendecomposition, each by the fastest library for its operands."""
 
+import os
 import platform
 from typing import Any
 
@@ -14,6 +15,10 @@ _ONEDNN_FROM_PRODUCTS = 1 << 22
 _SCIPY_FROM_ORDER = 1500
 _GRAM_BLOCK = 512
 _TYPICAL_ROWS = 1600
+
+# oneDNN and torch's wrapper of it each keep a kernel of about 0.5 MiB for every shape, by default up to 1,024 shapes.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "128")
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
