@@ -6,6 +6,7 @@ import shutil
 import nibabel
 import numpy as np
 import pytest
+import scipy.stats
 
 from cortiflow.datasets.bids.kind import Bids
 from cortiflow.errors import InputError, Problems
@@ -48,6 +49,17 @@ def rewrite_events(folder, change):
     for path in (folder / "data").rglob("*_events.tsv"):
         header, *rows = (line.split("\t") for line in path.read_text().splitlines())
         write_table(path, header, change([[float(row[0]), float(row[1]), *row[2:]] for row in rows if row[2] != "n/a"]))
+
+
+def test_catch_trials_do_not_leak_into_their_neighbours(trials):
+    caught = {f"picture{number}" for number in range(90, 120)}
+    rewrite_events(trials, lambda rows: [[*row[:2], "n/a", "n/a"] if row[2] in caught else row for row in rows])
+    finished, truth = run(trials, picture_study(mask="none")), np.load(trials / "data/truth.npz")
+    shown = [int(name.removeprefix("picture")) for name in finished.trials["stimulus"].to_pylist()]
+    assert sorted(shown) == sorted([*range(90)] * 2)
+    betas, planted = finished.betas("01")["1"][:][:, truth["tuned"]], truth["betas"][shown][:, truth["tuned"]]
+    assert np.median(scipy.stats.pearsonr(betas, planted).statistic) > 0.85
+    assert sum(about["catch_trials"] for about in finished.record["dataset"]["runs"]["01"].values()) == 60
 
 
 @pytest.mark.parametrize("with_table", [True, False])

@@ -69,7 +69,7 @@ class SubjectTasks:
         inputs = {"runs": raw, "confounds": self.graph.table(recording.confounds)}
         if isinstance(recording.samples, Moments):
             return self.clean(scan, recording, {**inputs, "moments": self.graph.table(recording.samples)})
-        return self.glmsingle(scan, recording, {**inputs, "events": self.graph.table(recording.samples)})
+        return self.glmsingle(scan, recording, {**inputs, "events": self.graph.table(recording.modelled_trials)})
 
     def clean(self, scan: Scan, recording: Recording, inputs: dict[str, str]) -> str:
         assert self.survey.dataset.tr is not None
@@ -99,7 +99,7 @@ class SubjectTasks:
         key = self.graph.add("glmsingle", settings, self._labels(scan), cost, inputs)
         start = sum(session["trials"] for session in self.single_trials)
         trials = self.found.subject.samples.select(slice(start, start + n_trials))
-        tables = {"samples": self.graph.table(trials), "events": inputs["events"]}
+        tables = {"samples": self.graph.table(trials), "events": self.graph.table(recording.samples)}
         self.single_trials.append({"session": scan.name, "trials": n_trials, "glmsingle": key, **tables})
         return key
 
