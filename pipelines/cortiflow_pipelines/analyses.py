@@ -63,11 +63,11 @@ class Transport(OfWeights):
     bootstraps: Annotated[PositiveInt, Field(le=100_000)] = 1000
     """Resamplings of the targets, for the reliability of personal axes."""
     reliability: Share = 0.9
-    """The least that a personal axis must have."""
+    """The least that a personal axis must have, besides being beyond its owner's noise."""
     umap: bool | None = None
     """Whether to map the vocabulary. By default, if the extra `umap` is installed."""
     labels: Labelling | None = None
-    """Has a language model name the personal axes."""
+    """Has a language model name the reliable personal axes."""
 
 
 class Analyses(Settings):

@@ -28,6 +28,7 @@ from cortiflow.surface.stage import mapper, project, to_cortex
 from cortiflow.task import Job
 from cortiflow.transport.cohort_stage import cohort
 from cortiflow.transport.networks_stage import networks
+from cortiflow.transport.signal_stage import basis, signal
 from cortiflow.transport.stage import transport
 from cortiflow.transport.tuning_stage import tuning
 
@@ -97,7 +98,7 @@ PHASES = (
         Stage(vocabulary, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
     ),
     (Stage(responses, memory_gib=8, tolerance=Tolerance(1e-4)), Stage(design, cpus=1)),
-    (Stage(factorize, 4, 16, uses_gpu=True, tolerance=_FLOAT32), Stage(pool, cpus=1)),
+    (Stage(factorize, 4, 16, uses_gpu=True, tolerance=_FLOAT32), Stage(pool, cpus=1), Stage(basis, tolerance=_FLOAT32)),
     (Stage(fit, 4, 16, uses_gpu=True, tolerance=_SCORES),),
     (Stage(stats, tolerance=_FLOAT32),),
     (
@@ -106,6 +107,7 @@ PHASES = (
         Stage(compare, tolerance=_FLOAT32),
         Stage(group, cpus=1, tolerance=_FLOAT32),
         Stage(tuning, 4, 16, uses_gpu=True, tolerance=_FLOAT32),
+        Stage(signal, 4, 16, uses_gpu=True, tolerance=_FLOAT32),
     ),
     (Stage(atlas, tolerance=_LABELS), Stage(networks, tolerance=_FLOAT32)),
     (Stage(transport, 4, 8, uses_gpu=True, tolerance=_LABELS),),

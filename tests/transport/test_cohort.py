@@ -12,6 +12,7 @@ import scipy.stats
 
 from cortiflow.atlas.categories import SubjectsStatistics, shares
 from cortiflow.atlas.labelling import parse_summary, parse_words
+from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.errors import InputError
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.stories import _TOPICS
@@ -23,7 +24,7 @@ from studies import artifact, cohort_study, computed, frame, problems, run, scen
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    simulate_cohort((folder := tmp_path_factory.mktemp("cohort")) / "data", voxel_size=12)
+    simulate_cohort((folder := tmp_path_factory.mktemp("cohort")) / "data", (1, 1, 1, 0.5, 1), voxel_size=12)
     return folder
 
 
@@ -44,11 +45,17 @@ def copy(home, cohort, tmp_path):
     return tmp_path
 
 
-def test_the_planted_axes_and_region_are_found(home, cohort):
+def test_the_planted_axes_and_region_are_found_even_in_the_weak_subject(home, cohort):
     truth, loadings = np.load(home / "data/truth.npz"), frame(cohort, "axis_loadings").query("axis == 1")
     cosines = np.abs((loadings.loading.to_numpy().reshape(5, -1) * truth["axes"]).sum(1))
     assert cosines.min() > 0.9
+    assert set(frame(cohort, "transport").verdict) == {"unusual"}
+    maps = frame(cohort, "transport_maps")
+    medians = maps.groupby(["subject", truth["tuning"][maps.target]]).variability.median().unstack()
+    assert (medians.personal > 0.05).all()
+    assert (medians.shared < 0).all()
     first = frame(cohort, "personal_axes").query("axis == 1")
+    assert first.reliable.all()
     assert (first.variance_in_owner > 3 * first.variance_in_others).all()
     group = frame(cohort, "transport_group_map").assign(tuning=truth["vertex_tuning"]).query("opacity > 0.3")
     variability = group.groupby("tuning").variability
@@ -57,7 +64,10 @@ def test_the_planted_axes_and_region_are_found(home, cohort):
     assert group.groupby("tuning").tuning_variance.mean().idxmax() == "personal"
     assert group[["red", "green", "blue", "opacity"]].stack().between(0, 1).all()
     words = frame(cohort, "axis_words").query("subject == '01' and axis == 1 and end == 'positive'").word
-    assert max(len(set(words[:6]) & set(topic.split())) for topic in _TOPICS) >= 4
+    (key,) = (task["key"] for task in cohort.record["tasks"] if task["stage"] == "vocabulary")
+    sign = np.sign(loadings.loading[:24] @ truth["axes"][0])
+    planted = [word for word, _ in Vocabulary.load(artifact(home, key)).ends(sign * truth["axes"][0])["positive"]]
+    assert len(set(words[:10]) & set(planted[:10])) >= 7
     assert "the" not in set(frame(cohort, "axis_words").word)
 
 
@@ -65,12 +75,14 @@ def test_categories_and_covariates(cohort):
     maps, categories = frame(cohort, "transport_maps"), frame(cohort, "categories").set_index("category")
     means = (1 - maps.groupby(["subject", "category"]).dev.mean()).unstack()
     expected = means.div(means.sum(axis=1), axis=0).mean()
-    np.testing.assert_allclose(categories.share, expected)
+    np.testing.assert_allclose(categories.paper_share, expected)
+    own = frame(cohort, "category_variability").groupby("category").share.mean()
+    np.testing.assert_allclose(categories.share, own)
     assert (categories.low < categories.share).all()
     assert categories.q.min() < 0.01
-    assert frame(cohort, "category_contrasts").difference.item() == pytest.approx(
-        expected[:2].mean() - expected[4:].mean()
-    )
+    contrast = frame(cohort, "category_contrasts")
+    assert contrast.paper_difference.item() == pytest.approx(expected[:2].mean() - expected[4:].mean())
+    assert contrast.difference.item() == pytest.approx(own[:2].mean() - own[4:].mean())
     found, devs = (
         frame(cohort, "covariates").query("measure == 'dev'").set_index("covariate"),
         frame(cohort, "transport").dev,
@@ -107,7 +119,7 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
     manifest = finished._store.manifest(finished.record["results"][0]["factorize"])
     folds = artifact(stories, manifest["inputs"]["folds"]["key"]).table("table")["fold"].to_numpy()
     own, other, found = adjusted(0, slice(None)), adjusted(1, slice(None)), frame(finished, "transport")
-    assert list(found) == ["subject", "dev", "dev_low", "dev_high", "dev_unit_trace", "dev_split_half"]
+    assert list(found) == ["subject", "dev", "dev_low", "dev_high", "dev_unit_trace", "dev_split_half", "verdict"]
     np.testing.assert_allclose(found.dev, leave_one_out_dev([own, other]), atol=1e-4)
     assert found.dev_unit_trace[0] == pytest.approx(dev(own, other, unit_trace=True), abs=1e-4)
     halves = [adjusted(0, folds % 2 == side) for side in range(2)]
@@ -118,7 +130,7 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
     assert found.dev_high[0] - found.dev[0] == pytest.approx(margin, rel=0.01)
     maps = frame(finished, "transport_maps").query(f"subject == '{finished.subjects[0]}'")
     np.testing.assert_array_equal(
-        maps.variability.notna(), (maps.dev < found.dev_low[0]) | (maps.dev > found.dev_high[0])
+        maps.paper_variability.notna(), (maps.dev < found.dev_low[0]) | (maps.dev > found.dev_high[0])
     )
 
 
@@ -136,6 +148,11 @@ def test_a_noisy_subject_is_not_taken_for_an_unusual_one(tmp_path, cohort):
         for d in (details, frame(cohort, "transport_details"))
     ]
     assert gaps[0].abs().max() < 0.03 < 0.1 < gaps[1].min()
+    assert found.verdict.tolist() == ["noisy", "typical", "typical", "typical"]
+    assert not frame(finished, "personal_axes").reliable.any()
+    assert frame(finished, "personal_axes").query("axis == 1").paper_reliable.all()
+    assert frame(finished, "transport_maps").variability.isna().all()
+    assert frame(finished, "categories")[["q", "q_across_subjects"]].min(axis=None) > 0.05
 
 
 def test_a_new_person_needs_only_the_groups_file(copy, cohort):
@@ -151,11 +168,25 @@ def test_a_new_person_needs_only_the_groups_file(copy, cohort):
     study["dataset"]["subjects"] = None
     alone = run(copy, study, store="new")
     np.testing.assert_allclose(
-        frame(alone, "transport").iloc[0, 1:].astype(float),
-        frame(cohort, "transport").iloc[4, 1:].astype(float),
+        frame(alone, "transport").iloc[0, 1:-1].astype(float),
+        frame(cohort, "transport").iloc[4, 1:-1].astype(float),
         atol=1e-5,
     )
+    assert frame(alone, "transport").verdict.item() == "unusual"
     assert frame(alone, "personal_axes").variance_in_others[0] < 0.2
+    assert frame(alone, "personal_axes").reliable[0]
+
+    with np.load(copy / "group.npz") as file:  # The first release wrote these arrays.
+        kept = {name: file[name] for name in ("moments", "members", "centroids", "axes", "residuals", "about")}
+    np.savez(copy / "released.npz", **kept)
+    study["analyses"]["transport"]["group"] = "released.npz"
+    untested = run(copy, study, store="new")
+    assert frame(untested, "transport").dev.item() == frame(alone, "transport").dev.item()
+    assert frame(untested, "transport").verdict.isna().all()
+    assert frame(untested, "categories").q.isna().all()
+    assert not frame(untested, "personal_axes").reliable.any()
+    assert frame(untested, "personal_axes").paper_reliable[0]
+    assert any("Run the group's study again" in note for note in untested.record["notes"])
     study["analyses"]["transport"]["exponent"] = 1
     with pytest.raises(InputError, match="they differ in 'exponent'"):
         run(copy, study, store="new")
@@ -199,7 +230,7 @@ def test_the_permutation_test_of_shares_is_calibrated():
         for _ in range(3):
             statistics.add(shares(rng.random(60), rng.choice(4, 60, p=[0.6, 0.3, 0.1, 0]), 4, 99, rng))
         found = statistics.test(rng)
-        p.append([found.p, found.p_across_subjects])
+        p.append([found.p])
     assert np.isnan(np.array(p)[..., 3]).all()
     assert all(0.06 < rate < 0.14 for rate in (np.array(p)[..., :3] <= 0.1).mean((0, 2)))
 
@@ -286,7 +317,7 @@ def test_two_real_subjects(real_data, tmp_path):
     ]
     finished = run(tmp_path, study)
     found, details = frame(finished, "transport"), frame(finished, "transport_details")
-    assert np.isfinite(found.iloc[:, 1:]).all(axis=None)
+    assert np.isfinite(found.iloc[:, 1:-1]).all(axis=None)
     assert (details["rank"] == details.predictable_targets).all()
     assert sum("the weights have rank" in note for note in finished.record["notes"]) == 2
     assert (frame(finished, "axis_words").groupby(["subject", "axis", "end"]).size() == 50).all()
@@ -299,7 +330,7 @@ def test_what_transport_cannot_do_is_said(stories):
     finished = run(stories, story_study(train=["harbour", "orchard"]) | analyses)
     assert "A jackknife needs 3 training runs" in finished.record["notes"][0]
     assert "it takes three" in finished.record["notes"][1]
-    assert frame(finished, "transport").isna().any().tolist() == [False, False, True, True, False, False]
+    assert frame(finished, "transport").isna().any().tolist() == [False, False, True, True, False, False, False]
     hopeless = story_study() | analyses
     hopeless["models"]["joint"]["alphas"] = 1e-9
     hopeless["models"]["joint"]["delays"] = list(range(1, 12))

@@ -1,4 +1,4 @@
-"""Categories of tuning, and how a subject's variability is shared between them."""
+"""Categories of tuning, and the paper's test of how a subject's variability is shared between them."""
 
 import warnings
 from dataclasses import dataclass
@@ -55,9 +55,7 @@ class GroupTest:
     """With `low`, a 95% interval over subjects: by resampling them, or Student's if they are few."""
     expected: Floats
     p: Floats
-    """Two-sided, from permuting targets."""
-    p_across_subjects: Floats
-    """A t-test of each subject's departure from their own null, which spatial smoothness cannot mislead."""
+    """Two-sided, from permuting targets. Noise alone makes it small, as noise favours some categories."""
 
 
 class SubjectsStatistics:
@@ -66,12 +64,10 @@ class SubjectsStatistics:
     def __init__(self) -> None:
         self._total: Any = 0.0
         self._found: list[Floats] = []
-        self._expected: list[Floats] = []
 
     def add(self, values: Floats) -> None:
         self._total = self._total + np.nan_to_num(values)
         self._found.append(values[0])
-        self._expected.append(values[1:].mean(0))
 
     def test(self, rng: np.random.Generator) -> GroupTest:
         found = np.array(self._found)
@@ -83,8 +79,7 @@ class SubjectsStatistics:
             p = np.where(present.any(0), (distances >= distances[0] * (1 - 1e-9)).mean(0), np.nan)
             times = rng.multinomial(n, np.full(n, 1 / n), size=2000)
             low, high = np.nanpercentile(times @ np.nan_to_num(found) / (times @ present), [2.5, 97.5], axis=0)
-            across = scipy.stats.ttest_1samp(found - np.array(self._expected), 0, nan_policy="omit").pvalue
             count = present.sum(0)
             margin = scipy.stats.t.ppf(0.975, count - 1) * np.nanstd(found, axis=0, ddof=1) / np.sqrt(count)
         low, high = np.where(count < _FEWEST_RESAMPLED, [means[0] - margin, means[0] + margin], [low, high])
-        return GroupTest(means[0], low, high, expected, p, np.asarray(across, float))
+        return GroupTest(means[0], low, high, expected, p)

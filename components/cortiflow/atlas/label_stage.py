@@ -1,4 +1,4 @@
-"""Stage `label`: a language model's names for the ends of one subject's personal axes."""
+"""Stage `label`: a language model's names for the ends of one subject's reliable personal axes."""
 
 import difflib
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ import pyarrow as pa
 from cortiflow.atlas import chat
 from cortiflow.atlas.labelling import End, label_ends
 from cortiflow.atlas.vocabulary import Vocabulary
-from cortiflow.data.model import Floats, arrow_table
+from cortiflow.data.model import Floats, arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.features.lexicon import look_up
 from cortiflow.task import Job
@@ -28,7 +28,8 @@ class LabelSettings(Settings):
 def label(settings: LabelSettings, job: Job) -> None:
     """From the inputs `transport`, `vocabulary` and any `lexicon`, write the result `axis_labels`."""
     vocabulary = Vocabulary.load(job.inputs["vocabulary"])
-    axes = np.asarray(job.inputs["transport"].array("axes")[:])[: settings.n_axes]
+    n_reliable = column(job.inputs["transport"].table("transport_details"), "reliable_axes").item()
+    axes = np.asarray(job.inputs["transport"].array("axes")[:])[: min(settings.n_axes, n_reliable)]
     places = [(number, end) for number in range(len(axes)) for end in ("positive", "negative")]
     ends = [
         End([word for word, _ in vocabulary.ends(axes[number])[end]], axes[number] * (1 if end == "positive" else -1))

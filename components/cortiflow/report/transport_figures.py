@@ -13,27 +13,32 @@ _SECTION = "Individual differences"
 _NAMED_SUBJECTS, _AXES, _WORDS = 40, 2, 7
 _READING = (
     "A low dEV means unusual tuning or merely a weak signal. The unit-trace dEV ignores the signal's strength. "
-    "The halves show what the data can resolve: a subject is unusual only if their own two halves agree clearly "
-    "better than a half of theirs agrees with the others' (right)."
+    "The halves show what the data can resolve. The verdict beside each name tests the tuning against the noise."
 )
 
 
 def transport_figures(scene: Scene) -> Iterator[Drawn]:
     if (devs := scene.frame("transport")) is None:
         return
-    devs = devs.merge(scene.frame("transport_details"))
+    devs = _with(devs, "verdict").merge(scene.frame("transport_details"))
     yield _devs(devs)
     yield from _maps(scene)
-    yield _categories(scene.frame("categories"), scene.frame("category_variability"))
-    if len(axes := scene.frame("personal_axes")):
+    if (categories := scene.frame("categories")).share.notna().any():
+        yield _categories(categories, scene.frame("category_variability"))
+    if len(axes := scene.frame("personal_axes").dropna(subset="reliability")):
         yield _axes(axes)
-        words = scene.frame("axis_words")
-        words = words[words.subject.isin(scene.subjects) & (words.axis <= _AXES)]
-        yield _words(words, axes, scene.frame("axis_labels"))
-        if (vocabulary := scene.frame("vocabulary")) is not None:
-            yield _umap(vocabulary, words[words.axis == 1])
+        words = scene.frame("axis_words").merge(axes[axes.reliable][["subject", "axis"]])
+        if len(words := words[words.subject.isin(scene.subjects) & (words.axis <= _AXES)]):
+            yield _words(words, axes, scene.frame("axis_labels"))
+            if (vocabulary := scene.frame("vocabulary")) is not None:
+                yield _umap(vocabulary, words[words.axis == 1])
     if len(devs) > 2:
         yield _against_accuracy(devs)
+
+
+def _with(table: Any, name: str) -> Any:
+    """With that column, which the runs of the first release lack."""
+    return table if name in table else table.assign(**{name: np.nan})
 
 
 def _devs(devs: Any) -> Drawn:
@@ -49,7 +54,9 @@ def _devs(devs: Any) -> Drawn:
         ax.plot(devs[f"dev_between_halves{ending}"], rows, "|", markersize=9, markeredgewidth=2, color=colours[3])
     left.set(title="dEV with 95% jackknife intervals", xlabel="dEV")
     right.set(title="half fits at unit trace", xlabel="dEV")
-    left.set_yticks(*((rows, list(map(short, devs.subject))) if len(devs) <= _NAMED_SUBJECTS else ([],)))
+    verdicts = devs.verdict.astype(object).where(devs.verdict.notna(), "not tested")
+    names = [f"{short(subject)} ({verdict})" for subject, verdict in zip(devs.subject, verdicts, strict=True)]
+    left.set_yticks(*((rows, names) if len(devs) <= _NAMED_SUBJECTS else ([],)))
     legend(figure, ["dEV", "unit-trace dEV", "own two halves", "a half against the others'"], colours)
     return Drawn("dev", _SECTION, f"Each subject against the group. {_READING}", figure)
 
@@ -64,7 +71,7 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     limit = np.median([upper_limit([panel.values[panel.opacity > 0.3]]) for panel in panels])
     caption = (
         "How much more (red) or less (blue) unusual a place is than its subject as a whole. Opacity is training "
-        "accuracy."
+        "accuracy. Subjects who do not differ beyond their noise have no map, and count as zero in the group's."
     )
     yield Drawn("transport-variability", _SECTION, caption, map_grid(panels, "change in 1 − dEV", (-limit, limit)))
     if not all(panel.view for panel in panels):
@@ -78,7 +85,12 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     if group is not None and group.tuning_variance.notna().any():
         variance = Panel("all subjects", panels[0].view, shown[0][1].values(group.tuning_variance), panels[0].opacity)
         figure = map_grid([variance], "variance", (0, upper_limit([variance.values])), scene.options.colours)
-        yield Drawn("tuning-variance", _SECTION, "The variance of those three coordinates over subjects.", figure)
+        yield Drawn(
+            "tuning-variance",
+            _SECTION,
+            "The variance of those three coordinates over subjects, at one strength.",
+            figure,
+        )
 
 
 def _categories(categories: Any, own: Any) -> Drawn:
@@ -97,10 +109,8 @@ def _categories(categories: Any, own: Any) -> Drawn:
         ],
     )
     ax.set_xlabel("share of variability")
-    caption = (
-        "Categories of tuning by their nearest words, with 95% intervals over subjects and the chance level in red. "
-    )
-    return Drawn("categories", _SECTION, caption + "Blue ones differ from chance across subjects at q < 0.05.", figure)
+    caption = "Categories of tuning by their nearest words, with 95% intervals over subjects and an even share in red. "
+    return Drawn("categories", _SECTION, caption + "Blue ones differ from it across subjects at q < 0.05.", figure)
 
 
 def _axes(axes: Any) -> Drawn:
@@ -113,19 +123,18 @@ def _axes(axes: Any) -> Drawn:
         ax.plot(axes.axis, axes[name], ".", color=colour, alpha=0.4)
         ax.plot(axes.groupby("axis")[name].mean(), color=colour)
     left.set(xlabel="axis", ylabel="share of the variance of W − WT", ylim=(0, None))
+    unreliable = axes[~axes.reliable]
+    left.plot(unreliable.axis, unreliable.variance_in_owner, "x", color="0.3")
     right.set(xlabel="axis", ylabel="bootstrap reliability")
     left.xaxis.get_major_locator().set_params(integer=True)
     legend(figure, ["in their owner", "in the others", "reliability"], ["C0", "C1", "C2"])
-    return Drawn(
-        "personal-axes", _SECTION, "Personal axes: the principal axes of what transport has to change.", figure
-    )
+    caption = "Personal axes: the principal axes of what transport has to change. Those crossed out are not reliable."
+    return Drawn("personal-axes", _SECTION, caption, figure)
 
 
 def _words(words: Any, axes: Any, labels: Any) -> Drawn:
-    groups, reliable = (
-        list(words.groupby(["subject", "axis"], sort=False)),
-        axes.set_index(["subject", "axis"]).reliable,
-    )
+    groups = list(words.groupby(["subject", "axis"], sort=False))
+    lacked = _with(axes, "relative_variance").set_index(["subject", "axis"]).relative_variance < 1
     named = {} if labels is None else labels.dropna().set_index(["subject", "axis", "end"]).label.to_dict()
     figure, panels = grid(len(groups), 2, 1.15)
     for ax, ((subject, axis), own) in zip(panels, groups, strict=True):
@@ -135,10 +144,13 @@ def _words(words: Any, axes: Any, labels: Any) -> Drawn:
             if label := named.get((subject, axis, end)):
                 ax.text(x, 0.88, f"“{short(label)}”", ha=side, weight="bold", color=colour, in_layout=False)
         ax.annotate("", (0.02, 0.75), (0.98, 0.75), arrowprops={"arrowstyle": "<->", "color": "0.5"})
-        ax.set_title(f"{short(subject)}, axis {axis}" + ("" if reliable[subject, axis] else " (not reliable)"))
+        ax.set_title(
+            f"{short(subject)}, axis {axis}" + (" (weaker than in the others)" if lacked[subject, axis] else "")
+        )
         ax.set_axis_off()
-    caption = "The words at the ends of each subject's first axes." + " Labels in quotes are model-labelled." * bool(
-        named
+    caption = (
+        "The words at the ends of each subject's first reliable axes."
+        + " Labels in quotes are model-labelled." * bool(named)
     )
     return Drawn("axis-words", _SECTION, caption, figure)
 

@@ -5,36 +5,49 @@ from typing import Any
 
 from cortiflow.errors import listing
 from cortiflow.report.scene import Scene
+from cortiflow.transport.difference import COARSEST, LEVEL, WEAK
+from cortiflow.transport.signal import N_DRAWS
 
 _CLEAR_GAP = 0.05
-_RESOLVED = 0.25
 
 
 def transport_findings(scene: Scene) -> Iterator[str]:
     if (devs := scene.frame("transport")) is None:
         return
     details = scene.frame("transport_details")
-    if (agreement := details.dev_split_half_unit_trace.mean()) < _RESOLVED:
-        yield (
-            f"These data hardly resolve tuning: fits to a subject's own two halves reach a dEV of only {agreement:.1%} "
-            "at unit trace. Read the individual differences as mostly noise."
-        )
     yield (
         f"The group explains {devs.dev.mean():.1%} of a subject's distribution of weights on average "
         f"({devs.dev.min():.1%} to "
         f"{devs.dev.max():.1%}), and {devs.dev_unit_trace.mean():.1%} at unit trace. A subject's own halves "
         f"reach {devs.dev_split_half.mean():.1%}."
     )
-    unusual = details.dev_split_half_unit_trace - details.dev_between_halves_unit_trace > _CLEAR_GAP
-    yield (
-        f"For {unusual.sum()} of {len(devs)} subjects, their own halves agree better than with the others' by over "
-        f"{_CLEAR_GAP:g}."
-    )
     if len(weak := devs.subject[(devs.dev_unit_trace - devs.dev > _CLEAR_GAP) & (details.relative_variance < 1)]):
         yield (
             f"The dEV of {listing(weak)} is lowered, whatever the tuning, because this feature space predicts their "
             "training data less well than the others'."
         )
+    yield from _verdicts(devs, details)
+    categories = scene.frame("categories")
+    if len(more := categories[(categories.q_across_subjects < 0.05) & (categories.share > categories.expected)]):
+        yield (
+            f"Subjects differ most in tuning to {listing(f'“{words}”' for words in more.words)}: more than an even "
+            "share of their differences lies there, at q < 0.05 across subjects."
+        )
+
+
+def _verdicts(devs: Any, details: Any) -> Iterator[str]:
+    if devs.verdict.isna().all():
+        yield "The stored group does not say how noisy it is, so no difference from it was tested."
+        return
+    if len(unusual := devs.subject[devs.verdict == "unusual"]):
+        yield (
+            f"The tuning of {len(unusual)} of {len(devs)} subjects differs from the others' beyond noise "
+            f"({listing(unusual)}), and {(details.reliable_axes > 0).sum()} have a reliable personal axis."
+        )
+    else:
+        yield "No subject's tuning differs from the others' beyond noise."
+    if len(noisy := devs.subject[devs.verdict == "noisy"]):
+        yield f"The signal of {listing(noisy)} is too weak to call their tuning typical."
 
 
 def transport_methods(record: dict[str, Any]) -> Iterator[str]:
@@ -49,8 +62,18 @@ def transport_methods(record: dict[str, Any]) -> Iterator[str]:
         "Oleggio Castello "
         "et al., 2025). Intervals are from a jackknife over training folds. The dEV was also taken at unit "
         "trace, and between fits to "
-        f"alternate folds. Personal axes were kept at a median reliability of {settings['reliability']:g} over "
-        f"{settings['bootstraps']:,} bootstraps of the targets."
+        "alternate folds."
+    )
+    yield (
+        "To tell tuning from noise, the covariance of each subject's tuning was estimated without bias, from "
+        "least-squares fits to separate folds on the features' leading components, and transported at unit trace. The "
+        f"largest variance of the residuals along any axis was tested against {N_DRAWS} draws of the subject's and the "
+        "group's noise, by a wild bootstrap over frequencies. Members who stood out counted for less in the group. A "
+        f"subject was unusual at p ≤ {LEVEL:g}, and otherwise noisy if their signal-to-noise ratio was under {WEAK:g} "
+        f"of the others' or noise could move over {COARSEST:.0%} of the variance along an axis. Personal axes had to "
+        f"pass that test, and to have a median reliability of {settings['reliability']:g} over "
+        f"{settings['bootstraps']:,} bootstraps of the targets. Variability was mapped on the axes that passed the "
+        "test, and categories' shares of it were tested against the same draws."
     )
     if "vocabulary" in record["tables"]:
         yield "The vocabulary was drawn with UMAP (McInnes et al., 2018)."

@@ -9,10 +9,11 @@ import pyarrow as pa
 from cortiflow.analyses.places import common_places, to_common_space
 from cortiflow.atlas.axes import colours, opacity
 from cortiflow.atlas.vocabulary import Vocabulary
-from cortiflow.data.model import arrow_table, column, table_of_rows
+from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
 from cortiflow.data.names import Names
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import RunningSpread
+from cortiflow.store.artifact import Artifact
 from cortiflow.task import Job
 from cortiflow.transport.covariates import relation
 from cortiflow.transport.group import GROUP_FILE, Group
@@ -30,8 +31,10 @@ def cohort(settings: CohortSettings, job: Job) -> None:
     """From the inputs `transport 0`, ..., `networks`, `vocabulary`, and any `participants` and `common` space."""
     group = Group.from_bytes(job.inputs["networks"].read(GROUP_FILE))
     if settings.are_members:
-        summed = sum(np.asarray(subject.array("residuals")[:]) for subject in job.series("transport"))
-        group = replace(group, residuals=np.asarray(summed))
+        assert group.basis is not None
+        residuals = _summed("residuals", group.members.shape[1], job)
+        signal_residuals = _summed("signal_residuals", len(group.basis.axes), job)
+        group = replace(group, residuals=residuals, signal_residuals=signal_residuals)
         job.output.write_result_file(GROUP_FILE, group.to_bytes())
     _axes(settings, group, job)
     _categories(settings, group, job)
@@ -40,38 +43,68 @@ def cohort(settings: CohortSettings, job: Job) -> None:
         _maps(job)
 
 
+def _summed(name: str, size: int, job: Job) -> Floats:
+    """A (size, size) array, over the subjects who have it."""
+    arrays = (subject.array(name)[:] for subject in job.series("transport") if _has(subject, name))
+    return np.asarray(sum(arrays, np.zeros((size, size))))
+
+
+def _has(subject: Artifact, array: str) -> bool:
+    return f"{array}.zarr/zarr.json" in subject.checksums
+
+
 def _axes(settings: CohortSettings, group: Group, job: Job) -> None:
-    tables = []
+    tables, n_others = [], len(group.members) - settings.are_members
+
+    def in_others(axes: Floats, residuals: Any, in_owner: Floats) -> Floats:
+        in_all = np.full(len(in_owner), np.nan)
+        in_all[: len(axes)] = ((axes @ residuals) * axes).sum(1)
+        return np.asarray((in_all - in_owner * settings.are_members) / n_others)
+
     for name, subject in zip(settings.subjects, job.series("transport"), strict=True):
-        axes, table = np.asarray(subject.array("axes")[:]), subject.table("axes")
-        own, member = column(table, "variance_in_owner"), settings.are_members
-        in_others = (((axes @ group.residuals) * axes).sum(1) - own * member) / (len(group.members) - member)
-        columns = {name: table[name] for name in table.column_names} | {"variance_in_others": in_others}
-        tables.append(arrow_table(subject=pa.repeat(name, len(own)), axis=np.arange(1, len(own) + 1), **columns))
+        table = subject.table("axes")
+        axes, papers = (np.asarray(subject.array(name)[:]) for name in ("axes", "paper_axes"))
+        residuals: Any = group.residuals
+        if group.basis and _has(subject, "signal_residuals"):
+            axes, residuals = axes @ group.basis.axes.T, group.signal_residuals
+        found = arrow_table(
+            subject=pa.repeat(name, len(table)),
+            axis=np.arange(1, len(table) + 1),
+            **{key: table[key] for key in table.column_names if not key.startswith("paper_")},
+            variance_in_others=in_others(axes, residuals, column(table, "variance_in_owner")),
+            **{key: table[key] for key in table.column_names if key.startswith("paper_")},
+            paper_variance_in_others=in_others(papers, group.residuals, column(table, "paper_variance_in_owner")),
+        )
+        tables.append(found)
     job.output.write_result("personal_axes", pa.concat_tables(tables))
 
 
 def _categories(settings: CohortSettings, group: Group, job: Job) -> None:
     from cortiflow.atlas.categories import SubjectsStatistics
     from cortiflow.stats.significance import false_discovery_rate
+    from cortiflow.transport.shares import Shares, SharesOverSubjects, with_contrasts
 
-    names, statistics = group.about["categories"], SubjectsStatistics()
+    names = group.about["categories"]
     sets = [
         [[names.index(Names(names).find(name, "category")) for name in side] for side in sides]
         for sides in settings.contrasts.values()
     ]
+    beyond_noise, papers = SharesOverSubjects(len(names) + len(sets)), SubjectsStatistics()
     for subject in job.series("transport"):
-        shares = np.ma.masked_invalid(np.asarray(subject.array("shares")[:]))
-        contrasts = [shares[:, first].mean(1) - shares[:, second].mean(1) for first, second in sets]
-        statistics.add(np.ma.column_stack([shares, *contrasts]).filled(np.nan))
-    found = vars(statistics.test(np.random.default_rng([settings.seed, *b"subjects"])))
+        papers.add(with_contrasts(np.asarray(subject.array("paper_shares")[:]), sets))
+        if _has(subject, "shares"):
+            values = with_contrasts(np.asarray(subject.array("shares")[:]), sets)
+            beyond_noise.add(Shares(values[0], values[1:], subject.attributes["uncertainty_of_shares"]))
+    tests = {"": beyond_noise.test(), "paper_": papers.test(np.random.default_rng([settings.seed, *b"subjects"]))}
 
     def figures(rows: slice, value: str) -> dict[str, Any]:
-        own = {value if name == "mean" else name: values[rows] for name, values in found.items()}
-        return own | {
-            "q": false_discovery_rate(own["p"]),
-            "q_across_subjects": false_discovery_rate(own["p_across_subjects"]),
-        }
+        columns = {}
+        for prefix, found in tests.items():
+            for name, values in vars(found).items():
+                columns[prefix + (value if name == "mean" else name)] = values[rows]
+                if name.startswith("p"):
+                    columns[f"{prefix}q{name[1:]}"] = false_discovery_rate(values[rows])
+        return columns
 
     vocabulary = Vocabulary.load(job.inputs["vocabulary"])
     words = [", ".join(vocabulary.nearest(centroid)) for centroid in group.centroids]
@@ -106,26 +139,32 @@ def _covariates(job: Job) -> None:
 
 
 def _maps(job: Job) -> None:
-    variability, tuning, subjects = RunningSpread(), RunningSpread(), job.series("transport")
+    variability = {"variability": RunningSpread(), "paper_variability": RunningSpread()}
+    tuning, at_one_strength = RunningSpread(), RunningSpread()
+    subjects = job.series("transport")
     for number, subject in enumerate(subjects):
         table = subject.table("transport_maps")
-        change, accuracy, *axes = (column(table, n) for n in ("variability", "accuracy", "axis_1", "axis_2", "axis_3"))
-        # A target within the interval does not differ from its subject's dEV, and pulls the mean towards zero.
-        weight = accuracy.clip(0)
-        weighted, weight, *axes = to_common_space(job, number)(
-            np.stack([np.nan_to_num(change) * weight, weight, *axes])
-        )
-        variability.add(weighted / np.where(weight > 0, weight, np.nan), weight)
-        tuning.add(np.stack([weight, *axes]))
+        weight = column(table, "accuracy").clip(0)
+        # A target without variability does not differ from its subject as a whole, and pulls the mean towards zero.
+        weighted = [np.nan_to_num(column(table, name)) * weight for name in variability]
+        axes = [column(table, name) for name in ("axis_1", "axis_2", "axis_3")]
+        weight, *mapped = to_common_space(job, number)(np.stack([weight, *axes, *weighted]))
+        tuning.add(np.stack([weight, *mapped[:3]]))
+        # A weak subject's weights are shorter everywhere, which is no difference in tuning.
+        relative_variance = column(subject.table("transport_details"), "relative_variance")
+        at_one_strength.add(np.stack(mapped[:3]) / np.sqrt(relative_variance))
+        for spread, values in zip(variability.values(), mapped[3:], strict=True):
+            spread.add(values / np.where(weight > 0, weight, np.nan), weight)
         job.progress((number + 1) / len(subjects))
     accuracy, *axes = tuning.mean
     table = arrow_table(
         **common_places(job),
         subjects=tuning.count[0],
-        variability=variability.mean,
+        **{name: spread.mean for name, spread in variability.items()},
         accuracy=accuracy,
         **colours(np.array(axes), subjects[0].attributes["colour_scales"]),
         opacity=opacity(accuracy),
-        tuning_variance=tuning.variance[1:].sum(0),
+        tuning_variance=at_one_strength.variance.sum(0),
+        paper_tuning_variance=tuning.variance[1:].sum(0),
     )
     job.output.write_result("transport_group_map", table)

@@ -1,5 +1,6 @@
-"""Stage `networks`: the group's summed moments, its categories of tuning and its three colour axes."""
+"""Stage `networks`: the group's summed moments and signals, its categories of tuning and its three colour axes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ from cortiflow.data.model import Floats, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job
+from cortiflow.transport.basis import Basis
 from cortiflow.transport.directions import read_directions
 from cortiflow.transport.group import GROUP_FILE, Group
+from cortiflow.transport.reference import Reference
+from cortiflow.transport.signal import Signal
 
 _CLUSTERED_TARGETS = 20_000
 
@@ -23,9 +27,9 @@ class NetworksSettings(Settings):
 
 
 def networks(settings: NetworksSettings, job: Job) -> None:
-    """From the inputs `tuning 0`, ..., or from the source `group`, write a `Group`.
+    """From the inputs `tuning 0`, ... and `signal 0`, ..., or from the source `group`, write a `Group`.
 
-    The sources `centroids` and `axes` replace the group's own.
+    The sources `centroids` and `axes` replace the group's own. Without the input `basis`, it has no signal.
     """
     from cortiflow.atlas.categories import unit_rows
     from cortiflow.compute.device import choose_device
@@ -59,9 +63,20 @@ def networks(settings: NetworksSettings, job: Job) -> None:
             else principal_axes(Moments.unpacked(moments[0], choose_device("cpu")).covariance.numpy(), 3)[0]
         )
     about = {"categories": names, "weights": weights}
-    job.output.write(
-        GROUP_FILE, Group(moments, members, unit_rows(centroids), unit_rows(axes), residuals, about).to_bytes()
-    )
+    found = Group(moments, members, unit_rows(centroids), unit_rows(axes), residuals, about)
+    if "basis" in job.inputs:
+        found = _with_signal(found, group, job)
+    job.output.write(GROUP_FILE, found.to_bytes())
+
+
+def _with_signal(group: Group, stored: Group | None, job: Job) -> Group:
+    basis = Basis.load(job.inputs["basis"])
+    if stored and stored.reference:
+        count = len(basis.axes)
+        residuals = stored.signal_residuals[:count, :count]
+        return replace(group, basis=basis, reference=stored.reference.leading(count), signal_residuals=residuals)
+    reference = Reference.of(lambda n_draws: (Signal.load(own, n_draws) for own in job.series("signal")), basis)
+    return replace(group, basis=basis, reference=reference)
 
 
 def _clustered(settings: NetworksSettings, job: Job) -> Floats:

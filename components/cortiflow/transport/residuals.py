@@ -33,7 +33,7 @@ class Residuals:
     weights: Matrix
     moments: Moments
     change: Tensor
-    """I − T."""
+    """I − T, as (features, features); `voxel_dev` and `covariance` also take its product with some axes."""
 
     @classmethod
     def of(cls, weights: Matrix, moments: Moments, transport: Tensor) -> "Residuals":
@@ -54,7 +54,12 @@ class Residuals:
         return found
 
     def personal_axes(
-        self, n_bootstraps: int, threshold: float, rng: np.random.Generator, at_least: int = 0
+        self,
+        n_bootstraps: int,
+        threshold: float,
+        rng: np.random.Generator,
+        at_least: int = 0,
+        at_most: int | None = None,
     ) -> PersonalAxes:
         """Bootstraps are reweighted covariances in a leading subspace, widened until it is ample for the axes kept."""
         covariance = self.covariance.cpu().numpy()
@@ -69,7 +74,7 @@ class Residuals:
         while True:
             correlations = _bootstrap(scores, n_alike, axes[:width], draws, np.random.default_rng(seed))
             reliability = np.median(correlations, axis=0) * _staying_share(scores, n_alike, shares / shares[0], width)
-            kept = int(np.append(reliability >= threshold, False).argmin())
+            kept = int(np.append(reliability[:at_most] >= threshold, False).argmin())
             if draws == n_bootstraps and (width == rank or kept * _LEAST_PER_AXIS <= width):
                 kept = min(rank, max(kept, at_least))
                 return PersonalAxes(axes[:kept], shares[:kept], reliability[:kept])

@@ -6,23 +6,25 @@ import numpy as np
 import pyarrow as pa
 
 from cortiflow.atlas.axes import colours, opacity
-from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job
+from cortiflow.transport.difference import Difference, verdict
 from cortiflow.transport.group import GROUP_FILE, Group
+from cortiflow.transport.signal import Signal
 
 if TYPE_CHECKING:
+    from cortiflow.transport.devs import Devs
+    from cortiflow.transport.personal import Personal
     from cortiflow.transport.residuals import Residuals
 
 _COLOUR_DEVIATIONS = 3
-_LISTED_AXES = 2
-"""So many are described even if they are not reliable."""
 
 
 class TransportSettings(Settings):
-    is_member: bool
+    member: int | None
+    """The subject's place in the group; None against a stored group."""
     bootstraps: int
     reliability: float
     permutations: int
@@ -31,66 +33,58 @@ class TransportSettings(Settings):
 
 
 def transport(settings: TransportSettings, job: Job) -> None:
-    """From the inputs `tuning`, `stats`, `networks` and `vocabulary`.
+    """From the inputs `tuning`, `stats`, `networks`, `vocabulary` and, if the group has one too, `signal`.
 
-    Beside its results it writes the arrays `axes`, `residuals` (at unit trace) and `shares`, for the stage `cohort`.
+    Beside its results it writes what the stage `cohort` needs of the axes and the categories' shares.
     """
     from cortiflow.compute.device import choose_device
-    from cortiflow.transport.gaussian import Gaussian, jackknife_half_width, optimal_map, similarity
+    from cortiflow.transport.axis_tables import write_axes
+    from cortiflow.transport.devs import Devs
+    from cortiflow.transport.gaussian import optimal_map
     from cortiflow.transport.moments import Moments
+    from cortiflow.transport.personal import Personal
     from cortiflow.transport.residuals import Residuals
 
     device, tuning = choose_device(job.device), job.inputs["tuning"]
     group, stored = Group.from_bytes(job.inputs["networks"].read(GROUP_FILE)), tuning.array("moments")
     own = [Moments.unpacked(stored[fit], device) for fit in range(3)]
-    _check_membership(own[0].total.cpu().numpy(), group, settings.is_member)
+    _check_membership(own[0].total.cpu().numpy(), group, settings.member is not None)
     others = [Moments.unpacked(values, device) for values in group.moments]
-    if settings.is_member:
+    if settings.member is not None:
         others = [*map(Moments.__sub__, others, own)]
-    (source, *halves), (target, *others_halves) = ([Gaussian.of(m.covariance) for m in side] for side in (own, others))
-    whole = similarity(source, target)
-    without_folds = [
-        similarity(Gaussian.of(Moments.unpacked(stored[fit], device).covariance), target)
-        for fit in range(3, stored.shape[0])
-    ]
-    margin, unit_margin = (jackknife_half_width([vars(s)[name] for s in without_folds]) for name in vars(whole))
-    # Each half meets the other half's stimuli, whether in the subject or in the rest, so that the two compare.
-    within, between = (
-        np.mean([list(vars(similarity(*pair)).values()) for pair in zip(halves, partners[::-1], strict=True)], axis=0)
-        for partners in (halves, others_halves)
-    )
-    row = {"dev": whole.dev, "dev_low": whole.dev - margin, "dev_high": whole.dev + margin}
-    job.output.write_result(
-        "transport", table_of_rows([row | {"dev_unit_trace": whole.unit_trace, "dev_split_half": within[0]}])
-    )
+    devs = Devs.of(own, others, (Moments.unpacked(stored[fit], device) for fit in range(3, stored.shape[0])))
+    difference, judged, of_signal = _against_noise(group, settings, job)
+    _write_devs(devs, judged, job)
     job.progress(0.3)
 
-    residuals = Residuals.of(tuning.array("weights"), own[0], optimal_map(source, target))
-    reached = 1 - float(residuals.covariance.trace()) / source.trace
-    accuracy = column(tuning.table("targets"), "accuracy")
-    _write_maps(residuals, accuracy, (reached, margin), group, settings, job)
+    weights, accuracy = tuning.array("weights"), column(tuning.table("targets"), "accuracy")
+    paper = Residuals.of(weights, own[0], optimal_map(devs.source, devs.target))
+    personal = Personal(weights, own[0], group.basis, difference) if group.basis and difference else None
+    reached = 1 - float(paper.covariance.trace()) / devs.source.trace
+    dev, category = _write_maps(paper, personal, accuracy, (reached, devs.margin.dev), group, job)
+    _write_shares(dev, category, personal, group.about["categories"], settings, job)
     job.progress(0.6)
+    counts = write_axes(paper, personal, settings.bootstraps, settings.reliability, settings.seed, job)
     details = {
-        "dev_unit_trace_low": whole.unit_trace - unit_margin,
-        "dev_unit_trace_high": whole.unit_trace + unit_margin,
-        "dev_between_halves": between[0],
-        "dev_split_half_unit_trace": within[1],
-        "dev_between_halves_unit_trace": between[1],
+        "dev_unit_trace_low": devs.whole.unit_trace - devs.margin.unit_trace,
+        "dev_unit_trace_high": devs.whole.unit_trace + devs.margin.unit_trace,
+        "dev_between_halves": devs.between.dev,
+        "dev_split_half_unit_trace": devs.within.unit_trace,
+        "dev_between_halves_unit_trace": devs.between.unit_trace,
         "dev_of_map": reached,
-        "relative_variance": source.trace / (target.trace or np.nan),
+        "relative_variance": devs.source.trace / (devs.target.trace or np.nan),
         "mean_r": np.nanmean(column(job.inputs["stats"].table("scores"), "r")),
         "mean_cv_r2": np.nanmean(accuracy.clip(0)),
         "targets": own[0].count,
         "predictable_targets": int((accuracy > 0).sum()),
-        "rank": source.rank,
-        "group_rank": target.rank,
-        "features": len(source.root),
-        "reliable_axes": _write_axes(residuals, settings, job),
+        "rank": devs.source.rank,
+        "group_rank": devs.target.rank,
+        "features": len(devs.source.root),
     }
-    job.output.write_result("transport_details", table_of_rows([details]))
-    if source.rank < len(source.root):
+    job.output.write_result("transport_details", table_of_rows([details | counts | of_signal]))
+    if (rank := devs.source.rank) < (width := len(devs.source.root)):
         job.output.attributes["note"] = (
-            f"the weights have rank {source.rank} in {len(source.root)} features, which by itself lowers the dEV."
+            f"the weights have rank {rank} in {width} features, which by itself lowers the dEV."
         )
 
 
@@ -101,65 +95,81 @@ def _check_membership(total: Floats, group: Group, is_member: bool) -> None:
         raise InputError("this subject is part of the stored group, and would be compared with themself.")
 
 
+def _against_noise(
+    group: Group, settings: TransportSettings, job: Job
+) -> tuple[Difference | None, str | None, dict[str, Any]]:
+    """The difference of the signals, the verdict, and the figures behind it. None for a group without a signal."""
+    figures: dict[str, Any] = dict.fromkeys(["p", "resolution", "relative_strength", "weight_in_group"], np.nan)
+    if not (reference := group.reference):
+        return None, None, figures | {"components": 0}
+    own, member = Signal.load(job.inputs["signal"]), settings.member
+    difference, strength = reference.against(own, member), reference.relative_strength(own, member)
+    weight = 0.0 if member is None else reference.weights[member]
+    figures |= {"relative_strength": strength, "weight_in_group": weight, "components": len(own.covariance)}
+    if difference:
+        figures |= {"p": difference.p, "resolution": difference.resolution}
+    return difference, verdict(difference, strength), figures
+
+
+def _write_devs(devs: "Devs", judged: str | None, job: Job) -> None:
+    table = arrow_table(
+        dev=[devs.whole.dev],
+        dev_low=np.array([devs.whole.dev - devs.margin.dev]),
+        dev_high=np.array([devs.whole.dev + devs.margin.dev]),
+        dev_unit_trace=np.array([devs.whole.unit_trace]),
+        dev_split_half=np.array([devs.within.dev]),
+        verdict=pa.array([judged], pa.string()),
+    )
+    job.output.write_result("transport", table)
+
+
 def _write_maps(
-    residuals: "Residuals",
+    paper: "Residuals",
+    personal: "Personal | None",
     accuracy: Floats,
     interval: tuple[float, float],
     group: Group,
-    settings: TransportSettings,
     job: Job,
-) -> None:
-    from cortiflow.atlas.categories import shares
+) -> tuple[Floats, Any]:
+    """Return each target's dEV and the number of its category."""
     from cortiflow.transport.moments import Moments, weight_blocks
 
-    device, (centre, margin) = residuals.change.device, interval
-    dev, readers = residuals.voxel_dev(), residuals.change.new_tensor(np.vstack([group.axes, group.centroids]))
-    read = np.hstack([(readers @ block.double().T).cpu() for _, block, _ in weight_blocks(residuals.weights, device)])
-    defined, category, names = np.isfinite(dev), np.nan_to_num(read[3:]).argmax(0), group.about["categories"]
+    device, (centre, margin) = paper.change.device, interval
+    dev, readers = paper.voxel_dev(), paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
+    read = np.hstack([(readers @ block.double().T).cpu() for _, block, _ in weight_blocks(paper.weights, device)])
+    category = np.nan_to_num(read[3:]).argmax(0)
     variances = np.diag(group.axes @ Moments.unpacked(group.moments[0], device).covariance.cpu().numpy() @ group.axes.T)
     scales = _COLOUR_DEVIATIONS * np.sqrt(np.maximum(variances, np.finfo(float).tiny))
     table = arrow_table(
         target=np.arange(len(dev)),
         dev=dev,
-        variability=np.where(np.abs(dev - centre) <= margin, np.nan, centre - dev),
+        variability=personal.variability() if personal else np.full(len(dev), np.nan),
+        paper_variability=np.where(np.abs(dev - centre) <= margin, np.nan, centre - dev),
         accuracy=accuracy,
-        category=pa.array(names).take(pa.array(category, mask=~defined)),
+        category=pa.array(group.about["categories"]).take(pa.array(category, mask=~np.isfinite(dev))),
         **colours(read[:3], scales),
         opacity=opacity(accuracy),
     )
     job.output.write_result("transport_maps", table)
     job.output.attributes["colour_scales"] = scales.tolist()
+    return dev, category
 
-    rng = np.random.default_rng([settings.seed, *b"shares"])
-    found = shares(1 - dev[defined], category[defined], len(names), settings.permutations, rng)
-    job.output.write_array("shares", found, ["permutation", "category"], {})
+
+def _write_shares(
+    dev: Floats, category: Any, personal: "Personal | None", names: list[str], settings: TransportSettings, job: Job
+) -> None:
+    from cortiflow.atlas.categories import shares
+
+    defined, rng = np.isfinite(dev), np.random.default_rng([settings.seed, *b"shares"])
+    permuted = shares(1 - dev[defined], category[defined], len(names), settings.permutations, rng)
+    job.output.write_array("paper_shares", permuted, ["permutation", "category"], {})
+    share: Floats = np.full(len(names), np.nan)
+    if personal:
+        found = personal.shares(category, len(names))
+        job.output.write_array("shares", np.vstack([found.even, found.departures]), ["draw", "category"], {})
+        job.output.attributes["uncertainty_of_shares"] = found.uncertainty
+        if len(personal.difference.axes_beyond_noise):
+            share = found.found
     sizes = np.bincount(category[defined], minlength=len(names))
-    job.output.write_result("category_variability", arrow_table(category=names, targets=sizes, share=found[0]))
-
-
-def _write_axes(residuals: "Residuals", settings: TransportSettings, job: Job) -> int:
-    rng = np.random.default_rng([settings.seed, *b"bootstrap"])
-    found, covariance = (
-        residuals.personal_axes(settings.bootstraps, settings.reliability, rng, _LISTED_AXES),
-        residuals.covariance,
-    )
-    unit = covariance / covariance.trace().clamp(min=np.finfo(float).tiny)
-    job.output.write_array("residuals", unit.cpu().numpy(), ["row", "column"], {})
-    job.output.write_array("axes", found.axes, ["axis", "feature"], {})
-    reliable = np.logical_and.accumulate(found.reliability >= settings.reliability)
-    table = arrow_table(reliable=reliable, reliability=found.reliability, variance_in_owner=found.variance)
-    job.output.write_table("axes", table)
-    vocabulary = Vocabulary.load(job.inputs["vocabulary"])
-    rows: list[dict[str, Any]] = [
-        {"axis": number, "end": end, "rank": rank, "word": word, "projection": projection}
-        for number, axis in enumerate(found.axes, 1)
-        for end, words in vocabulary.ends(axis).items()
-        for rank, (word, projection) in enumerate(words, 1)
-    ]
-    if rows:
-        job.output.write_result("axis_words", table_of_rows(rows))
-        axis, feature = np.indices(found.axes.shape).reshape(2, -1)
-        job.output.write_result(
-            "axis_loadings", arrow_table(axis=axis + 1, feature=feature, loading=found.axes.ravel())
-        )
-    return int(reliable.sum())
+    table = arrow_table(category=names, targets=sizes, share=share, paper_share=permuted[0])
+    job.output.write_result("category_variability", table)

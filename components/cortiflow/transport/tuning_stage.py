@@ -11,7 +11,9 @@ from cortiflow.errors import InputError
 from cortiflow.task import TARGET_CHUNK, Job
 
 if TYPE_CHECKING:
-    from cortiflow.ridge.refits import Refits
+    from cortiflow.ridge.components import Components
+    from cortiflow.ridge.folds import Fold
+    from cortiflow.ridge.refits import Refits, Refitting
 
 FEWEST_FOLDS = 3
 """For a jackknife."""
@@ -56,8 +58,7 @@ def tuning(settings: TuningSettings, job: Job) -> None:
         ordered = by_penalty[refitted[part][by_penalty]]
         for chosen in (ordered[tile] for tile in tiles(len(ordered), refit_width)):
             y, alphas = np.take(block, chosen, 1), penalties[:, part][:, chosen]
-            whole, *without_folds = refits[0].weights(y, alphas)
-            versions = [whole, *(half.weights(y, alphas)[0] for half in refits[1:]), *without_folds]
+            versions = refitted_weights(refits, y, alphas)
             if settings.exponent is not None:
                 versions = [adjust_weights(values, accuracy[part][chosen], settings.exponent) for values in versions]
                 found = [Moments.of(values, device) for values in versions]
@@ -70,8 +71,20 @@ def tuning(settings: TuningSettings, job: Job) -> None:
         job.output.write_array("moments", packed, ["fit", "row", "column"], {"fit": 1})
 
 
-def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
+def refitted_weights(refits: list["Refits"], responses: Any, penalties: Any) -> list[Floats]:
+    """(targets, features) from all rows, from any halves, and then without each fold."""
+    whole, *without_folds = refits[0].weights(responses, penalties)
+    return [whole, *(half.weights(responses, penalties)[0] for half in refits[1:]), *without_folds]
+
+
+def with_halves(refitting: "Refitting", bands: list["Components"], folds: list["Fold"], device: Any) -> list["Refits"]:
     """On all rows, with any jackknife; then on the odd folds and on the even ones."""
+    halves = [np.sort(np.concatenate([fold.held.cpu() for fold in folds[side::2]])) for side in range(2)]
+    on_halves = [refitting.on_rows(rows, device) for rows in halves]  # First, while there is most room.
+    return [refitting.on_components(bands, folds if len(folds) >= FEWEST_FOLDS else []), *on_halves]
+
+
+def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
     from cortiflow.ridge.packing import load_solver
     from cortiflow.ridge.refits import Refitting
 
@@ -82,6 +95,4 @@ def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
     refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays, job.memory)
     if settings.exponent is None:
         return [refitting.on_components(bands, [])]
-    halves = [np.sort(np.concatenate([fold.held.cpu() for fold in folds[side::2]])) for side in range(2)]
-    on_halves = [refitting.on_rows(rows, device) for rows in halves]  # First, while there is most room.
-    return [refitting.on_components(bands, folds if len(folds) >= FEWEST_FOLDS else []), *on_halves]
+    return with_halves(refitting, bands, folds, device)

@@ -5,13 +5,16 @@ from typing import Any
 
 from cortiflow.atlas.label_stage import LabelSettings
 from cortiflow.atlas.vocabulary_stage import MOST_WORDS, VocabularySettings
+from cortiflow.transport.basis import MOST_COMPONENTS
 from cortiflow.transport.cohort_stage import CohortSettings
 from cortiflow.transport.networks_stage import NetworksSettings
+from cortiflow.transport.signal import N_DRAWS
 from cortiflow.transport.stage import TransportSettings
 from cortiflow_pipelines.plan import estimate, series
 from cortiflow_pipelines.planning.analysis_survey import TransportSurvey
 from cortiflow_pipelines.planning.analysis_tasks import Member, common_space
 from cortiflow_pipelines.planning.model_tasks import ModelTasks
+from cortiflow_pipelines.planning.signal_tasks import SignalTasks
 from cortiflow_pipelines.planning.tuning_task import add_tuning
 
 
@@ -23,17 +26,25 @@ class TransportTasks:
         self.study, self.feature = models.survey.study, str(wanted.settings.feature)
         self.needs, self.seed = models.survey.first_needs(self.feature), self.study.heading.seed
         self.width = self.needs.width
+        self.components = min(self.width, MOST_COMPONENTS)
+        self.draws_bytes = 4 * N_DRAWS * self.components**2
         self.standardise = models.survey.standardises(self.study.models[self.settings.model], self.feature)
 
     def add(self, members: list[Member], have_common_space: bool) -> None:
         tunings = [
             add_tuning(self.models, m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
         ]
+        signals = SignalTasks(self.models, self.settings.model, self.feature, members)
+        basis = signals.basis(self.wanted.files.get("group"))
+        own = [{"tuning": key} for key in tunings]
         shared = {"vocabulary": self.vocabulary(members)}
-        shared["networks"] = self.networks([] if self.settings.group else tunings, shared)
-        transports = [
-            self.transport(member, {"tuning": key, **shared}) for member, key in zip(members, tunings, strict=True)
-        ]
+        of_group = dict(shared) if self.settings.group else shared | series("tuning", tunings)
+        if basis:
+            keys = [signals.signal(member, basis, self._seed_of(member.found.name)) for member in members]
+            own = [inputs | {"signal": key} for inputs, key in zip(own, keys, strict=True)]
+            of_group |= {"basis": basis} | ({} if self.settings.group else series("signal", keys))
+        shared["networks"] = self.networks([] if self.settings.group else members, of_group)
+        transports = [self.transport(number, member, own[number] | shared) for number, member in enumerate(members)]
         inputs = shared | series("transport", transports) | (common_space(members) if have_common_space else {})
         if self.wanted.participants is not None:
             inputs["participants"] = self.graph.table(self.wanted.participants)
@@ -56,24 +67,31 @@ class TransportTasks:
         cost = estimate(6 * size, size / 2, size, 5e12 * bool(self.settings.umap))
         return self.graph.result("vocabulary", settings, {}, cost, inputs)
 
-    def networks(self, tunings: list[str], inputs: dict[str, str]) -> str:
+    def networks(self, members: list[Member], inputs: dict[str, str]) -> str:
         weights: dict[str, Any] = self.needs.extractor.model_dump(mode="json", exclude={"precision", "variable"})
         weights |= {"exponent": self.settings.exponent, "standardise": self.standardise}
         settings = NetworksSettings(n_categories=self.settings.categories, seed=self.seed, weights=weights)
-        cost = estimate(3e5 * self.width, 32 * self.width**2, len(tunings) * 2e5 * self.width, 3e8 * self.width)
-        return self.graph.add("networks", settings, {}, cost, inputs | series("tuning", tunings), self.wanted.files)
+        cost = estimate(
+            3e5 * self.width + 5 * self.draws_bytes,
+            32 * self.width**2 + self.draws_bytes,
+            len(members) * (2e5 * self.width + 2 * self.draws_bytes),
+            3e8 * self.width + 3 * len(members) * self.components * self.draws_bytes,
+        )
+        return self.graph.add("networks", settings, {}, cost, inputs, self.wanted.files)
 
-    def transport(self, member: Member, inputs: dict[str, str]) -> str:
+    def transport(self, number: int, member: Member, inputs: dict[str, str]) -> str:
         count, fit = member.found.n_targets, member.fits[self.settings.model]
         settings = TransportSettings(
-            is_member=not self.settings.group,
+            member=None if self.settings.group else number,
             bootstraps=self.settings.bootstraps,
             reliability=self.settings.reliability,
             permutations=self.study.statistics.permutations,
             seed=self._seed_of(member.found.name),
         )
         work = 1000 * self.width**3 + count * (4000 * settings.bootstraps + 500 * settings.permutations)
-        cost = estimate(200 * self.width**2 + count * (8 * self.width + 3000), 8 * self.width**2 + 80 * count, 0, work)
+        work += 40 * self.components * self.draws_bytes
+        memory = 200 * self.width**2 + count * (8 * self.width + 3000) + 9 * self.draws_bytes
+        cost = estimate(memory, 8 * self.width**2 + 80 * count, self.draws_bytes, work)
         return self.graph.result(
             "transport", settings, {"subject": member.found.name}, cost, inputs | {"stats": fit.stats}
         )

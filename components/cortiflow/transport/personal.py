@@ -1,0 +1,70 @@
+"""One subject's weights, read through the difference between their signal and the others'."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.compute.tiles import Matrix
+from cortiflow.transport.basis import Basis
+from cortiflow.transport.difference import Difference, covariance_map
+from cortiflow.transport.moments import Moments, weight_blocks
+from cortiflow.transport.residuals import PersonalAxes, Residuals
+from cortiflow.transport.shares import Shares
+
+LISTED_AXES = 2
+"""So many are described even if they are not reliable."""
+
+
+@dataclass(frozen=True)
+class AxesAgainstNoise(PersonalAxes):
+    p: Floats
+    relative_variance: Floats
+    reliable: Floats
+    """Whether it and all before it are beyond noise, and stable when the targets are resampled."""
+
+
+@dataclass(frozen=True)
+class Personal:
+    weights: Matrix
+    """(targets, features), adjusted."""
+    moments: Moments
+    basis: Basis
+    difference: Difference
+
+    def variability(self) -> Floats:
+        """Each target's ‖w − wT‖² / ‖w‖² on the axes that are beyond noise, less that of all; NaN without such axes."""
+        if not len(axes := self.difference.axes_beyond_noise):
+            return np.full(self.weights.shape[0], np.nan)
+        residuals = self._residuals(self.basis.axes.T @ self.difference.change @ axes.T)
+        overall = float(residuals.covariance.trace() / self.moments.covariance.trace())
+        return 1 - residuals.voxel_dev() - overall
+
+    def shares(self, category: Floats, count: int) -> Shares:
+        """For each target's `category`, from 0 to `count` − 1. Targets without weights are in none."""
+        axes, scores, squares, categories = self.moments.mean.new_tensor(self.basis.axes), [], [], []
+        for rows, block, valid in weight_blocks(self.weights, axes.device):
+            used = valid & block.any(1)
+            centred = block[used] - self.moments.mean
+            scores.append((centred @ axes.T).float().cpu().numpy())
+            squares.append(centred.square().sum(1).cpu().numpy())
+            categories.append(category[rows][used.cpu().numpy()])
+        return Shares.of(self.difference, np.vstack(scores), np.hstack(squares), np.hstack(categories), count)
+
+    def axes(self, n_bootstraps: int, threshold: float, rng: np.random.Generator) -> AxesAgainstNoise:
+        """The reliable ones, or else the first few.
+
+        For the bootstrap, the weights are carried to the signal's covariance, which gives their residuals its axes.
+        """
+        on_basis, n_beyond = self.basis.axes, len(self.difference.axes_beyond_noise)
+        covariance = on_basis @ self.moments.covariance.cpu().numpy() @ on_basis.T
+        to_signal = covariance_map(covariance, self.difference.source * covariance.trace())
+        residuals = self._residuals(on_basis.T @ to_signal @ self.difference.change @ on_basis)
+        found = residuals.personal_axes(n_bootstraps, threshold, rng, LISTED_AXES, n_beyond)
+        count = len(found.axes)
+        reliable = np.logical_and.accumulate(found.reliability >= threshold) & (np.arange(count) < n_beyond)
+        p, relative = self.difference.axes_p[:count], self.difference.axes_relative_variance[:count]
+        return AxesAgainstNoise(found.axes, found.variance, found.reliability, p, relative, reliable)
+
+    def _residuals(self, change: Floats) -> Residuals:
+        return Residuals(self.weights, self.moments, self.moments.mean.new_tensor(change))

@@ -1,0 +1,115 @@
+"""Each category's share of a subject's variability, without what noise gives it, and tests of those over subjects."""
+
+import warnings
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.transport.difference import Difference
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of one subject. A category without targets is NaN."""
+
+    even: Floats
+    """(categories,): the shares if all were alike."""
+    departures: Floats
+    """(1 + draws, categories): from `even`, as found and then from noise alone, where their mean is zero."""
+    uncertainty: float
+    """The error of what was found, over the spread of the draws: near 1 for mere noise, and less beyond it."""
+
+    @property
+    def found(self) -> Floats:
+        return np.asarray(self.even + self.departures[0])
+
+    @classmethod
+    def of(cls, difference: Difference, scores: Floats, squares: Floats, category: Any, count: int) -> "Shares":
+        """A category's variability is ‖W − WT‖² / ‖W‖² over its targets.
+
+        Parameters
+        ----------
+        difference : Difference
+            Of the subject.
+        scores : (targets, components) array
+            The centred weights on the basis.
+        squares : (targets,) array
+            Their squared lengths on all features.
+        category : (targets,) array
+            Each target's, from 0 to `count` − 1.
+        """
+        changes = np.concatenate([difference.first_order[None], difference.null], dtype=np.float32)
+        products = (changes @ changes).reshape(len(changes), -1)
+        variability = np.full((len(changes), count), np.nan)
+        for number in np.unique(category):
+            own = scores[category == number]
+            variability[:, number] = products @ np.float32(own.T @ own / squares[category == number].sum()).ravel()
+        present = np.isfinite(variability[0])
+        even = np.where(present, 1 / present.sum(), np.nan)
+        totals = np.nansum(variability, axis=1).clip(np.finfo(np.float32).tiny)
+        departures = variability / totals[:, None] - even
+        # Noise favours some categories, as far as the variability is noise.
+        noise_share = np.minimum(1, totals[1:].mean() / totals)
+        departures -= np.outer(noise_share / noise_share[1:].mean(), departures[1:].mean(0))
+        # The variance of a squared sum has a term of noise with itself, and two of noise with the rest.
+        return cls(even, departures, float(np.sqrt(noise_share[0] * (2 - noise_share[0]))))
+
+
+def with_contrasts(shares: Floats, sides: list[list[list[int]]]) -> Floats:
+    """(rows, categories) shares, and after them the difference between the means of each pair of lists."""
+    known = np.ma.masked_invalid(shares)
+    contrasts = [known[:, first].mean(1) - known[:, second].mean(1) for first, second in sides]
+    return np.asarray(np.ma.column_stack([known, *contrasts]).filled(np.nan))
+
+
+@dataclass(frozen=True)
+class SharesTest:
+    """A value for each category or contrast."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    """With `low`, the 95% interval that goes with `p_across_subjects`."""
+    expected: Floats
+    p: Floats
+    """Two-sided: whether these subjects' mean departs from `expected` by more than their noise allows."""
+    p_across_subjects: Floats
+    """Whether people like them would: a t-test, with its null from the draws, since subjects share their group."""
+
+
+class SharesOverSubjects:
+    """Takes one subject's `Shares` at a time. Draws with the same number must be of one draw of everyone's noise."""
+
+    def __init__(self, n_columns: int) -> None:
+        self._count = np.zeros(n_columns, int)
+        self._even = np.zeros(n_columns)
+        self._sums: Any = 0.0
+        self._squares: Any = 0.0
+        self._errors: Any = 0.0
+
+    def add(self, shares: Shares) -> None:
+        departures = np.nan_to_num(shares.departures)
+        self._count = self._count + np.isfinite(shares.even)
+        self._even = self._even + np.nan_to_num(shares.even)
+        self._sums = self._sums + departures
+        self._squares = self._squares + departures**2
+        self._errors = self._errors + shares.uncertainty * departures[1:]
+
+    def test(self) -> SharesTest:
+        if not self._count.any():
+            return SharesTest(*np.full((len(fields(SharesTest)), len(self._count)), np.nan))
+        with warnings.catch_warnings(action="ignore"):  # about categories that too few subjects have
+            expected, means = self._even / self._count, self._sums / self._count
+            variances = (self._squares - self._sums * means).clip(0) / (self._count - 1)
+            errors = np.where(self._count > 1, np.sqrt(variances / self._count), np.nan)
+            t = np.abs(means / errors)
+            margin = np.quantile(t[1:], 0.95, axis=0, method="weibull") * errors[0]
+            p = _chance(np.abs(means[0]), np.abs(self._errors / self._count))
+        mean = expected + means[0]
+        return SharesTest(mean, mean - margin, mean + margin, expected, p, _chance(t[0], t[1:]))
+
+
+def _chance(found: Floats, draws: Floats) -> Floats:
+    return np.where(np.isnan(found), np.nan, (1 + (draws >= found).sum(0)) / (1 + len(draws)))

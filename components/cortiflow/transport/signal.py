@@ -1,0 +1,61 @@
+"""The covariance of a subject's or a group's tuning without its noise, and draws of that estimate's error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.store.artifact import Artifact
+
+N_DRAWS = 999
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Sums over targets, in units of each target's noise. A group's is the sum of its members'."""
+
+    covariance: Floats
+    """(components, components) of a `Basis`. Being unbiased, it may have negative eigenvalues."""
+    errors: Floats
+    """(draws, components, components), in float32. Subjects' draws of one number belong together."""
+    strength: float
+    """The variance of the tuning over that of the noise in the weights."""
+
+    @classmethod
+    def load(cls, artifact: Artifact, n_draws: int = N_DRAWS) -> "Signal":
+        """From the stage `signal`."""
+        covariance, errors = artifact.array("covariance")[:], artifact.array("errors")[:n_draws]
+        return cls(np.asarray(covariance), np.asarray(errors), artifact.attributes["strength"])
+
+    def __add__(self, other: "Signal") -> "Signal":
+        return Signal(self.covariance + other.covariance, self.errors + other.errors, self.strength + other.strength)
+
+    def weighted(self, weight: float) -> "Signal":
+        """For a sum in which it counts so much. Strengths are summed in full."""
+        return Signal(weight * self.covariance, np.float32(weight) * self.errors, self.strength)
+
+    def scaled(self, gains: Floats) -> "Signal":
+        """As if the weights on the components were multiplied by `gains`. Further components are dropped."""
+        products, count = np.outer(gains, gains), len(gains)
+        errors = self.errors[:, :count, :count] * products.astype(np.float32)
+        return Signal(self.covariance[:count, :count] * products, errors, self.strength)
+
+    @property
+    def at_unit_trace(self) -> Floats:
+        return np.asarray(self.covariance / self.covariance.trace())
+
+    def errors_at_unit_trace(self, truth: Floats) -> Floats:
+        """If the covariance at unit trace is really `truth`."""
+        traces = self.errors.trace(axis1=1, axis2=2)[:, None, None]
+        return np.asarray((self.errors - traces * truth.astype(np.float32)) / np.float32(self.covariance.trace()))
+
+
+def root(covariance: Floats) -> Floats:
+    """The symmetric square root, with negative eigenvalues taken as zero."""
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
+
+
+def largest_errors(errors: Floats) -> Floats:
+    """For each of (draws, components, components), the most variance that it adds or takes along any axis."""
+    return np.asarray(np.abs(np.linalg.eigvalsh(errors)).max(1))

@@ -1,0 +1,184 @@
+"""Estimating a subject's `Signal` from their responses.
+
+Ridge weights will not do for a test: they hold noise, and a weak subject's are shrunk more. Here each part of the
+samples is projected on least-squares weights from the other parts. The regression of those projections on the features
+has no product of noise with itself, so it is unbiased whatever the noise and the amount of data (as in Kline, Saggio
+and Sølvsten, 2020). Its residuals hold the noise as it is, smooth in space and in time, and give draws of the error by
+a wild bootstrap over frequencies. All subjects get the same random phases, so whatever the model misses alike in people
+who had the same stimuli cancels between their draws, as it does between their estimates.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.atlas.axes import Floats
+from cortiflow.compute.device import to_tensor
+from cortiflow.compute.linalg import eigh, matmul
+from cortiflow.compute.tiles import tiles
+from cortiflow.transport.signal import N_DRAWS, Signal, root
+
+_NEGLIGIBLE = 1e-8  # of the largest eigenvalue of the regressors' correlations
+_LEAST_NOISE = 0.05  # of a target's variance, so that no target without noise outweighs all others
+_MOST_LEVERAGE = 0.9
+_TINY = 1e-100
+_PEAK_SECONDS, _LEAST_OF_PEAK = 5, 0.2
+_FREQUENCIES_AT_ONCE = 256
+
+
+def delay_profile(delays: list[int], tr: float | None) -> Floats:
+    """How much each delay counts: like a haemodynamic response, which has less noise than their plain mean."""
+    lags = np.maximum(delays, 0) * (tr or 0) / _PEAK_SECONDS
+    profile = np.maximum((lags * np.exp(1 - lags)) ** 4, _LEAST_OF_PEAK)
+    return np.asarray(profile / profile.sum())
+
+
+@dataclass(frozen=True)
+class Projections:
+    """What a `Signal` needs of some targets. Those of all targets are the sum."""
+
+    count: int
+    total: Tensor
+    """(samples,): the sum of the responses."""
+    projected: Tensor
+    """(samples, 2 × components): the responses on the other parts' weights, then on weights of mere noise."""
+    squares: float
+    """Of the weights from all samples."""
+    fourth: Tensor
+    """(components, components): those weights' cross-products, each target's times its own squares."""
+
+    def __add__(self, other: "Projections") -> "Projections":
+        return Projections(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+
+
+class SignalFit:
+    """Least-squares fits of one design, to all samples and without each part of them.
+
+    Parameters
+    ----------
+    scores : (samples, delays, components) array
+        The features on a `Basis`, in the order in which they were recorded.
+    others : (samples, regressors) array
+        Other feature spaces, whose effects are to be kept out.
+    gains : (delays, components) array
+        What the weights are multiplied by, before they are summed over delays.
+    parts : (samples,) array
+        Labels of two or more sets of samples whose noise is independent, such as runs.
+    """
+
+    def __init__(self, scores: Any, others: Any, gains: Floats, parts: Any, device: torch.device) -> None:
+        n_samples, n_delays, n_components = scores.shape
+        columns = [to_tensor(values, device, torch.float64) for values in (scores.reshape(n_samples, -1), others)]
+        design = torch.cat(columns, dim=1)
+        reading = design.new_zeros(n_components, design.shape[1])
+        reading[:, : n_delays * n_components] = design.new_tensor(np.hstack([np.diag(row) for row in gains]))
+        self._span, self._filters = _least_squares(design, reading)
+        self._span_single, self._filters_single = self._span.float(), self._filters.float()
+        self._leverage = _power(_spectrum(self._span_single)).clamp(max=_MOST_LEVERAGE)
+        self._parts: list[tuple[Tensor, Tensor]] = []
+        for part in np.unique(parts):
+            held = torch.as_tensor(parts == part, device=device)
+            span, filters = _least_squares(design[~held], reading)
+            padded = design.new_zeros(2 * n_components, n_samples, dtype=torch.float32)
+            padded[:, ~held] = torch.cat([filters, _blind(filters, span)]).float()
+            self._parts.append((held, padded))
+
+    def project(self, responses: Any) -> Projections:
+        """From (samples, targets) responses. Targets that are constant or not finite are left out."""
+        y = to_tensor(responses, self._span.device, torch.float32)
+        spread = y.amax(0) - y.amin(0)
+        y = y[:, (spread > 0) & spread.isfinite()]
+        y -= y.mean(0)
+        squares = y.square().sum(0)
+        noise = squares - matmul(self._span_single.T, y).square_().sum(0)
+        y /= (noise.maximum(_LEAST_NOISE * squares) / len(y)).sqrt()
+        projected = y.new_zeros(len(y), 2 * len(self._filters), dtype=torch.float64)
+        for held, filters in self._parts:
+            projected[held] = matmul(y[held], matmul(filters, y).T).double()
+        weights = matmul(self._filters_single, y)
+        lengths = weights.square().sum(0)
+        fourth = matmul(weights * lengths, weights.T).double()
+        return Projections(y.shape[1], y.sum(1).double(), projected, float(lengths.sum()), fourth)
+
+    def signal(self, found: Projections, seed: int) -> Signal:
+        """Of the targets whose projections were summed, about their mean. `seed` is the subject's own."""
+        mean, projected = found.total / max(1, found.count), found.projected.clone()
+        for held, filters in self._parts:
+            projected[held] -= torch.outer(found.total[held], filters.double() @ mean)
+        on_weights, on_noise = projected.tensor_split(2, dim=1)
+        product = self._filters @ on_weights
+        covariance = (product + product.T) / 2
+        squares = found.squares - found.count * float((self._filters @ mean).square().sum())
+        variance = float(covariance.trace())
+        strength = variance / max(squares - variance, _NEGLIGIBLE * squares, _TINY)
+
+        filters = _spectrum(self._filters.T)
+        noise = _counting_noise_once(self._noise(on_weights), self._noise(on_noise), filters, covariance)
+        halves = _with_random_phases(filters, noise) + _errors_of_units(found, covariance, seed)
+        return Signal(covariance.cpu().numpy(), halves + halves.swapaxes(1, 2), strength)
+
+    def _noise(self, projected: Tensor) -> Tensor:
+        """The spectrum of the residuals, with what the fit took from each frequency given back."""
+        residuals = projected - projected.mean(0) - self._span @ (self._span.T @ projected)
+        return _spectrum(residuals) / (1 - self._leverage).sqrt()
+
+
+def _least_squares(design: Tensor, reading: Tensor) -> tuple[Tensor, Tensor]:
+    """Orthonormal columns that span the centred design, and the filters that take responses to `reading` × weights."""
+    centred = design - design.mean(0)
+    lengths = centred.norm(dim=0)
+    scales = torch.where(lengths > _NEGLIGIBLE * design.norm(dim=0), 1 / lengths, 0)
+    centred *= scales
+    values, vectors = eigh(centred.T @ centred)
+    kept = values > _NEGLIGIBLE * values[-1]
+    whitening = vectors[:, kept] * values[kept].rsqrt()
+    span = centred @ whitening
+    return span, (reading * scales) @ whitening @ span.T
+
+
+def _blind(filters: Tensor, span: Tensor) -> Tensor:
+    """Filters that pass as much noise as these and no signal: reversed in time, and rid of the design."""
+    backwards = filters.flip(1)
+    blind = backwards - backwards @ span @ span.T
+    return blind * filters.norm(dim=1, keepdim=True) / blind.norm(dim=1, keepdim=True).clamp(min=_TINY)
+
+
+def _spectrum(series: Tensor) -> Tensor:
+    """(frequencies, columns) of (samples, columns), without the mean."""
+    spectrum: Tensor = torch.fft.rfft(series, dim=0, norm="ortho")
+    return spectrum[1:]
+
+
+def _power(spectrum: Tensor) -> Tensor:
+    return spectrum.abs().square().sum(1, keepdim=True)
+
+
+def _counting_noise_once(noise: Tensor, of_noise_alone: Tensor, filters: Tensor, covariance: Tensor) -> Tensor:
+    """The products of two parts' noise are in the projections of both, so half of their variance is taken out."""
+    axes = torch.linalg.eigh(covariance).eigenvectors.to(noise.dtype)
+    whole, alone = (_power(filters).T @ (spectrum @ axes).abs().square() for spectrum in (noise, of_noise_alone))
+    noise_share = (alone / whole.clamp(min=_TINY)).clamp(max=1)
+    return torch.mm(noise @ axes * (1 - noise_share / 2).sqrt(), axes.T)
+
+
+def _with_random_phases(filters: Tensor, noise: Tensor) -> Floats:
+    """(draws, components, components): filters × noise, as a sum over frequencies that are each turned at random."""
+    rng, count = np.random.default_rng([*b"phases"]), filters.shape[1]
+    total = filters.new_zeros(N_DRAWS, count * count, dtype=torch.float32)
+    for some in tiles(len(filters), _FREQUENCIES_AT_ONCE):
+        left, right = (spectrum[some].to(torch.complex64) for spectrum in (filters, noise))
+        products = (left.conj()[:, :, None] * right[:, None, :]).flatten(1)
+        phases = to_tensor(2 * np.pi * rng.random((len(products), N_DRAWS), np.float32), total.device).T
+        total += matmul(torch.cat([phases.cos(), phases.sin()], dim=1), torch.cat([products.real, products.imag]))
+    return np.asarray(2 * total.view(N_DRAWS, count, count).cpu().numpy())
+
+
+def _errors_of_units(found: Projections, covariance: Tensor, seed: int) -> Floats:
+    """Each target's unit, its noise, is itself estimated, which matters where the signal is strong."""
+    typical = found.fourth / max(found.squares, _TINY) / len(found.total)
+    left, right = (root(matrix.cpu().numpy()).astype(np.float32) for matrix in (typical, covariance))
+    rng = np.random.default_rng([seed, *b"units"])
+    return np.asarray(left @ rng.standard_normal((N_DRAWS, *left.shape), np.float32) @ right)
