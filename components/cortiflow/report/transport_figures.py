@@ -28,10 +28,10 @@ def transport_figures(scene: Scene) -> Iterator[Drawn]:
     if len(axes := scene.frame("personal_axes").dropna(subset="reliability")):
         yield _axes(axes)
         words = scene.frame("axis_words").merge(axes[axes.reliable][["subject", "axis"]])
-        if len(words := words[words.subject.isin(scene.subjects) & (words.axis <= _AXES)]):
-            yield _words(words, axes, scene.frame("axis_labels"))
-            if (vocabulary := scene.frame("vocabulary")) is not None:
-                yield _umap(vocabulary, words[words.axis == 1])
+        words = words[words.subject.isin(scene.subjects) & (words.axis <= _AXES)]
+        yield _words(words, axes[axes.subject.isin(scene.subjects)], scene.frame("axis_labels"))
+        if len(words) and (vocabulary := scene.frame("vocabulary")) is not None:
+            yield _umap(vocabulary, words[words.axis == 1])
     if len(devs) > 2:
         yield _against_accuracy(devs)
 
@@ -133,21 +133,23 @@ def _axes(axes: Any) -> Drawn:
 
 
 def _words(words: Any, axes: Any, labels: Any) -> Drawn:
-    groups = list(words.groupby(["subject", "axis"], sort=False))
-    lacked = _with(axes, "relative_variance").set_index(["subject", "axis"]).relative_variance < 1
+    shown = _with(axes, "relative_variance").query(f"axis == 1 or (reliable and axis <= {_AXES})")
     named = {} if labels is None else labels.dropna().set_index(["subject", "axis", "end"]).label.to_dict()
-    figure, panels = grid(len(groups), 2, 1.15)
-    for ax, ((subject, axis), own) in zip(panels, groups, strict=True):
+    figure, panels = grid(len(shown), 2, 1.15)
+    for ax, row in zip(panels, shown.itertuples(), strict=True):
+        subject, axis = row.subject, row.axis
+        ax.set_axis_off()
+        if not row.reliable:
+            ax.set_title(f"{short(subject)} has no reliable axis")
+            continue
+        own = words[(words.subject == subject) & (words.axis == axis)]
         for end, x, side, colour in (("negative", 0, "left", "C0"), ("positive", 1, "right", "C3")):
             text = wrapped(", ".join(own[own.end == end].word[:_WORDS]), 34)
             ax.text(x, 0.62, text, ha=side, va="top", color=colour, in_layout=False)
             if label := named.get((subject, axis, end)):
                 ax.text(x, 0.88, f"“{short(label)}”", ha=side, weight="bold", color=colour, in_layout=False)
         ax.annotate("", (0.02, 0.75), (0.98, 0.75), arrowprops={"arrowstyle": "<->", "color": "0.5"})
-        ax.set_title(
-            f"{short(subject)}, axis {axis}" + (" (weaker than in the others)" if lacked[subject, axis] else "")
-        )
-        ax.set_axis_off()
+        ax.set_title(f"{short(subject)}, axis {axis}" + " (weaker than in the others)" * (row.relative_variance < 1))
     caption = (
         "The words at the ends of each subject's first reliable axes."
         + " Labels in quotes are model-labelled." * bool(named)
