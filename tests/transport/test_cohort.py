@@ -103,7 +103,7 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
     assert finished.summary()[0]["form"] == "kernel" or not wide
     band = list(study["features"]).index("semantic")
 
-    def adjusted(number, rows):
+    def adjusted(number, rows, accuracies=None):
         result = finished.record["results"][number]
         bands = [artifact(stories, key).array("train")[:].astype(float)[rows] for key in result["designs"]]
         x, y = np.hstack(bands), artifact(stories, result["responses"]).array("train")[:][rows]
@@ -114,7 +114,26 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
         for target in np.flatnonzero(accuracy[band] > 0):
             solved = np.linalg.solve(gram + np.diag(np.repeat(alphas[:, target], widths)), x.T @ y[:, target])
             weights[target] = solved[start : start + widths[band]].reshape(weights.shape[1:])
-        return adjust_weights(weights, accuracy[band])
+        return adjust_weights(weights, accuracy[band] if accuracies is None else accuracies * (accuracy[band] > 0))
+
+    def explained(held):
+        """The band's part of what a fit to the other rows explains of those, and their squares."""
+        result = finished.record["results"][0]
+        bands = [artifact(stories, key).array("train")[:].astype(float) for key in result["designs"]]
+        x, y = np.hstack(bands), np.nan_to_num(artifact(stories, result["responses"]).array("train")[:])
+        scores = frame(finished, "band_scores").query(f"subject == '{result['subject']}'")
+        alphas, widths = scores.alpha.fillna(1).to_numpy().reshape(2, -1), [b.shape[1] for b in bands]
+        x, y = x - x.mean(0), y - y.mean(0)
+        train, own = x[~held] - x[~held].mean(0), np.repeat([0, 1], widths) == band
+        weights, gram = np.zeros((x.shape[1], y.shape[1])), train.T @ train
+        for pair in np.unique(alphas, axis=1).T:
+            targets = (pair == alphas.T).all(1)
+            weights[:, targets] = np.linalg.solve(
+                gram + np.diag(np.repeat(pair, widths)), train.T @ y[~held][:, targets]
+            )
+        offset = y[~held].mean(0) - x[~held].mean(0) @ weights
+        part = x[held][:, own] @ weights[own] + offset / 2
+        return (part * (2 * y[held] - x[held] @ weights - offset)).sum(0), np.square(y[held]).sum(0) + 1e-30
 
     manifest = finished._store.manifest(finished.record["results"][0]["factorize"])
     folds = artifact(stories, manifest["inputs"]["folds"]["key"]).table("table")["fold"].to_numpy()
@@ -124,7 +143,11 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
     assert found.dev_unit_trace[0] == pytest.approx(dev(own, other, unit_trace=True), abs=1e-4)
     halves = [adjusted(0, folds % 2 == side) for side in range(2)]
     assert found.dev_split_half[0] == pytest.approx((dev(*halves) + dev(*halves[::-1])) / 2, abs=1e-4)
-    estimates = np.array([dev(adjusted(0, folds != fold), other) for fold in np.unique(folds)])
+    sums = np.array([explained(folds == fold) for fold in np.unique(folds)])
+    rest = sums.sum(0) - sums
+    has_data = np.where(np.isnan(own[:, 0]), np.nan, 1)
+    accuracies = rest[:, 0] / rest[:, 1] * has_data
+    estimates = np.array([dev(adjusted(0, folds != fold, accuracies[fold]), other) for fold in np.unique(folds)])
     n = len(estimates)
     margin = scipy.stats.t.ppf(0.975, n - 1) * np.sqrt((n - 1) / n * np.square(estimates - estimates.mean()).sum())
     assert found.dev_high[0] - found.dev[0] == pytest.approx(margin, rel=0.01)

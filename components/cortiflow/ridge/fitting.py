@@ -126,7 +126,7 @@ class _Standardised:
 def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
     """Choose penalties for (samples, targets) responses and refit on all samples."""
     data = _Standardised(responses, solver.bands[0])
-    y, centred = data.y, solver.bands[0].centred
+    y = data.y
     explained = solver.candidates.new_zeros(len(solver.bands), y.shape[1])
     if not y.shape[1]:
         nothing = data.spread(explained)
@@ -134,20 +134,11 @@ def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
 
     tile = solver.prepare(y)
     loss, choice = solver.search(tile, memory)
-    centre = torch.zeros_like(y[0]) if centred else y.mean(0)
-    total = torch.zeros_like(loss)
-    for fold in solver.folds:
-        total += (y[fold.rows][: fold.n_test] - centre).square_().sum(0)
+    total = _squares_by_fold(solver, y).sum(0)
     if len(solver.bands) == 1:
         explained += total - loss
     else:
-        for fold, targets, parts in solver.predict_held(tile, choice):
-            held, test = y[fold.rows][:, targets], slice(fold.n_test)
-            # A fold's intercept follows from its training residuals, y and each part all summing to zero.
-            offset = (held - sum(parts)).sum(0) / (len(held) - len(y)) if centred else -centre[targets]
-            explained[:, targets] += explained_by_band(
-                held[test] - centre[targets], [part[test] for part in parts], offset
-            )
+        explained += _explained_by_fold(solver, tile, choice, y).sum(0)
     return TileFit(
         data.spread(solver.candidates[choice].T),
         data.spread(torch.where(total > 0, explained / total, torch.nan)),
@@ -156,15 +147,52 @@ def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
     )
 
 
+def _centre(solver: Solver[Any], y: Tensor) -> Tensor:
+    return torch.zeros_like(y[0]) if solver.bands[0].centred else y.mean(0)
+
+
+def _squares_by_fold(solver: Solver[Any], y: Tensor) -> Tensor:
+    """(folds, targets): the denominators of the cross-validated R²."""
+    centre = _centre(solver, y)
+    return torch.stack([(y[fold.rows][: fold.n_test] - centre).square_().sum(0) for fold in solver.folds])
+
+
+def _explained_by_fold(solver: Solver[Any], tile: Any, choice: Tensor, y: Tensor) -> Tensor:
+    """(folds, bands, targets): its numerators."""
+    explained = solver.candidates.new_zeros(len(solver.folds), len(solver.bands), y.shape[1])
+    centre, numbers = _centre(solver, y), {id(fold): number for number, fold in enumerate(solver.folds)}
+    for fold, targets, parts in solver.predict_held(tile, choice):
+        held, test = y[fold.rows][:, targets], slice(fold.n_test)
+        # A fold's intercept follows from its training residuals, y and each part all summing to zero.
+        offset = (held - sum(parts)).sum(0) / (len(held) - len(y)) if solver.bands[0].centred else -centre[targets]
+        explained[numbers[id(fold)]][:, targets] += explained_by_band(
+            held[test] - centre[targets], [part[test] for part in parts], offset
+        )
+    return explained
+
+
+def _choice(solver: Solver[Any], penalties: Any, data: _Standardised) -> Tensor:
+    chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
+    distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
+    if not (distance < 1e-3).all():
+        raise InputError("these responses or penalties are not those that the model was fitted with.")
+    return choice
+
+
+def cv_r2_without_folds(solver: Solver[Any], responses: Any, penalties: Any) -> Tensor:
+    """(folds, bands, targets): the cross-validated R² at (bands, targets) `penalties`, with one fold not scored."""
+    data = _Standardised(responses, solver.bands[0])
+    explained = _explained_by_fold(solver, solver.prepare(data.y), _choice(solver, penalties, data), data.y)
+    squares = _squares_by_fold(solver, data.y)[:, None]
+    return data.spread((explained.sum(0) - explained) / (squares.sum(0) - squares))
+
+
 def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Sequence[int | None]) -> Iterator[Refit]:
     """Weights at (bands, targets) `penalties` in the responses' units, for the targets that have data."""
     data = _Standardised(responses, solver.bands[0])
     if not data.y.shape[1]:
         return
-    chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
-    distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
-    if not (distance < 1e-3).all():
-        raise InputError("these responses or penalties are not those that the model was fitted with.")
+    choice = _choice(solver, penalties, data)
     (index,), scale = data.valid.nonzero(as_tuple=True), data.scale.to(data.y.dtype)
     for fold, targets, coefs in solver.refit(solver.prepare(data.y), choice, folds):
         yield Refit(fold, index[targets], [values * scale[targets] for values in coefs])

@@ -11,7 +11,7 @@ from torch import Tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix
 from cortiflow.ridge.components import Components, decompose
-from cortiflow.ridge.fitting import build_solver, refit_pieces
+from cortiflow.ridge.fitting import build_solver, cv_r2_without_folds, refit_pieces
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Form
 from cortiflow.ridge.grid import Grid
@@ -66,3 +66,9 @@ class Refits:
                 coefs[0].T if rotated else matmul(coefs[self.band].T, self.to_features.T)
             )
         return list(np.asarray(found.cpu()))
+
+    def accuracies(self, responses: Any, penalties: Any) -> list[Any]:
+        """(targets,) for each fold: the band's cross-validated split R² on the other folds."""
+        if not self.solver.folds:
+            return []
+        return list(np.asarray(cv_r2_without_folds(self.solver, responses[self.rows], penalties)[:, self.band].cpu()))

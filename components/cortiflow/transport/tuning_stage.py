@@ -33,7 +33,6 @@ def tuning(settings: TuningSettings, job: Job) -> None:
     Adjusted weights also get the array `moments`: of all data, of each half, then without each fold.
     """
     from cortiflow.compute.device import choose_device
-    from cortiflow.transport.functions import adjust_weights
     from cortiflow.transport.moments import Moments
 
     device, responses = choose_device(job.device), job.inputs["responses"].array("train")
@@ -58,9 +57,10 @@ def tuning(settings: TuningSettings, job: Job) -> None:
         ordered = by_penalty[refitted[part][by_penalty]]
         for chosen in (ordered[tile] for tile in tiles(len(ordered), refit_width)):
             y, alphas = np.take(block, chosen, 1), penalties[:, part][:, chosen]
-            versions = refitted_weights(refits, y, alphas)
-            if settings.exponent is not None:
-                versions = [adjust_weights(values, accuracy[part][chosen], settings.exponent) for values in versions]
+            if settings.exponent is None:
+                versions = refits[0].weights(y, alphas)
+            else:
+                versions = adjusted_refits(refits, y, alphas, accuracy[part][chosen], settings.exponent)
                 found = [Moments.of(values, device) for values in versions]
                 moments = [*map(Moments.__add__, moments, found)] if moments else found
             weights[chosen] = versions[0]
@@ -71,10 +71,20 @@ def tuning(settings: TuningSettings, job: Job) -> None:
         job.output.write_array("moments", packed, ["fit", "row", "column"], {"fit": 1})
 
 
-def refitted_weights(refits: list["Refits"], responses: Any, penalties: Any) -> list[Floats]:
-    """(targets, features) from all rows, from any halves, and then without each fold."""
+def adjusted_refits(
+    refits: list["Refits"], responses: Any, penalties: Any, accuracy: Any, exponent: float
+) -> list[Floats]:
+    """(targets, features) adjusted weights from all rows, from each half, and then without each fold.
+
+    Accuracy is taken again without each fold, since most of the error of a weak subject's dEV comes from it.
+    """
+    from cortiflow.transport.functions import adjust_weights
+
     whole, *without_folds = refits[0].weights(responses, penalties)
-    return [whole, *(half.weights(responses, penalties)[0] for half in refits[1:]), *without_folds]
+    halves = [half.weights(responses, penalties)[0] for half in refits[1:]]
+    adjusted = [adjust_weights(weights, accuracy, exponent) for weights in (whole, *halves)]
+    pairs = zip(without_folds, refits[0].accuracies(responses, penalties), strict=True)
+    return adjusted + [adjust_weights(weights, own, exponent) for weights, own in pairs]
 
 
 def with_halves(refitting: "Refitting", bands: list["Components"], folds: list["Fold"], device: Any) -> list["Refits"]:
