@@ -331,20 +331,27 @@ def test_parsing_a_list():
 
 @pytest.mark.long
 def test_two_real_subjects(real_data, tmp_path):
-    """The study of the README's kind, with a small chat model's labels."""
+    """The study of the README's kind. Three stories and 200 targets resolve no tuning."""
     stories = {"train": ["souls", "life", "legacy"], "test": "wheretheressmoke"}
     study = story_study(root=str(real_data / "moth"), **stories)
     study["features"]["semantic"]["source"] = "hf:google-bert/bert-base-uncased"
-    study["analyses"] = cohort_study(labels={"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "axes": 1, "rounds": 2})[
-        "analyses"
-    ]
+    study["analyses"] = cohort_study()["analyses"]
     finished = run(tmp_path, study)
     found, details = frame(finished, "transport"), frame(finished, "transport_details")
     assert np.isfinite(found.iloc[:, 1:-1]).all(axis=None)
     assert (details["rank"] == details.predictable_targets).all()
     assert sum("the weights have rank" in note for note in finished.record["notes"]) == 2
     assert (frame(finished, "axis_words").groupby(["subject", "axis", "end"]).size() == 50).all()
-    assert frame(finished, "axis_labels").label.notna().sum() >= 3
+    assert set(found.verdict) == {"noisy"}
+    assert not frame(finished, "axis_words").reliable.any()
+
+
+@pytest.mark.long
+@pytest.mark.usefixtures("real_data")
+def test_labels_from_a_small_chat_model(copy):
+    study = cohort_study(labels={"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "axes": 1, "rounds": 2})
+    study["dataset"]["subjects"] = ["01", "02"]
+    assert frame(run(copy, study), "axis_labels").label.notna().sum() >= 3
 
 
 def test_what_transport_cannot_do_is_said(stories):

@@ -35,34 +35,34 @@ def write_axes(
     count = max(len(found.axes), len(papers.axes))
     job.output.write_array("axes", found.axes, ["axis", "feature"], {})
     job.output.write_array("paper_axes", papers.axes, ["axis", "feature"], {})
-    reliable = padded(found.reliable, count) == 1
+    reliable = _padded(found.reliable, count) == 1
     table = arrow_table(
         reliable=reliable,
-        p=padded(found.p, count),
-        reliability=padded(found.reliability, count),
-        relative_variance=padded(found.relative_variance, count),
-        variance_in_owner=padded(found.variance, count),
-        paper_reliable=padded(kept_by_paper, count) == 1,
-        paper_reliability=padded(papers.reliability, count),
-        paper_variance_in_owner=padded(papers.variance, count),
+        p=_padded(found.p, count),
+        reliability=_padded(found.reliability, count),
+        relative_variance=_padded(found.relative_variance, count),
+        variance_in_owner=_padded(found.variance, count),
+        paper_reliable=_padded(kept_by_paper, count) == 1,
+        paper_reliability=_padded(papers.reliability, count),
+        paper_variance_in_owner=_padded(papers.variance, count),
     )
     job.output.write_table("axes", table)
     if count:
-        loadings = padded(found.axes, count)
+        loadings = _padded(found.axes, count)
         axis, feature = np.indices(loadings.shape).reshape(2, -1)
         table = arrow_table(
             axis=axis + 1,
             feature=feature,
             loading=loadings.ravel(),
             reliable=reliable[axis],
-            paper_loading=padded(papers.axes, count).ravel(),
+            paper_loading=_padded(papers.axes, count).ravel(),
         )
         job.output.write_result("axis_loadings", table)
     _write_words(found, job)
     return {"reliable_axes": int(reliable.sum()), "paper_reliable_axes": int(kept_by_paper.sum())}
 
 
-def padded(values: Floats, count: int) -> Floats:
+def _padded(values: Any, count: int) -> Floats:
     """With rows of NaN up to `count`."""
     return np.concatenate([values, np.full((count - len(values), *values.shape[1:]), np.nan)])
 

@@ -45,7 +45,7 @@ def cohort(settings: CohortSettings, job: Job) -> None:
 
 def _summed(name: str, size: int, job: Job) -> Floats:
     """A (size, size) array, over the subjects who have it."""
-    arrays = (subject.array(name)[:] for subject in job.series("transport") if _has(subject, name))
+    arrays = (np.asarray(subject.array(name)[:]) for subject in job.series("transport") if _has(subject, name))
     return np.asarray(sum(arrays, np.zeros((size, size))))
 
 

@@ -68,7 +68,10 @@ def voxel_dev(source: Any, target: Any, *, device: str = "auto") -> Floats:
 def personal_axes(
     source: Any, target: Any, *, n_bootstraps: int = 1000, reliability: float = 0.9, seed: int = 0, device: str = "auto"
 ) -> PersonalAxes:
-    """The leading principal axes of W − WT that are reliable when the source's targets are resampled."""
+    """The leading principal axes of W − WT that are reliable when the source's targets are resampled.
+
+    That is the paper's rule, which noise alone can meet. A study's `personal_axes` are also tested against noise.
+    """
     return _residuals(source, target, device).personal_axes(n_bootstraps, reliability, np.random.default_rng(seed))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cortiflow.atlas.axes import Floats
 from cortiflow.compute.tiles import Matrix
@@ -20,7 +21,7 @@ LISTED_AXES = 2
 class AxesAgainstNoise(PersonalAxes):
     p: Floats
     relative_variance: Floats
-    reliable: Floats
+    reliable: NDArray[np.bool_]
     """Whether it and all before it are beyond noise, and stable when the targets are resampled."""
 
 

@@ -19,7 +19,7 @@ class Shares:
     departures: Floats
     """(1 + draws, categories): from `even`, as found and then from noise alone, where their mean is zero."""
     uncertainty: float
-    """The error of what was found, over the spread of the draws: near 1 for mere noise, and less beyond it."""
+    """The error of what was found, over the spread of the draws: 1 within noise, and less beyond it."""
 
     @property
     def found(self) -> Floats:
@@ -54,7 +54,8 @@ class Shares:
         noise_share = np.minimum(1, totals[1:].mean() / totals)
         departures -= np.outer(noise_share / noise_share[1:].mean(), departures[1:].mean(0))
         # The variance of a squared sum has a term of noise with itself, and two of noise with the rest.
-        return cls(even, departures, float(np.sqrt(noise_share[0] * (2 - noise_share[0]))))
+        at_most_noise = min(1, np.quantile(totals[1:], 0.95) / totals[0])
+        return cls(even, departures, float(np.sqrt(at_most_noise * (2 - at_most_noise))))
 
 
 def with_contrasts(shares: Floats, sides: list[list[list[int]]]) -> Floats:

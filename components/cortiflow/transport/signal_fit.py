@@ -4,7 +4,7 @@ Ridge weights will not do for a test: they hold noise, and a weak subject's are 
 samples is projected on least-squares weights from the other parts. The regression of those projections on the features
 has no product of noise with itself, so it is unbiased whatever the noise and the amount of data (as in Kline, Saggio
 and Sølvsten, 2020). Its residuals hold the noise as it is, smooth in space and in time, and give draws of the error by
-a wild bootstrap over frequencies. All subjects get the same random phases, so whatever the model misses alike in people
+a wild bootstrap over frequencies. All subjects get the same multipliers, so whatever the model misses alike in people
 who had the same stimuli cancels between their draws, as it does between their estimates.
 """
 
@@ -117,7 +117,7 @@ class SignalFit:
 
         filters = _spectrum(self._filters.T)
         noise = _counting_noise_once(self._noise(on_weights), self._noise(on_noise), filters, covariance)
-        halves = _with_random_phases(filters, noise) + _errors_of_units(found, covariance, seed)
+        halves = _with_random_multipliers(filters, noise) + _errors_of_units(found, covariance, seed)
         return Signal(covariance.cpu().numpy(), halves + halves.swapaxes(1, 2), strength)
 
     def _noise(self, projected: Tensor) -> Tensor:
@@ -143,7 +143,7 @@ def _blind(filters: Tensor, span: Tensor) -> Tensor:
     """Filters that pass as much noise as these and no signal: reversed in time, and rid of the design."""
     backwards = filters.flip(1)
     blind = backwards - backwards @ span @ span.T
-    return blind * filters.norm(dim=1, keepdim=True) / blind.norm(dim=1, keepdim=True).clamp(min=_TINY)
+    return blind.mul_(filters.norm(dim=1, keepdim=True) / blind.norm(dim=1, keepdim=True).clamp(min=_TINY))
 
 
 def _spectrum(series: Tensor) -> Tensor:
@@ -164,16 +164,17 @@ def _counting_noise_once(noise: Tensor, of_noise_alone: Tensor, filters: Tensor,
     return torch.mm(noise @ axes * (1 - noise_share / 2).sqrt(), axes.T)
 
 
-def _with_random_phases(filters: Tensor, noise: Tensor) -> Floats:
-    """(draws, components, components): filters × noise, as a sum over frequencies that are each turned at random."""
-    rng, count = np.random.default_rng([*b"phases"]), filters.shape[1]
+def _with_random_multipliers(filters: Tensor, noise: Tensor) -> Floats:
+    """(draws, components, components): filters × noise, as a sum over frequencies with normal multipliers."""
+    rng, count = np.random.default_rng([*b"multipliers"]), filters.shape[1]
     total = filters.new_zeros(N_DRAWS, count * count, dtype=torch.float32)
     for some in tiles(len(filters), _FREQUENCIES_AT_ONCE):
         left, right = (spectrum[some].to(torch.complex64) for spectrum in (filters, noise))
         products = (left.conj()[:, :, None] * right[:, None, :]).flatten(1)
-        phases = to_tensor(2 * np.pi * rng.random((len(products), N_DRAWS), np.float32), total.device).T
-        total += matmul(torch.cat([phases.cos(), phases.sin()], dim=1), torch.cat([products.real, products.imag]))
-    return np.asarray(2 * total.view(N_DRAWS, count, count).cpu().numpy())
+        multipliers = rng.standard_normal((len(products), 2, N_DRAWS), np.float32).reshape(-1, N_DRAWS)
+        parts = torch.stack([products.real, products.imag], dim=1).flatten(0, 1)
+        total += matmul(to_tensor(multipliers, total.device).T, parts)
+    return np.asarray(2**0.5 * total.view(N_DRAWS, count, count).cpu().numpy())
 
 
 def _errors_of_units(found: Projections, covariance: Tensor, seed: int) -> Floats:

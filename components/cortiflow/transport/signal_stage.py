@@ -95,7 +95,7 @@ def _scores(settings: SignalSettings, shared: Basis, job: Job) -> Floats:
         for run in _scaled_together(job.inputs["rows"], settings.tr):
             to_shared[run] = unscaled[run].std(0, dtype=float) / shared.deviations
     delays = tiles(design.shape[1], width)
-    return np.stack([(design[:, columns] * to_shared) @ shared.axes.T for columns in delays], axis=1)
+    return np.stack([(np.asarray(design[:, columns]) * to_shared) @ shared.axes.T for columns in delays], axis=1)
 
 
 def _other_bands(settings: SignalSettings, job: Job, n_samples: int) -> Any:
