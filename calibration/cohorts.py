@@ -132,7 +132,7 @@ class Stimuli:
 
     @cached_property
     def _refits(self) -> list[Any]:
-        refitting = Refitting(self._cost.form, self._grids, [self._design], 0, self._n_delays)
+        refitting = Refitting(self._cost.form, self._grids, [self._design], 0, self._n_delays, _MEMORY)
         return with_halves(refitting, self._solver.bands, self._solver.folds, _CPU)
 
     def fit(self, responses: Floats, refits: bool, seed: int) -> Person:
