@@ -57,7 +57,7 @@ class ModelTasks:
 
     def _add(self, fitted: Fitted, name: str, model: ModelSurvey, responses: str, tested: HeldOut | None) -> Fit:
         labels = {"subject": fitted.name, "model": name}
-        designs = [self._design(fitted, model, feature) for feature in model.model.features]
+        designs = [self.add_design(fitted, model, feature) for feature in model.model.features]
         factors = self._factorize(model, labels, designs)
         shards = []
         for targets in tiles(fitted.n_targets, SHARD_TARGETS):
@@ -71,7 +71,7 @@ class ModelTasks:
             stats = self.graph.add("stats", StatsSettings(testing=None), labels, cost, inputs)
         return Fit(fitted, name, model, responses, designs, factors, shards, stats)
 
-    def _design(self, fitted: Fitted, model: ModelSurvey, feature: str) -> str:
+    def add_design(self, fitted: Fitted, model: ModelSurvey, feature: str) -> str:
         standardise = self.survey.standardises(model.model, feature)
         settings = DesignSettings(tr=self.survey.dataset.tr, delays=model.delays, standardise=standardise)
         width = self.survey.first_needs(feature).width

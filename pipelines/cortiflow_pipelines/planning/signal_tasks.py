@@ -95,4 +95,4 @@ class SignalTasks:
     def _unscaled(self, fit: Fit) -> str:
         """The design of the features in their own units, without delays."""
         plain = replace(fit.model, model=fit.model.model.model_copy(update={"standardise": False}), delays=[0])
-        return self.models._design(fit.fitted, plain, self.feature)
+        return self.models.add_design(fit.fitted, plain, self.feature)
