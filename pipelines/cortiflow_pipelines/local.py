@@ -115,7 +115,7 @@ class _Parallel(_Serial):
             worker.stop()
 
     def _most_at_once(self, unit: Unit) -> int:
-        needed = _memory(unit)
+        needed = 2 * _memory(unit)  # Estimates can be half of the truth, and a share has little room to spare.
         counts = range(2, self._count + 1)
         return max((n for n in counts if needed <= replace(self._resources, processes=n).arrays), default=1)
 
