@@ -137,7 +137,10 @@ def test_the_manifest_records_how_an_artifact_was_made(scenes):
     manifest = Store(locate(scenes / "store")).manifest(key)
     assert manifest["settings"] == {"start": 0, "stop": 90, "keep_predictions": True}
     assert manifest["inputs"]["responses"]["key"] == finished.record["results"][0]["responses"]
-    assert set(manifest["files"]) == {"scores.parquet", "bands.parquet"}
+    attempt = scenes / "store/artifacts" / key / manifest["attempt"]
+    stored = {str(path.relative_to(attempt)): path.stat().st_size for path in attempt.rglob("*") if path.is_file()}
+    assert manifest["sizes"] == stored
+    assert set(manifest["files"]) == set(stored) >= {"scores.parquet", "bands.parquet"}
     assert manifest["peak_memory"] > 1e8
     assert manifest["versions"]["numpy"] == np.__version__
 

@@ -18,6 +18,6 @@ StoreOption = Annotated[
 ]
 DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where the heavy arithmetic runs.")]
 MemoryOption = Annotated[
-    str | None, typer.Option(help="Budget for arrays, such as 8GiB.", show_default="60% of the machine's")
+    str | None, typer.Option(help="The most memory to use, such as 8GiB.", show_default="60% of the machine's")
 ]
 DEFAULT_STORE = "cortiflow-store"
