@@ -33,7 +33,7 @@ gpu-check: install
 	$(BIN)/python benchmarks/run.py --device cuda tall wide banded betas features dev bootstrap subject
 
 generated: pipelines
-	$(BIN)/python -m cortiflow_pipelines.reference > docs/reference.md
+	$(BIN)/python -m cortiflow_pipelines.study.reference > docs/reference.md
 
 pipelines: install
 	$(BIN)/cortiflow compile pipelines/cortiflow.yaml $(OPTIONS)

@@ -9,7 +9,7 @@ import scipy.ndimage
 import scipy.signal
 import torch
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.atlas.categories import unit_rows
 from cortiflow.ridge.fitting import factorize, fit_tile
 from cortiflow.ridge.folds import make_folds

@@ -17,16 +17,15 @@ import scipy.stats
 
 from calibration.accuracy import applied, error_rates
 from calibration.rates import Rate
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.glmsingle import fit_single_trials
 from cortiflow.stats.comparison import paired_p
-from cortiflow.stats.dependence import Dependence
-from cortiflow.stats.held_out import dependence_of
+from cortiflow.stats.dependence import Dependence, dependence_of
 from cortiflow.stats.neighbours import Order
 from cortiflow.stats.significance import accuracy_p
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.running import run_study
+from cortiflow_pipelines.runs.running import run_study
 
 _PICTURES_PER_BLOCK = 12
 _TRIMMED = 20  # volumes that the dataset drops from each story

@@ -10,9 +10,8 @@ import scipy.signal
 import scipy.stats
 from numpy.random import Generator
 
-from cortiflow.data.model import Floats, Integers
-from cortiflow.stats.dependence import Dependence
-from cortiflow.stats.held_out import dependence_of
+from cortiflow.array_types import Floats, Integers
+from cortiflow.stats.dependence import Dependence, dependence_of
 from cortiflow.stats.neighbours import Order
 
 Spectrum = Literal["white", "AR", "slow", "1/f", "band-passed", "spiky"]

@@ -12,7 +12,7 @@ import numpy as np
 
 from calibration.cohorts import N_CATEGORIES, Person, Population, Setting
 from calibration.rates import Rate
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.stats.significance import false_discovery_rate
 from cortiflow.transport import leave_one_out_dev
 from cortiflow.transport.covariates import relation

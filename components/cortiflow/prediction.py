@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.device import choose_device, to_tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Progress, read_ahead, tiles
-from cortiflow.data.model import Floats, Integers, column
+from cortiflow.data.model import column
 from cortiflow.design.regressors import delayed, scaled
 from cortiflow.errors import InputError
 from cortiflow.ridge.fitting import refit_tile

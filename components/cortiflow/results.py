@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.dataset import in_parallel
-from cortiflow.data.model import Floats, column
+from cortiflow.data.model import column
 from cortiflow.data.names import Names
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError

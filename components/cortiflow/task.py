@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from cortiflow.artifacts import TARGET_CHUNK
 from cortiflow.compute.tiles import Progress
 from cortiflow.data.model import Columns
 from cortiflow.store.artifact import Artifact, ArtifactWriter
 from cortiflow.store.location import Location
 
 C = TypeVar("C", bound=Columns)
-TARGET_CHUNK = 1024
-"""Targets per chunk of the arrays that stages hand on."""
+__all__ = ["TARGET_CHUNK", "Job"]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from cortiflow.simulate.stories import _TOPICS
-from cortiflow_pipelines.reference import page as reference
-from cortiflow_pipelines.stages import STAGES
+from cortiflow_pipelines.planning.stages import STAGES
+from cortiflow_pipelines.study.reference import page as reference
 from studies import invoke
 
 ROOT = Path(__file__).parents[2]

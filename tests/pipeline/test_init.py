@@ -13,9 +13,9 @@ import yaml
 from cortiflow.errors import InputError, Problems
 from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials, write_table
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.reference import schema
-from cortiflow_pipelines.starting import starter_study
-from cortiflow_pipelines.study import load_study
+from cortiflow_pipelines.study.file import load_study
+from cortiflow_pipelines.study.reference import schema
+from cortiflow_pipelines.study.starting import starter_study
 from studies import invoke
 
 

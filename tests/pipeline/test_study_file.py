@@ -3,7 +3,7 @@ import yaml
 
 from cortiflow.errors import Problems
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.study import load_study
+from cortiflow_pipelines.study.file import load_study
 from studies import problems, save, scene_study
 
 TYPED = """

@@ -8,11 +8,11 @@ import yaml
 
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.kubeflow import client
-from cortiflow_pipelines.kubeflow.client import with_seconds
-from cortiflow_pipelines.kubeflow.pipeline import Cluster
-from cortiflow_pipelines.kubeflow.steps import KubeflowRun
-from cortiflow_pipelines.stages import STAGES
+from cortiflow_pipelines.engines.kubeflow import client
+from cortiflow_pipelines.engines.kubeflow.client import with_seconds
+from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster
+from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
+from cortiflow_pipelines.planning.stages import STAGES
 from services import free_port, serving, upload
 from studies import cortiflow, invoke, save, scene_study, story_study
 

@@ -9,8 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortiflow.stats.dependence import Dependence
-from cortiflow.stats.held_out import dependence_of
+from cortiflow.stats.dependence import Dependence, dependence_of
 from cortiflow.stats.neighbours import Likeness, Order, find_blocks
 from cortiflow.stats.significance import accuracy_p
 

@@ -8,7 +8,7 @@ import scipy.stats
 
 from cortiflow.errors import InputError
 from cortiflow.ridge import RidgeCV
-from cortiflow_pipelines.models import Model
+from cortiflow_pipelines.study.models import Model
 from studies import frame, problems, run
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from cortiflow.simulate.bids import Scanner, simulate_trials
 from cortiflow.store.locate import locate
-from cortiflow_pipelines import worker
+from cortiflow_pipelines.engines import worker
 from planted import PLANTED, stored
 from services import serving
 from studies import cohort_study, contents, invoke, picture_study, run, scene_study, story_study
@@ -68,7 +68,7 @@ def test_a_changed_manifest_fails(scenes):
 
 def test_changed_code_matters_only_if_results_move(scenes, monkeypatch):
     run(scenes, scene_study())
-    monkeypatch.setattr("cortiflow_pipelines.audit.checks.versions", lambda: worker.versions() | {"numpy": "9"})
+    monkeypatch.setattr("cortiflow_pipelines.runs.audit.checks.versions", lambda: worker.versions() | {"numpy": "9"})
     status, text, table = audit(scenes, "--sample", 0.5)
     assert (status, list(table.query("status == 'changed'").what)) == (0, ["numpy"])
     assert table.query("check == 'recomputed'").groupby("stage").size().max() == 1

@@ -26,7 +26,7 @@ import pytest
 import cortiflow
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.running import run_study
+from cortiflow_pipelines.runs.running import run_study
 from services import wait_for
 from studies import invoke, run, save, story_study
 
@@ -196,9 +196,9 @@ def test_on_a_cluster_one_bad_subject_wastes_nothing_and_leaves_no_group_result(
     import numpy as np
 
     from cortiflow.errors import InputError
-    from cortiflow_pipelines.kubeflow.batches import loops
-    from cortiflow_pipelines.kubeflow.steps import KubeflowRun
-    from cortiflow_pipelines.stages import STAGES
+    from cortiflow_pipelines.engines.kubeflow.batches import loops
+    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
+    from cortiflow_pipelines.planning.stages import STAGES
     from services import upload
     from studies import scene_study
 

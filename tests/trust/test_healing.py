@@ -10,7 +10,7 @@ from cortiflow.store.artifact import MANIFEST, ArtifactWriter
 from cortiflow.store.damage import unsound
 from cortiflow.store.locate import locate
 from cortiflow.store.store import DAMAGE_NOTE, Store
-from cortiflow_pipelines.plan import Plan
+from cortiflow_pipelines.planning.plan import Plan
 from studies import computed, invoke, run, save, scene_study
 
 STUDY = scene_study(subjects=["sim01"])

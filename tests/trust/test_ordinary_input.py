@@ -24,7 +24,7 @@ from cortiflow.simulate.textgrid import LAYOUTS, format_textgrid
 from cortiflow.store.locate import locate
 from cortiflow.transport.directions import read_directions
 from cortiflow.transport.participants import read_participants
-from cortiflow_pipelines.study import load_study
+from cortiflow_pipelines.study.file import load_study
 from studies import cohort_study, problems, ready_nsd_study, run, scene_study
 
 TIERS = {"phone": [(0, 1, "AA1"), (1, 2, "sp")], "word": [(0, 2, 'say "a"')]}

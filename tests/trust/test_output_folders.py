@@ -14,7 +14,7 @@ from cortiflow.origin import Origin
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.output_folder import INCOMPLETE, OUTDATED, OutputFolder
+from cortiflow_pipelines.runs.output_folder import INCOMPLETE, OUTDATED, OutputFolder
 from studies import invoke, run, scene_study, story_study
 
 OWNER = Origin(id="0", label="s", settings={"name": "s"})

@@ -7,9 +7,13 @@ import pyarrow as pa
 from pydantic import Field
 
 from cortiflow.analyses.places import hemispheres, regions_of
-from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
+from cortiflow.array_types import Floats
+from cortiflow.data.model import arrow_table, column, table_of_rows
 from cortiflow.data.settings import Settings
-from cortiflow.stats.held_out import observed_and_predicted, stored_dependence
+from cortiflow.design.artifacts import Design, Responses
+from cortiflow.design.order import OrderTable
+from cortiflow.ridge.artifacts import FitShard
+from cortiflow.scoring.held_out import observed_and_predicted, stored_dependence
 from cortiflow.stats.summaries import describe, percent_gain, top_set
 from cortiflow.task import Job
 
@@ -77,8 +81,11 @@ def _pair(settings: Pair, scores: dict[str, Floats], job: Job) -> None:
 def _paired_p(settings: Pair, job: Job) -> Floats:
     from cortiflow.stats.comparison import paired_p
 
-    dependence = stored_dependence(settings.tr, job)
-    chunks = observed_and_predicted(job.inputs["responses"], [job.series("first"), job.series("second")], job.progress)
+    dependence = stored_dependence(
+        job.table("test order", OrderTable), settings.tr, [Design("", d) for d in job.series("band")]
+    )
+    shards = [[FitShard("", shard) for shard in job.series(name)] for name in ("first", "second")]
+    chunks = observed_and_predicted(Responses("", job.inputs["responses"]), shards, job.progress)
     return np.concatenate([paired_p(observed, first, second, dependence) for observed, first, second in chunks])
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Floats, Integers, column
+from cortiflow.array_types import Floats, Integers
+from cortiflow.data.model import column
 from cortiflow.store.artifact import Artifact
 from cortiflow.surface.stored import stored_map
 from cortiflow.task import Job

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from cortiflow.analyses.places import hemispheres, regions_of
-from cortiflow.data.model import Integers, column, table_of_rows
+from cortiflow.array_types import Integers
+from cortiflow.data.model import column, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import describe, laterality_index, top_set
 from cortiflow.task import Job

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from cortiflow.array_types import Floats
+
 _ROBUST_PERCENTILE = 95
 
 

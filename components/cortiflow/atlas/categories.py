@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import tiles
 
 _SHUFFLED_AT_ONCE = 1 << 22

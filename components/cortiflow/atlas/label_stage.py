@@ -6,10 +6,11 @@ from contextlib import ExitStack
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.array_types import Floats
 from cortiflow.atlas import chat
 from cortiflow.atlas.labelling import End, label_ends
 from cortiflow.atlas.vocabulary import Vocabulary
-from cortiflow.data.model import Floats, arrow_table, column
+from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.features.lexicon import look_up
 from cortiflow.task import Job

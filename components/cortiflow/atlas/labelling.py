@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.atlas.chat import Chat, Conversation
 from cortiflow.atlas.function_words import FUNCTION_WORDS
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.atlas.axes import colours, principal_axes, robust_maximum
 from cortiflow.compute.tiles import tiles
-from cortiflow.data.model import Flags, Floats, Integers, arrow_table, column
+from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact

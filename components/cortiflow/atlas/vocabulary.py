@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Floats, Texts, column
+from cortiflow.array_types import Floats, Texts
+from cortiflow.data.model import column
 from cortiflow.store.artifact import Artifact
 
 END_WORDS = 50

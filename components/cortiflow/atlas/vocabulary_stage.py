@@ -6,8 +6,9 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.array_types import Floats
 from cortiflow.atlas.function_words import FUNCTION_WORDS
-from cortiflow.data.model import Floats, arrow_table, column
+from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact

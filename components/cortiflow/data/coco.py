@@ -7,7 +7,8 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from cortiflow.data.model import Columns, Floats, Integers, Objects, Texts, Tokens, texts
+from cortiflow.array_types import Floats, Integers, Texts
+from cortiflow.data.model import Columns, Objects, Tokens, texts
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
 

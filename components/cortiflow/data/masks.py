@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.data.arrays import open_array
 from cortiflow.data.brain_images import label_values, open_volume
-from cortiflow.data.model import Flags, Floats, Integers
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
 from cortiflow.store.location import Location
@@ -24,9 +24,6 @@ class Mask(NamedTuple):
     rule: MaskRule
     right: Location | None = None
     """The right hemisphere's file, if `location` is the left's."""
-
-    def sources(self) -> dict[str, Location]:
-        return {"mask": self.location} | ({"right mask": self.right} if self.right else {})
 
 
 def read_mask(given: Mask, volume: Targets | None = None) -> Targets:

@@ -10,10 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-Texts = NDArray[Any]
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
-Flags = NDArray[np.bool_]
+from cortiflow.array_types import Flags, Floats, Integers, Texts
 
 
 def texts(values: Any) -> Texts:

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.records import records
 from cortiflow.data.tables import (

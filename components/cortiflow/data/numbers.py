@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 
 _MISSING = {"", "n/a", "#n/a", "n.a.", "na", "<na>", "nan", "null", "none", "?", ".", "-", "--", "\u2013", "\u2014"}
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Columns, Flags, Floats, Integers, Texts
+from cortiflow.array_types import Flags, Floats, Integers, Texts
+from cortiflow.data.model import Columns
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A subject's raw files as (samples, targets) matrices, with hemispheres joined and any mask applied."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import tiles
 from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.arrays import open_array
 from cortiflow.data.masks import Mask, MaskRule, read_mask
-from cortiflow.data.model import Floats, Integers
 from cortiflow.data.settings import Settings
 from cortiflow.data.targets import Targets
 from cortiflow.store.location import Location
@@ -25,7 +25,7 @@ Read = Callable[[slice], NDArray[Any]]
 
 
 class RawFiles(Settings):
-    """How to read the sources `file 0`, ..., their right hemispheres `right 0`, ..., and `mask`."""
+    """How to read a subject's response files."""
 
     variables: list[str | None]
     rows: list[tuple[int, int]]
@@ -34,17 +34,28 @@ class RawFiles(Settings):
     centred: bool = False
     """Whether a constant may be taken from each column of each file, so that a large offset costs no precision."""
 
-    def open(self, sources: Mapping[str, Location], stack: ExitStack) -> Iterator[ArrayFile]:
-        """Each file in turn, with its `targets`. It stays open on `stack`."""
+    def open(
+        self, files: Sequence[Location], right_files: Sequence[Location], mask: Mask | None, stack: ExitStack
+    ) -> Iterator[ArrayFile]:
+        """Each file in turn, as a (samples, targets) matrix with its `targets`.
+
+        Parameters
+        ----------
+        files, right_files : list of Location
+            The second are the right hemispheres if the first are the left ones, and otherwise empty.
+        mask : Mask or None
+        stack : ExitStack
+            Keeps the files open.
+        """
         masked = None
         for number, variable in enumerate(self.variables):
-            file = stack.enter_context(open_array(sources[f"file {number}"], variable))
+            file = stack.enter_context(open_array(files[number], variable))
             if len(file.shape) == 4:
                 file = _flattened(file)
-            if right := sources.get(f"right {number}"):
-                file = _side_by_side(file, stack.enter_context(open_array(right)))
-            if self.mask:
-                masked = masked or read_mask(Mask(sources["mask"], self.mask, sources.get("right mask")), file.targets)
+            if right_files:
+                file = _side_by_side(file, stack.enter_context(open_array(right_files[number])))
+            if mask:
+                masked = masked or read_mask(mask, file.targets)
                 file = _within(file, masked) if file.targets and file.targets.grid else replace(file, targets=masked)
             if self.centred:
                 file = _centred(file)

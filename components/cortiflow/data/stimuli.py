@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortiflow.array_types import Integers
 from cortiflow.data.coco import Coco
-from cortiflow.data.model import Integers, Objects, Tokens, texts
+from cortiflow.data.model import Objects, Tokens, texts
 from cortiflow.data.names import Names, as_it_looks, as_label
 from cortiflow.data.numbers import is_missing
 from cortiflow.data.tables import Table, read_table

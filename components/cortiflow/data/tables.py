@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.data.names import Names
 from cortiflow.data.numbers import NumberError, as_number, decimal_marks, is_missing, read_numbers
 from cortiflow.data.records import records

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cortiflow.data.model import Floats, Integers, Texts, column
+from cortiflow.array_types import Floats, Integers, Texts
+from cortiflow.data.model import column
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact, ArtifactWriter
 

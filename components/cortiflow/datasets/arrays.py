@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
+from cortiflow.array_types import Floats
 from cortiflow.data.arrays import array_suffix, conversion_advice, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset, DatasetKind, ResponseFile, Scan, Subject
 from cortiflow.data.hemispheres import pair_hemispheres
-from cortiflow.data.model import Floats, Samples, texts
+from cortiflow.data.model import Samples, texts
 from cortiflow.data.names import Names, as_label
 from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.settings import Several, StudyPath

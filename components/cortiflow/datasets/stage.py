@@ -1,11 +1,11 @@
 """Stage `ingest`: raw files into the common data model."""
 
 from contextlib import ExitStack
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
+from cortiflow.artifacts import TARGET_CHUNK, Planned
 from cortiflow.compute.tiles import read_ahead, tiles
 from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.coco import Crops, read_captions, read_objects
@@ -13,78 +13,98 @@ from cortiflow.data.model import Tokens, texts
 from cortiflow.data.responses import BLOCK_VALUES, RawFiles
 from cortiflow.data.settings import Settings
 from cortiflow.data.transcript import read_transcript, split_words
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.datasets.artifacts import Ingested, ResponseFiles, StimulusObjects, StimulusTexts
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.stage import Job, Phase, stage
+from cortiflow.store.location import Location
 
 
 class IngestResponses(RawFiles):
-    """Writes the table `targets`, and with `copies` the arrays `part-0`, ..."""
+    """How to read a scan session's responses."""
 
     what: Literal["responses"] = "responses"
     copies: bool
+    """Whether to store them, or only their targets."""
 
 
 class IngestTexts(Settings):
-    """Writes the tables `words`, `phones` and `captions`.
-
-    They come from the input `rows` and a source per transcribed stimulus, or from `crops` and COCO's files.
-    """
+    """Chooses `ingest_texts`."""
 
     what: Literal["texts"] = "texts"
 
 
 class IngestObjects(Settings):
-    """The input `crops` and COCO's files become a table of `Objects`."""
+    """Chooses `ingest_objects`."""
 
     what: Literal["objects"] = "objects"
 
 
-def ingest(
-    settings: Annotated[IngestResponses | IngestTexts | IngestObjects, Field(discriminator="what")], job: Job
-) -> None:
-    if isinstance(settings, IngestResponses):
-        _ingest_responses(settings, job)
-    elif isinstance(settings, IngestTexts):
-        _ingest_texts(job)
-    else:
-        job.output.write_table("table", read_objects(list(job.sources.values()), job.table("crops", Crops)).to_table())
+class TextSources(Inputs):
+    """A stimulus set's rows and transcripts; or its crops and COCO's files of captions."""
+
+    rows: Planned[Tokens] | None = None
+    crops: Planned[Crops] | None = None
+    files: dict[str, Location] = stored_as("")
+    """Transcripts are named by their stimulus."""
 
 
-def _ingest_responses(settings: IngestResponses, job: Job) -> None:
+class ObjectSources(Inputs):
+    """A stimulus set's crops, and COCO's files of objects."""
+
+    crops: Planned[Crops]
+    instances: list[Location]
+
+
+@stage(Phase.READ, name="ingest", cpus=1)
+def ingest_responses(settings: IngestResponses, inputs: ResponseFiles, job: Job[Ingested]) -> None:
+    """Store a scan session's targets, and with `copies` its responses."""
     with ExitStack() as stack:
-        for number, file in enumerate(settings.open(job.sources, stack)):
+        for number, file in enumerate(inputs.open(settings, stack)):
             if settings.copies:
                 _copy(file, number, settings, job)
             stack.close()
     assert file.targets is not None
-    file.targets.save(job.output)
+    job.output.targets.write(file.targets)
 
 
-def _copy(file: ArrayFile, number: int, settings: IngestResponses, job: Job) -> None:
+def _copy(file: ArrayFile, number: int, settings: IngestResponses, job: Job[Ingested]) -> None:
     """Store a file as (samples, targets), with any repeats one after another."""
-    n_targets, (skip, count) = file.shape[-1], settings.rows[number]
+    n_targets = file.shape[-1]
+    skip, count = settings.rows[number]
     rows_each = file.shape[1] if len(file.shape) == 3 else 1
     step = max(1, BLOCK_VALUES // (rows_each * max(n_targets, 8 * TARGET_CHUNK)))
-    sizes = {"sample": count, "target": n_targets}
-    array = job.output.create_array(f"part-{number}", sizes, {"sample": step * rows_each, "target": 2 * TARGET_CHUNK})
+    array = job.output.parts[number].create((count, n_targets), sample=step * rows_each, target=2 * TARGET_CHUNK)
     for rows, values in read_ahead(file.read, tiles(skip + count // rows_each, step, skip)):
         stored = slice((rows.start - skip) * rows_each, (rows.stop - skip) * rows_each)
         array[stored] = values.reshape(-1, n_targets).astype(np.float32, copy=False)
         job.progress((number + stored.stop / count) / len(settings.rows))
 
 
-def _ingest_texts(job: Job) -> None:
-    if "crops" in job.inputs:
-        captions, transcripts = read_captions(list(job.sources.values()), job.table("crops", Crops)), {}
+@stage(Phase.READ, name="ingest", cpus=1)
+def ingest_texts(settings: IngestTexts, inputs: TextSources, job: Job[StimulusTexts]) -> None:
+    """Store a stimulus set's words, phones and captions."""
+    transcripts = inputs.files if inputs.rows else {}
+    if inputs.rows:
+        captions = _captions(inputs.rows.read())
     else:
-        captions, transcripts = _captions(job.table("rows", Tokens)), dict(job.sources)
+        assert inputs.crops is not None
+        captions = read_captions(list(inputs.files.values()), inputs.crops.read())
     untranscribed = captions.select(np.array([stimulus not in transcripts for stimulus in captions.stimulus], bool))
-    words, phones = [split_words(untranscribed)], [captions.select(slice(0))]
+    words = [split_words(untranscribed)]
+    phones = [captions.select(slice(0))]
     for stimulus, location in sorted(transcripts.items()):
         spoken_words, spoken_phones = read_transcript(location, stimulus)
         words.append(spoken_words)
         phones.append(spoken_phones)
-    for name, parts in {"words": words, "phones": phones, "captions": [captions]}.items():
-        job.output.write_table(name, Tokens.concatenate(parts).to_table())
+    job.output.words.write(Tokens.concatenate(words))
+    job.output.phones.write(Tokens.concatenate(phones))
+    job.output.captions.write(captions)
+
+
+@stage(Phase.READ, name="ingest", cpus=1)
+def ingest_objects(settings: IngestObjects, inputs: ObjectSources, job: Job[StimulusObjects]) -> None:
+    """Store which of COCO's objects each picture holds."""
+    job.output.table.write(read_objects(inputs.instances, inputs.crops.read()))
 
 
 def _captions(rows: Tokens) -> Tokens:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Columns, Events, Flags, Integers, Samples, texts
+from cortiflow.array_types import Flags, Integers
+from cortiflow.data.model import Columns, Events, Samples, texts
 from cortiflow.design.showings import JITTER, find_courses
 from cortiflow.errors import InputError, Problems, listing
 

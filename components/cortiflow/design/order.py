@@ -4,9 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Integers, Samples
+from cortiflow.array_types import Integers
+from cortiflow.data.model import Columns, Samples
 from cortiflow.design.layout import Averaging, Rows
-from cortiflow.stats.held_out import OrderTable
+from cortiflow.stats.neighbours import Order
+
+
+@dataclass(frozen=True)
+class OrderTable(Order, Columns):
+    """An `Order` as it is stored."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """From features of events to regressors of samples."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
+from cortiflow.array_types import Floats, Integers
+
 _LOBES = 3
 
 

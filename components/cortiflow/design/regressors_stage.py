@@ -2,44 +2,55 @@
 
 import numpy as np
 
+from cortiflow.array_types import Floats
+from cortiflow.artifacts import Planned
 from cortiflow.compute.tiles import tile_width, tiles
-from cortiflow.data.model import Events, Floats, column
 from cortiflow.data.settings import Settings
+from cortiflow.design.artifacts import Design
 from cortiflow.design.layout import Rows
 from cortiflow.design.regressors import delayed, scaled, standardise
 from cortiflow.design.sampling import Grid
 from cortiflow.errors import InputError
-from cortiflow.task import Job
+from cortiflow.features.artifacts import FeatureValues
+from cortiflow.inputs import Inputs
+from cortiflow.stage import Job, Phase, stage
 
 FEATURE_CHUNK = 1024
 
 
 class DesignSettings(Settings):
+    """How features become regressors."""
+
     tr: float | None
+    """In seconds; None for trials."""
     delays: list[int]
     standardise: bool
 
 
-def design(settings: DesignSettings, job: Job) -> None:
-    """From the inputs `rows` and `features 0`, ..., write the arrays `train` and `test`, grouped by delay."""
-    rows = job.table("rows", Rows)
+class DesignInputs(Inputs):
+    """The rows, and the features of all their stimuli."""
+
+    rows: Planned[Rows]
+    features: list[FeatureValues]
+
+
+@stage(Phase.ARRANGE, cpus=1)
+def design(settings: DesignSettings, inputs: DesignInputs, job: Job[Design]) -> None:
+    """Resample, scale and delay one feature space."""
+    rows = inputs.rows.read()
     grid = Grid(rows, settings.tr)
-    sets = [(grid.sampling(Events.from_table(a.table("events"))), a.array("values")) for a in job.series("features")]
+    sets = [(grid.sampling(part.events.read()), part.values.open()) for part in inputs.features]
     width = sets[0][1].shape[1]
     if len(widths := {values.shape[1] for _, values in sets}) > 1:
         raise InputError(f"the number of columns differs between stimuli: {sorted(widths)}.")
-    _describe(job)
-    splits = {"train": slice(rows.n_train), "test": slice(rows.n_train, None)}
-    arrays = {
-        name: job.output.create_array(
-            name,
-            {"sample": len(rows.test[part]), "regressor": width * len(settings.delays)},
-            {"regressor": min(width, FEATURE_CHUNK)},
-        )
-        for name, part in splits.items()
-    }
+    _describe(inputs.features, job.output)
+    n_regressors = width * len(settings.delays)
+    chunk = min(width, FEATURE_CHUNK)
+    train = job.output.train.create((rows.n_train, n_regressors), regressor=chunk)
+    test = job.output.test.create((len(rows) - rows.n_train, n_regressors), regressor=chunk)
     longest = max(grid.starts[-1], *(values.shape[0] for _, values in sets))
-    varies, scaling = False, np.repeat([[0.0], [1.0]], width, axis=1)
+    varies = False
+    scaling = np.repeat([[0.0], [1.0]], width, axis=1)
     for columns in tiles(width, tile_width(job.memory, design_bytes(longest, settings), FEATURE_CHUNK)):
         values = np.zeros((grid.starts[-1], columns.stop - columns.start))
         for sampling, features in sets:
@@ -48,11 +59,12 @@ def design(settings: DesignSettings, job: Job) -> None:
         if settings.standardise:
             scaling[:, columns] = _scaling(grid, values)
         for number, block in enumerate(_regressors(grid, values, scaling[:, columns], settings)):
-            varies |= bool(np.ptp(block[splits["train"]], axis=0).any())
-            for name, part in splits.items():
-                arrays[name][:, number * width + columns.start : number * width + columns.stop] = block[part]
+            varies |= bool(np.ptp(block[: rows.n_train], axis=0).any())
+            regressors = slice(number * width + columns.start, number * width + columns.stop)
+            train[:, regressors] = block[: rows.n_train]
+            test[:, regressors] = block[rows.n_train :]
         job.progress(columns.stop / width)
-    job.output.write_array("scaling", scaling, ["statistic", "feature"], {})
+    job.output.scaling.write(scaling)
     if not varies:
         raise InputError(
             "the features do not vary in the training set."
@@ -88,15 +100,13 @@ def _regressors(grid: Grid, values: Floats, scaling: Floats, settings: DesignSet
     return [np.vstack(parts) for parts in zip(*by_run, strict=True)]
 
 
-def _describe(job: Job) -> None:
+def _describe(parts: list[FeatureValues], output: Design) -> None:
     """Hand on the columns' names, and the mean number of words that a network read."""
-    parts = job.series("features")
-    if "names.parquet" in parts[0].checksums:
-        job.output.write_table("names", parts[0].table("names"))
-    if words := sum(part.attributes.get("words", 0) for part in parts):
-        job.output.attributes["words"] = words / len(
-            {s for part in parts for s in column(part.table("events"), "stimulus")}
-        )
+    if parts[0].names.exists():
+        output.names.write(parts[0].names.read())
+    if n_words := sum(part.n_words.get() or 0 for part in parts):
+        stimuli = {stimulus for part in parts for stimulus in part.events.read().stimulus}
+        output.mean_words.write(n_words / len(stimuli))
 
 
 def design_bytes(n_rows: int, settings: DesignSettings) -> int:

@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.array_types import Flags, Floats, Integers
+from cortiflow.artifacts import TARGET_CHUNK, Planned
 from cortiflow.compute.tiles import Matrix, read_ahead, tile_width, tiles
 from cortiflow.data.arrays import open_array
-from cortiflow.data.model import Flags, Floats, Integers, arrow_table, column
 from cortiflow.data.responses import RawFiles, Read, take_columns
 from cortiflow.data.settings import Settings
+from cortiflow.datasets.artifacts import ResponseFiles, SampleArrays
+from cortiflow.design.artifacts import Responses, TargetState
 from cortiflow.design.layout import Averaging, Rows
 from cortiflow.errors import InputError
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.stage import Job, Phase, Tolerance, stage
+from cortiflow.store.location import Location
+from cortiflow.surface.artifacts import Mapper
 
 BYTES_PER_VALUE = 16
 """A tile, the one before it, the next one while it is read, and their averages."""
@@ -23,27 +29,42 @@ _AVERAGED_AT_ONCE = 256  # targets whose session fits in a CPU's cache
 
 
 class ResponsesSettings(Settings):
+    """What kind of data there are, and how they are read."""
+
     continuous: bool
     raw: RawFiles | None
-    """How to read the sources, if there are no inputs `samples 0`, ..."""
+    """How to read the raw files, if there are no stored samples."""
 
 
-def responses(settings: ResponsesSettings, job: Job) -> None:
-    """From the inputs `rows` and `averaging` and the samples, write `train`, `test` and the table `targets`.
+class ResponsesInputs(Inputs):
+    """A subject's samples, stored or raw, and the rows that they become."""
 
-    With an input `mapper`, only the vertices of its mesh are kept, and those outside the cortex have no data.
+    rows: Planned[Rows]
+    averaging: Planned[Averaging]
+    samples: list[SampleArrays]
+    mapper: Mapper | None
+    """With it, only the vertices of its mesh are kept, and those outside the cortex have no data."""
+    ceilings: list[Location] = stored_as("ceiling")
+    """The dataset's own, for each hemisphere."""
+    raw: ResponseFiles = stored_as("")
+
+
+@stage(Phase.ARRANGE, memory_gib=8, tolerance=Tolerance(1e-4))
+def responses(settings: ResponsesSettings, inputs: ResponsesInputs, job: Job[Responses]) -> None:
+    """Z-score and average a subject's samples.
+
     A target needs half of the training rows. Its other training rows get the mean, zero; its other test
     rows stay NaN and are not scored. A target without enough is NaN throughout.
     """
-    rows, averaging = job.table("rows", Rows), job.table("averaging", Averaging)
+    rows = inputs.rows.read()
+    averaging = inputs.averaging.read()
     with ExitStack() as stack:
-        parts, n_columns, widest = _parts(settings.raw, job, stack)
-        index, wanted = _selection(job, n_columns)
-        train, test = (
-            job.output.create_array(name, {"sample": size, "target": len(index)}, {"target": TARGET_CHUNK})
-            for name, size in (("train", rows.n_train), ("test", len(rows) - rows.n_train))
-        )
-        readers, ends = stack.enter_context(ThreadPoolExecutor(16)), np.cumsum([count for _, count in parts])
+        parts, n_columns, widest = _parts(settings.raw, inputs, stack)
+        index, wanted = _selection(inputs.mapper, n_columns)
+        train = job.output.train.create((rows.n_train, len(index)), target=TARGET_CHUNK)
+        test = job.output.test.create((len(rows) - rows.n_train, len(index)), target=TARGET_CHUNK)
+        readers = stack.enter_context(ThreadPoolExecutor(16))
+        ends = np.cumsum([count for _, count in parts])
 
         def read(targets: slice) -> Floats:
             block = np.empty((len(averaging), targets.stop - targets.start), np.float32)
@@ -66,24 +87,25 @@ def responses(settings: ResponsesSettings, job: Job) -> None:
                 for some in tiles(own.shape[1], _AVERAGED_AT_ONCE):
                     found = _averaged(own[:, some], rows, averaging, settings.continuous)
                     means[:, some], valid[stored][some], missing[stored][some], ceiling[stored][some] = found
-                train[:, stored], test[:, stored] = means[: rows.n_train], means[rows.n_train :]
+                train[:, stored] = means[: rows.n_train]
+                test[:, stored] = means[rows.n_train :]
                 has_test_data = has_test_data or _can_be_scored(means[rows.n_train :])
     if not valid.any():
         raise InputError("no target has data: all are constant or missing in most of the training set.")
     if not has_test_data:
         raise InputError("no target has test data: in the test set, all are constant or missing.")
-    if "ceiling 0" in job.sources:
-        given = np.concatenate([_given_ceilings(job, f"ceiling {side}") for side in range(2)])[index]
+    if inputs.ceilings:
+        given = np.concatenate([_given_ceilings(file) for file in inputs.ceilings])[index]
         ceiling = np.where(valid & (given > 0), given, np.nan)
-    job.output.write_table("targets", arrow_table(valid=valid, missing_rows=missing, noise_ceiling=ceiling))
+    job.output.targets.write(TargetState(valid, missing, ceiling))
 
 
-def _parts(raw: RawFiles | None, job: Job, stack: ExitStack) -> tuple[list[tuple[Read, int]], int, int]:
+def _parts(raw: RawFiles | None, inputs: ResponsesInputs, stack: ExitStack) -> tuple[list[tuple[Read, int]], int, int]:
     """Each part's reader of columns and number of rows; the number of columns; and how many to read at once."""
     if raw:
-        files = list(raw.open(job.sources, stack))
+        files = list(inputs.raw.open(raw, stack))
         return [(file.columns, file.shape[0]) for file in files if file.columns], files[0].shape[1], MOST_RAW_TARGETS
-    arrays = [part for samples in job.series("samples") for part in samples.parts()]
+    arrays = [part for samples in inputs.samples for part in samples.parts.open()]
     parts: list[tuple[Read, int]] = [(partial(_stored_columns, array), array.shape[0]) for array in arrays]
     return parts, arrays[0].shape[1], arrays[0].chunks[1] * 2 - 1
 
@@ -92,12 +114,12 @@ def _stored_columns(array: Matrix, columns: slice) -> Any:
     return array[:, columns]
 
 
-def _selection(job: Job, n_columns: int) -> tuple[Integers, Flags]:
+def _selection(mapper: Mapper | None, n_columns: int) -> tuple[Integers, Flags]:
     """The columns to keep, and which of those may have data."""
-    if (mapper := job.inputs.get("mapper")) is None:
+    if mapper is None:
         return np.arange(n_columns), np.ones(n_columns, bool)
-    half = mapper.attributes["shape"][0] // 2
-    in_cortex = np.isin(np.arange(2 * half), column(mapper.table("matrix"), "vertex"))
+    half = mapper.shape.read()[0] // 2
+    in_cortex = np.isin(np.arange(2 * half), mapper.matrix.read().vertex)
     return np.r_[:half, n_columns // 2 : n_columns // 2 + half], in_cortex
 
 
@@ -129,9 +151,9 @@ def _can_be_scored(test: Floats) -> bool:
     return bool((varies & (np.isfinite(test).sum(0) >= 3)).any())
 
 
-def _given_ceilings(job: Job, source: str) -> Floats:
-    with open_array(job.sources[source]) as file:
+def _given_ceilings(location: Location) -> Floats:
+    with open_array(location) as file:
         values = file.read(slice(None)).astype(float)
     if np.nanmax(values) > 1 + 1e-6:
-        raise InputError(f"{job.sources[source]} goes up to {np.nanmax(values):g}, but noise ceilings are fractions.")
+        raise InputError(f"{location} goes up to {np.nanmax(values):g}, but noise ceilings are fractions.")
     return values

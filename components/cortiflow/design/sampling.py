@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Events, Floats, Integers
+from cortiflow.array_types import Floats, Integers
+from cortiflow.data.model import Events
 from cortiflow.design.layout import Rows
 from cortiflow.design.regressors import lanczos_weights
 from cortiflow.errors import InputError

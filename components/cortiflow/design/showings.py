@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from cortiflow.data.model import Floats, Integers, Samples, Texts
+from cortiflow.array_types import Floats, Integers, Texts
+from cortiflow.data.model import Samples
 
 JITTER = 0.1
 """Of a TR: how far apart two samples may be and still be the same moment of a stimulus."""

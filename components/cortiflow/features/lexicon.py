@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.array_types import Flags, Floats
 from cortiflow.data.arrays import hdf5_datasets
-from cortiflow.data.model import Flags, Floats
 from cortiflow.data.settings import Settings
 from cortiflow.data.words import plain
 from cortiflow.errors import InputError

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.images import open_brick
-from cortiflow.data.model import Events, Floats, Tokens
+from cortiflow.data.model import Events, Tokens
 from cortiflow.data.settings import AnyCase
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, listing

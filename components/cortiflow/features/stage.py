@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import tiles
-from cortiflow.data.model import Events, Floats
+from cortiflow.data.model import Events
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.features.base import PlainFeature

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
+from cortiflow.array_types import Integers
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Integers
 from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError

@@ -13,8 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cortiflow.array_types import Floats
 from cortiflow.errors import InputError
-from cortiflow.glmsingle.hrf import Floats, trial_responses
+from cortiflow.glmsingle.hrf import trial_responses
 from cortiflow.glmsingle.trials import Trials
 
 _LEAST_RESPONSE_SEEN = 0.1  # of a trial's energy, under every HRF

@@ -1,14 +1,13 @@
 """Haemodynamic response functions, and the regressors that trials make of them."""
 
 import math
-from typing import Any
 
 import numpy as np
 import scipy.interpolate
 import scipy.special
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from cortiflow.array_types import Floats
+
 STEP = 0.1
 """Seconds between the rows of a table of HRFs."""
 

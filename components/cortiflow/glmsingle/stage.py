@@ -1,48 +1,77 @@
 """Stage `glmsingle`: one scan session's single-trial betas."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from cortiflow.data.model import arrow_table
+from cortiflow.artifacts import TARGET_CHUNK, Planned
 from cortiflow.data.recordings import Confounds, TrialEvents
 from cortiflow.data.settings import Settings
+from cortiflow.datasets.artifacts import SampleArrays
+from cortiflow.glmsingle.artifacts import Betas, TargetFits, TrialState
 from cortiflow.glmsingle.rows import KeptRows
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.inputs import Inputs
+from cortiflow.stage import Job, Phase, Tolerance, stage
+
+if TYPE_CHECKING:
+    from cortiflow.glmsingle.fitting import SingleTrials
 
 
 class GlmSingleSettings(Settings):
+    """The runs' timing, in seconds."""
+
     tr: float
     start_times: list[float]
 
 
-def glmsingle(settings: GlmSingleSettings, job: Job) -> None:
-    """From the inputs `runs`, `events` and `confounds`, write `part-0` (trials × targets), `trials` and `fits`."""
+class GlmSingleInputs(Inputs):
+    """A scan session's runs, with their trials and confounds."""
+
+    runs: SampleArrays
+    events: Planned[TrialEvents]
+    confounds: Planned[Confounds]
+
+
+@stage(
+    Phase.EXTRACT,
+    cpus=4,
+    memory_gib=8,
+    uses_gpu=True,
+    tolerance=Tolerance(1e-3, choices=("fits", "hrf_index", "fraction"), flips=0.02),
+)
+def glmsingle(settings: GlmSingleSettings, inputs: GlmSingleInputs, job: Job[Betas]) -> None:
+    """Estimate every trial's response, and keep those of the trials that are samples."""
     from cortiflow.glmsingle.fitting import fit_single_trials
 
-    runs = job.inputs["runs"].parts()
-    events = job.table("events", TrialEvents)
-    confounds = job.table("confounds", Confounds)
-    sizes = {"sample": int(events.is_sample.sum()), "target": runs[0].shape[1]}
+    runs = inputs.runs.parts.open()
+    events = inputs.events.read()
+    confounds = inputs.confounds.read()
+    betas = job.output.parts[0].create((int(events.is_sample.sum()), runs[0].shape[1]), target=2 * TARGET_CHUNK)
     fitted = fit_single_trials(
         runs,
         [vars(events.select(events.run == run)) for run in range(len(runs))],
         settings.tr,
         start_time=settings.start_times,
         extra_regressors=[confounds.of_run(run, array.shape[0]) for run, array in enumerate(runs)],
-        out=KeptRows(job.output.create_array("part-0", sizes, {"target": 2 * TARGET_CHUNK}), events.is_sample),
+        out=KeptRows(betas, events.is_sample),
         device=job.device,
         memory=job.memory,
         progress=job.progress,
     )
-    trials = arrow_table(estimable=fitted.trials.estimable, resolution=fitted.resolution)
-    job.output.write_table("trials", trials.filter(events.is_sample))
-    columns = {"hrf_index": np.where(fitted.hrf_index < 0, np.nan, fitted.hrf_index), "fraction": fitted.fractions}
-    missing = np.full(sizes["target"], np.nan, np.float32)
-    columns |= {f"r2_{name.lower()}": fitted.r2.get(name, missing) for name in "ABCD"}
-    columns |= {f"reliability_{name.lower()}": fitted.reliability.get(name, missing) for name in "BCD"}
-    job.output.write_table("fits", arrow_table(target=np.arange(sizes["target"]), **columns))
-    job.output.attributes["summary"] = summary = fitted.summary()
+    job.output.trials.write(TrialState(fitted.trials.estimable, fitted.resolution).select(events.is_sample))
+    job.output.fits.write(_fits(fitted))
+    summary = fitted.summary()
+    job.output.summary.write(summary)
     if summary["blended_trials"]:
-        job.output.attributes["note"] = (
+        job.output.note.write(
             f"{summary['blended_trials']:,} of {summary['trials']:,} trials are too close to their neighbours to be "
             "told apart fully, so their betas share those responses. See 'resolution' in the table of trials."
         )
+
+
+def _fits(fitted: "SingleTrials") -> TargetFits:
+    missing = np.full(len(fitted.hrf_index), np.nan, np.float32)
+    r2 = [fitted.r2.get(kind, missing) for kind in "ABCD"]
+    reliability = [fitted.reliability.get(kind, missing) for kind in "BCD"]
+    hrf_index = np.where(fitted.hrf_index < 0, np.nan, fitted.hrf_index)
+    return TargetFits(np.arange(len(missing)), hrf_index, fitted.fractions, *r2, *reliability)

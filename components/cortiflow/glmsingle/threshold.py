@@ -1,12 +1,10 @@
 """The on-off R² that parts noise from response: where a mixture of two Gaussians changes sides."""
 
-from typing import Any
-
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from cortiflow.array_types import Floats
+
 _MOST_VALUES = 1_000_000
 _ITERATIONS, _CONVERGED = 100, 1e-10
 

@@ -15,7 +15,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.report.views import View
 
 WIDTH = 11.0

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cortiflow.array_types import Floats
 from cortiflow.data.meshes import MESH_VERTICES
-from cortiflow.data.model import Floats, column
+from cortiflow.data.model import column
 from cortiflow.data.targets import Targets
 from cortiflow.results import Run
 from cortiflow.store.store import json_bytes

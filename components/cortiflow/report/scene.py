@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Floats, column
+from cortiflow.array_types import Floats
+from cortiflow.data.model import column
 from cortiflow.report.screens import Screen
 from cortiflow.report.settings import ReportOptions
 from cortiflow.results import Run

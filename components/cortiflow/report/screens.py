@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.array_types import Floats, Integers
 from cortiflow.data.meshes import MESH_VERTICES
-from cortiflow.data.model import Floats, Integers
 from cortiflow.report.views import View, cortex_view, slices_view
 from cortiflow.results import Run
 from cortiflow.surface.mapping import SurfaceMap

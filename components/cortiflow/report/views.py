@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Floats, Integers
+from cortiflow.array_types import Floats, Integers
 from cortiflow.data.targets import Targets
 from cortiflow.surface.files import fsaverage5
 

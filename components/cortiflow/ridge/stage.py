@@ -1,42 +1,66 @@
 """Stages `factorize`, for what depends on regressors and folds alone, and `fit`, for a shard of targets."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.artifacts import TARGET_CHUNK, Planned
 from cortiflow.compute.tiles import read_ahead, tiles
-from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
+from cortiflow.design.artifacts import Design, Responses
+from cortiflow.design.layout import Folds
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.ridge.artifacts import BandScores, Factors, FitShard, ShardScores
 from cortiflow.ridge.forms import Cost
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.stage import FLOAT32, Job, Phase, Tolerance, stage
+from cortiflow.store.artifact import ArtifactWriter
 
 SHARD_TARGETS = 20 * TARGET_CHUNK
 
 
 class FactorizeSettings(Settings):
+    """The penalties to try; by default they follow each band's scale."""
+
     alphas: list[float] | None
 
 
+class FactorizeInputs(Inputs):
+    """A model's regressors, and the folds of their training rows."""
+
+    folds: Planned[Folds]
+    bands: list[Design] = stored_as("band")
+
+
 class FitSettings(Settings):
+    """Which targets are fitted."""
+
     start: int
     stop: int
     keep_predictions: bool
 
 
-def factorize(settings: FactorizeSettings, job: Job) -> None:
-    """From the inputs `folds` and `band 0`, ..., write the solver and each band's test samples in its basis."""
+class FitInputs(Inputs):
+    """A model's factors, and a subject's responses."""
+
+    factors: Factors
+    responses: Responses
+
+
+@stage(Phase.FACTORIZE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32)
+def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Factors]) -> None:
+    """Write the solver, and each band's test samples in its basis."""
     from cortiflow.compute.device import choose_device
     from cortiflow.ridge import fitting
     from cortiflow.ridge.folds import make_folds
     from cortiflow.ridge.packing import save_solver
 
-    device, designs = choose_device(job.device), job.series("band")
-    labels = column(job.inputs["folds"].table("table"), "fold")
+    device = choose_device(job.device)
+    labels = inputs.folds.read().fold
     folds = make_folds(((labels != label, labels == label) for label in np.unique(labels)), len(labels), device)
     solver, grids, cost = fitting.factorize(
-        [design.array("train") for design in designs],
+        [design.train.open() for design in inputs.bands],
         folds,
         settings.alphas,
         fit_intercept=True,
@@ -44,15 +68,24 @@ def factorize(settings: FactorizeSettings, job: Job) -> None:
         memory=job.memory,
         progress=job.progress,
     )
-    save_solver(solver, job.output)
-    for number, (band, design) in enumerate(zip(solver.bands, designs, strict=True)):
-        projected = band.project(design.array("test"), design.array("train")).cpu().numpy()
-        job.output.write_array(f"test-{number}", projected, ["sample", "component"], {})
-    job.output.attributes.update(form=cost.form, grids=[grid.tolist() for grid in grids], cost=asdict(cost))
+    save_solver(solver, cast(ArtifactWriter, job.output.files))
+    for number, (band, design) in enumerate(zip(solver.bands, inputs.bands, strict=True)):
+        projected = band.project(design.test.open(), design.train.open()).cpu().numpy()
+        job.output.test_samples[number].write(projected)
+    job.output.form.write(cost.form)
+    job.output.grids.write([grid.tolist() for grid in grids])
+    job.output.cost.write(asdict(cost))
 
 
-def fit(settings: FitSettings, job: Job) -> None:
-    """From the inputs `factors` and `responses`, write the tables `scores` and `bands`."""
+@stage(
+    Phase.FIT,
+    cpus=4,
+    memory_gib=16,
+    uses_gpu=True,
+    tolerance=Tolerance(1e-3, choices=("bands", "alpha"), loss="scores.cv_r2"),
+)
+def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
+    """Choose each target's penalties, and score its test predictions."""
     import torch
 
     from cortiflow.compute.device import choose_device, to_tensor
@@ -61,14 +94,14 @@ def fit(settings: FitSettings, job: Job) -> None:
     from cortiflow.ridge.packing import load_solver
     from cortiflow.stats.scores import correlation, split_r2
 
-    device, factors = choose_device(job.device), job.inputs["factors"]
-    solver = load_solver(factors, device)
-    test_features = [to_tensor(factors.array(f"test-{n}")[:], device) for n in range(len(solver.bands))]
-    train, test = (job.inputs["responses"].array(name) for name in ("train", "test"))
-    width = targets_per_tile(Cost(**factors.attributes["cost"]), device, job.memory)
+    device = choose_device(job.device)
+    solver = load_solver(inputs.factors.files, device)
+    test_features = [to_tensor(samples[:], device) for samples in inputs.factors.test_samples.open()]
+    train = inputs.responses.train.open()
+    test = inputs.responses.test.open()
+    width = targets_per_tile(Cost(**inputs.factors.cost.read()), device, job.memory)
     if settings.keep_predictions:
-        sizes = {"sample": test.shape[0], "target": settings.stop - settings.start}
-        kept = job.output.create_array("predictions", sizes, {"target": TARGET_CHUNK})
+        kept = job.output.predictions.create((test.shape[0], settings.stop - settings.start), target=TARGET_CHUNK)
 
     def fit_and_score(y_train: Any, y_test: Any) -> dict[str, Any]:
         fitted, observed = fit_tile(solver, y_train, job.memory), to_tensor(y_test, device)
@@ -95,18 +128,17 @@ def fit(settings: FitSettings, job: Job) -> None:
             kept[:, targets.start - settings.start : targets.stop - settings.start] = predictions.cpu().numpy()
         results += block
     joined = {name: torch.cat([result[name] for result in results], -1).cpu().numpy() for name in results[0]}
-    job.output.attributes["fitted_targets"] = settings.stop - settings.start
-    _write_scores(joined, np.arange(settings.start, settings.stop), factors.attributes["grids"], job)
+    job.output.n_targets.write(settings.stop - settings.start)
+    _write_scores(joined, np.arange(settings.start, settings.stop), inputs.factors.grids.read(), job.output)
 
 
-def _write_scores(found: dict[str, Any], target: Any, grids: list[list[float]], job: Job) -> None:
+def _write_scores(found: dict[str, Any], target: Any, grids: list[list[float]], output: FitShard) -> None:
     totals = {name: found[name].sum(0) for name in ("r2", "cv_r2")}
-    job.output.write_table("scores", arrow_table(target=target, r=found["r"], n_test=found["n_test"], **totals))
+    output.scores.write(ShardScores(target, found["r"], found["n_test"], **totals))
     bands = []
     for band, grid in enumerate(grids):
         scores = {name: found[name][band] for name in ("r2", "cv_r2", "alpha")}
         alpha = scores["alpha"]
         at_edge = pa.array((alpha < grid[0] * 1.001) | (alpha > grid[-1] * 0.999), mask=np.isnan(alpha))
-        table = arrow_table(band=np.full(len(target), band), target=target, **scores)
-        bands.append(table.append_column("alpha_at_edge", at_edge))
-    job.output.write_table("bands", pa.concat_tables(bands))
+        bands.append(BandScores(np.full(len(target), band), target, **scores, alpha_at_edge=at_edge).to_table())
+    output.bands.write_arrow(pa.concat_tables(bands))

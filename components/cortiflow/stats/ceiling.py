@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cortiflow.stats.summaries import Floats
+from cortiflow.array_types import Floats
 
 if TYPE_CHECKING:
     from torch import Tensor

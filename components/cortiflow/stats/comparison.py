@@ -8,9 +8,9 @@ e, not y, allows for the chance by which the test stimuli suit one model, as Wil
 import numpy as np
 from torch import Tensor
 
+from cortiflow.array_types import Floats
 from cortiflow.stats.dependence import Dependence, inflation
 from cortiflow.stats.significance import dependent_p
-from cortiflow.stats.summaries import Floats
 
 _ROUNDING = 1e-4  # Predictions of unit length that are closer than this are the same.
 

@@ -8,9 +8,9 @@ import scipy.special
 import torch
 from torch import Tensor
 
+from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import tiles
 from cortiflow.stats.scores import centred
-from cortiflow.stats.summaries import Floats, Integers
 
 LEVELS = {"rate_05": 0.05, "rate_01": 0.01}
 _MOST_SHIFTS = 32

@@ -10,6 +10,8 @@ With a pattern per lag this is Bartlett's (1935) sum of products of autocorrelat
 which steadies the estimate, and the patterns are centred as the data are, which removes its bias in short runs.
 """
 
+import math
+from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -19,10 +21,12 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from cortiflow.stats.neighbours import Order
+from cortiflow.array_types import Floats, Integers
+from cortiflow.stats.neighbours import Likeness, Order, blockedness, find_blocks
 from cortiflow.stats.scores import centred
-from cortiflow.stats.summaries import Floats, Integers
 
+_REACH_SECONDS = 120
+_REACH_TRIALS = 100
 _SAMPLES_PER_LAG = 5
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue of G
 _LEAST_INFLATION = 0.5  # An estimate can come out near zero by chance.
@@ -97,6 +101,25 @@ class Dependence:
             transform = torch.fft.rfft(torch.from_numpy(self._to_timeline @ values).T.contiguous())
             moments.append(self._spectra @ (transform.real.square() + transform.imag.square()).T)
         return self._whitening @ torch.cat(moments).double()
+
+
+def dependence_of(order: Order, tr: float | None, features: Sequence[Floats]) -> Dependence:
+    """The dependence that a test must allow for.
+
+    Parameters
+    ----------
+    order : Order
+        Of the test samples.
+    tr : float or None
+        In seconds; None for trials.
+    features : list of arrays of shape (n_test_rows, n_features)
+        For trials, each feature space. Blocks are found in the one whose neighbouring trials are most alike.
+    """
+    if tr:
+        return Dependence(order, math.ceil(_REACH_SECONDS / tr), centred_by_run=True)
+    likeness = max(map(Likeness, features), key=lambda own: blockedness(order, own))
+    blocks = find_blocks(order, likeness)
+    return Dependence(order, 0 if blocks is None else _REACH_TRIALS, blocks)
 
 
 def inflation(first: Tensor, second: Tensor) -> Tensor:

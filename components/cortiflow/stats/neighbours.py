@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import tiles
-from cortiflow.stats.summaries import Floats, Integers
 
 TRIAL_DECAY = 0.7
 """The most that the noise of consecutive trials is taken to correlate. It falls by this factor with each lag."""

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.special
 from torch import Tensor
 
+from cortiflow.array_types import Floats
 from cortiflow.stats.dependence import Dependence, inflation
-from cortiflow.stats.summaries import Floats
 
 _FEWEST_EFFECTIVE = 2
 _CORRECTED_Z = 3

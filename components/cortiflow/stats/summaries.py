@@ -4,10 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
+from cortiflow.array_types import Floats, Integers
 
 
 def describe(r: Floats) -> dict[str, Any]:

@@ -1,19 +1,13 @@
-"""A subject's matrix as the stage `mapper` stored it."""
+"""For the stages that are not yet typed."""
 
 from typing import TYPE_CHECKING
 
-from cortiflow.data.model import column
 from cortiflow.store.artifact import Artifact
+from cortiflow.surface.artifacts import Mapper
 
 if TYPE_CHECKING:
     from cortiflow.surface.mapping import SurfaceMap
 
 
 def stored_map(artifact: Artifact) -> "SurfaceMap":
-    import scipy.sparse
-
-    from cortiflow.surface.mapping import SurfaceMap
-
-    table = artifact.table("matrix")
-    vertex, target, weight = (column(table, name) for name in ("vertex", "target", "weight"))
-    return SurfaceMap(scipy.sparse.csr_array((weight, (vertex, target)), shape=tuple(artifact.attributes["shape"])))
+    return Mapper("", artifact).surface_map()

@@ -6,8 +6,8 @@ Desikan-Killiany parcellation leaves unlabelled (Desikan et al., 2006).
 
 import numpy as np
 
+from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.data.meshes import HEMISPHERES, Mesh, mesh_vertices
-from cortiflow.data.model import Flags, Floats, Integers
 from cortiflow.surface.files import fsaverage5
 
 _CENTRES = {"lh": (69, 31, -66), "rh": (-74, 48, -48)}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import arrow_table, table_of_rows
 from cortiflow.task import Job

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from cortiflow.analyses.places import common_places, to_common_space
+from cortiflow.array_types import Floats
 from cortiflow.atlas.axes import colours, opacity
 from cortiflow.atlas.vocabulary import Vocabulary
-from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
+from cortiflow.data.model import arrow_table, column, table_of_rows
 from cortiflow.data.names import Names
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import RunningSpread

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Floats, texts
+from cortiflow.array_types import Floats
+from cortiflow.data.model import texts
 from cortiflow.data.numbers import as_number
 
 _FEWEST = 4

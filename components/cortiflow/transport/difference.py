@@ -10,7 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats, principal_axes
+from cortiflow.array_types import Floats
+from cortiflow.atlas.axes import principal_axes
 from cortiflow.transport.signal import Signal, largest_errors, root
 
 Verdict = Literal["typical", "unusual", "noisy"]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.data.arrays import open_array
-from cortiflow.data.model import Floats
 from cortiflow.data.number_tables import is_number_table, read_named_columns
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location

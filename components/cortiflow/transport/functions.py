@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.compute.device import choose_device, to_tensor
 from cortiflow.errors import InputError
 from cortiflow.transport.gaussian import Gaussian, optimal_map, similarity

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.store.location import Location
 from cortiflow.transport.basis import Basis
 from cortiflow.transport.reference import Reference

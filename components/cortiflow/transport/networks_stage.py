@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.atlas.axes import principal_axes
-from cortiflow.data.model import Floats, column
+from cortiflow.data.model import column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortiflow.data.model import Columns, Texts, texts
+from cortiflow.array_types import Texts
+from cortiflow.data.model import Columns, texts
 from cortiflow.data.names import Names, as_label
 from cortiflow.data.numbers import as_number, is_missing
 from cortiflow.data.tables import Table, read_table

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import Matrix
 from cortiflow.transport.basis import Basis
 from cortiflow.transport.difference import Difference, covariance_map

@@ -10,7 +10,7 @@ from operator import add
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.transport.basis import Basis
 from cortiflow.transport.difference import Difference
 from cortiflow.transport.signal import N_DRAWS, Signal, largest_errors

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cortiflow.atlas.axes import Floats, principal_axes
+from cortiflow.array_types import Floats
+from cortiflow.atlas.axes import principal_axes
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tiles
 from cortiflow.transport.moments import Moments, weight_blocks

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.transport.difference import Difference
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.store.artifact import Artifact
 
 N_DRAWS = 999

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cortiflow.atlas.axes import Floats
+from cortiflow.array_types import Floats
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import eigh, matmul
 from cortiflow.compute.tiles import tiles

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import read_ahead, tiles
-from cortiflow.data.model import Floats, column
+from cortiflow.data.model import column
 from cortiflow.data.settings import Settings
 from cortiflow.design.layout import Rows
 from cortiflow.design.sampling import Grid

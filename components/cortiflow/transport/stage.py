@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.array_types import Floats
 from cortiflow.atlas.axes import colours, opacity
-from cortiflow.data.model import Floats, arrow_table, column, table_of_rows
+from cortiflow.data.model import arrow_table, column, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job

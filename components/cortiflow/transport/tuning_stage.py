@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import read_ahead, tile_width, tiles
-from cortiflow.data.model import Floats, arrow_table, column
+from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import TARGET_CHUNK, Job

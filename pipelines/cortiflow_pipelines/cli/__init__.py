@@ -55,7 +55,7 @@ def _options(
 def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOption = None) -> None:
     """Validate a study, and list its tasks with their memory and storage. Computes nothing."""
     with _without_collecting():
-        from cortiflow_pipelines.running import check_study
+        from cortiflow_pipelines.runs.running import check_study
 
     check_study(study, store, memory)
 
@@ -71,7 +71,7 @@ def run(
 ) -> None:
     """Run a study on this machine, computing only what the store lacks."""
     with _without_collecting():
-        from cortiflow_pipelines.running import run_study
+        from cortiflow_pipelines.runs.running import run_study
 
     run_study(study, store, out, device.value, memory, workers)
 
@@ -98,8 +98,8 @@ def init(
     """Write a commented study file for a dataset, and a schema that gives editors completion."""
     from cortiflow.store.locate import locate
     from cortiflow.store.store import json_bytes
-    from cortiflow_pipelines.reference import schema
-    from cortiflow_pipelines.starting import SCHEMA_FILE, starter_study
+    from cortiflow_pipelines.study.reference import schema
+    from cortiflow_pipelines.study.starting import SCHEMA_FILE, starter_study
 
     file = locate(out)
     text = starter_study(locate(path), file)

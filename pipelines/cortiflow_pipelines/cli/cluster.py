@@ -13,9 +13,9 @@ from cortiflow.errors import InputError
 from cortiflow_pipelines.cli.options import StoreOption, StudyFile
 
 if TYPE_CHECKING:
-    from cortiflow_pipelines.kubeflow.audit_steps import KubeflowAudit
-    from cortiflow_pipelines.kubeflow.pipeline import Cluster
-    from cortiflow_pipelines.kubeflow.steps import KubeflowRun
+    from cortiflow_pipelines.engines.kubeflow.audit_steps import KubeflowAudit
+    from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster
+    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
 
 app = typer.Typer()
 step = typer.Typer(help="What the Kubeflow pipeline's containers run.")
@@ -47,8 +47,8 @@ def cluster_settings(
         raise InputError("this needs the extra 'kubeflow'. In Cortiflow's checkout: pip install '.[kubeflow]'")
     from cortiflow.compute.budget import memory_budget
     from cortiflow.data.names import Names
-    from cortiflow_pipelines.kubeflow.pipeline import Cluster
-    from cortiflow_pipelines.stages import STAGES
+    from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster
+    from cortiflow_pipelines.planning.stages import STAGES
 
     if ":" in image.rpartition("/")[2]:
         raise InputError("--image takes a repository without a tag; give the tag's start with --image-version.")
@@ -76,7 +76,7 @@ def compile_(
     """Write the Kubeflow pipeline, for upload in its UI."""
     cluster = cluster_settings(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
     from cortiflow.store.locate import locate
-    from cortiflow_pipelines.kubeflow.pipeline import compile_pipeline, kubernetes_objects
+    from cortiflow_pipelines.engines.kubeflow.pipeline import compile_pipeline, kubernetes_objects
 
     target = locate(file)
     # `compile` is easily mistaken for a command that takes a study file.
@@ -105,19 +105,19 @@ def submit(
 ) -> None:
     """Run a study on Kubeflow, once or on a schedule."""
     cluster = cluster_settings(image, image_version, gpu_nodes, parallelism, timeout_hours, pod_memory, model_cache)
-    from cortiflow_pipelines.kubeflow import client
+    from cortiflow_pipelines.engines.kubeflow import client
 
     client.submit(study, store, client.Server(host, namespace, service_account), cluster, wait, cron)
 
 
 def _open(store: str, run: str) -> "KubeflowRun":
-    from cortiflow_pipelines.kubeflow.steps import KubeflowRun
+    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
 
     return KubeflowRun.open(store.strip(), run)
 
 
 def _audit(store: str, run: str) -> "KubeflowAudit":
-    from cortiflow_pipelines.kubeflow.audit_steps import KubeflowAudit
+    from cortiflow_pipelines.engines.kubeflow.audit_steps import KubeflowAudit
 
     return KubeflowAudit(_open(store, run))
 

@@ -9,7 +9,7 @@ from cortiflow.errors import InputError
 from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption
 
 if TYPE_CHECKING:
-    from cortiflow_pipelines.choosing import ChosenRun
+    from cortiflow_pipelines.runs.choosing import ChosenRun
 
 app = typer.Typer()
 
@@ -28,8 +28,8 @@ RunOption = Annotated[
 
 
 def open_finished(study: str, store: str, run: str | None, for_comparison: bool = False) -> "ChosenRun":
-    from cortiflow_pipelines.choosing import choose_run
-    from cortiflow_pipelines.history import existing_store
+    from cortiflow_pipelines.runs.choosing import choose_run
+    from cortiflow_pipelines.runs.history import existing_store
 
     return choose_run(existing_store(store), study, run, for_comparison)
 
@@ -42,7 +42,7 @@ def runs(
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """List a store's runs and their state."""
-    from cortiflow_pipelines.history import show_runs
+    from cortiflow_pipelines.runs.history import show_runs
 
     show_runs(store, study)
 
@@ -60,8 +60,8 @@ def export(
     """Write every map (NIfTI, GIFTI or CIFTI), table (Parquet and TSV) and figure (PNG and SVG) of a run."""
     from cortiflow.report.exports import EXPORTS
     from cortiflow_pipelines import display
-    from cortiflow_pipelines.destinations import claim_folder
-    from cortiflow_pipelines.outputs import run_files
+    from cortiflow_pipelines.runs.destinations import claim_folder
+    from cortiflow_pipelines.runs.outputs import run_files
 
     chosen = open_finished(study, store, run)
     record = chosen.run.record
@@ -101,9 +101,9 @@ def predict(
 ) -> None:
     """Predict responses to new stimuli."""
     from cortiflow.compute.budget import memory_budget
-    from cortiflow_pipelines import predicting
-    from cortiflow_pipelines.destinations import claim_subfolder
-    from cortiflow_pipelines.worker import Resources
+    from cortiflow_pipelines.engines.worker import Resources
+    from cortiflow_pipelines.runs import predicting
+    from cortiflow_pipelines.runs.destinations import claim_subfolder
 
     if wrong := [item for item in array or [] if "=" not in item]:
         raise InputError(f"--array must be FEATURE=FILE, not '{wrong[0]}'.")

@@ -35,11 +35,11 @@ def audit(
 ) -> None:
     """Verify a past run's files and inputs, and recompute its tasks. Changes nothing; exits with 1 on failure."""
     from cortiflow.compute.budget import memory_budget
-    from cortiflow_pipelines.audit.auditing import audit_plan, audit_tasks, frozen_plan
-    from cortiflow_pipelines.audit.checks import compare_runs, sampled
-    from cortiflow_pipelines.audit.verdict import audit_files, conclude
-    from cortiflow_pipelines.destinations import claim_subfolder
-    from cortiflow_pipelines.worker import Resources
+    from cortiflow_pipelines.engines.worker import Resources
+    from cortiflow_pipelines.runs.audit.auditing import audit_plan, audit_tasks, frozen_plan
+    from cortiflow_pipelines.runs.audit.checks import compare_runs, sampled
+    from cortiflow_pipelines.runs.audit.verdict import audit_files, conclude
+    from cortiflow_pipelines.runs.destinations import claim_subfolder
 
     chosen = open_finished(study, store, run)
     plan, opened, record = frozen_plan(chosen.stored), chosen.store, chosen.run.record
@@ -49,7 +49,7 @@ def audit(
         if compares:
             raise InputError("two runs are compared on this machine: leave out --host.")
         settings = cluster.cluster_settings(image)
-        from cortiflow_pipelines.kubeflow import client
+        from cortiflow_pipelines.engines.kubeflow import client
 
         client.submit_audit(plan, opened, fraction, client.Server(host, namespace, service_account), settings)
         return
@@ -76,7 +76,7 @@ def gc(
     delete: Annotated[bool, typer.Option("--delete", help="Remove it, rather than only show it.")] = False,
 ) -> None:
     """Show what no kept or running run needs, and remove it if told to."""
-    from cortiflow_pipelines.collecting import collect
-    from cortiflow_pipelines.history import existing_store
+    from cortiflow_pipelines.runs.collecting import collect
+    from cortiflow_pipelines.runs.history import existing_store
 
     collect(existing_store(store), keep, forget or [], delete)

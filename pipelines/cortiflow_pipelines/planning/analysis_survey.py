@@ -18,8 +18,8 @@ from cortiflow.transport.directions import read_directions
 from cortiflow.transport.group import Group
 from cortiflow.transport.participants import Covariates, read_participants
 from cortiflow.transport.tuning_stage import FEWEST_FOLDS
-from cortiflow_pipelines.analyses import Atlas, OfWeights, Transport
 from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
+from cortiflow_pipelines.study.analyses import Atlas, OfWeights, Transport
 
 MOST_FEATURES = 8192
 """Of weights that are analysed: their covariance is square."""

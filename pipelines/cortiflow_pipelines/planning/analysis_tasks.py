@@ -1,6 +1,7 @@
 """The tasks that summarise and compare fitted models, and those of the semantic atlas."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cortiflow.analyses.comparison_stage import Best, Pair, Partition, Series
 from cortiflow.analyses.group_stage import GroupSettings
@@ -9,12 +10,16 @@ from cortiflow.analyses.summary_stage import SummarySettings
 from cortiflow.atlas.pool_stage import PoolSettings
 from cortiflow.atlas.stage import AtlasSettings
 from cortiflow.data.settings import Settings
+from cortiflow.datasets.artifacts import Placed
+from cortiflow.design.artifacts import Responses
+from cortiflow.planning.estimates import Estimate, estimate
+from cortiflow.surface.artifacts import Mapper
 from cortiflow.task import TARGET_CHUNK
-from cortiflow_pipelines.plan import Estimate, estimate, series
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, AtlasSurvey
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
 from cortiflow_pipelines.planning.survey import SubjectSurvey
 from cortiflow_pipelines.planning.tuning_task import add_tuning
+from cortiflow_pipelines.planning.untyped import series
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,13 @@ class Member:
     """A subject's tasks."""
 
     found: SubjectSurvey
-    targets: str
-    mapper: str | None
-    responses: str
+    targets: Placed
+    mapper: Mapper | None
+    responses: Responses
     fits: dict[str, Fit]
 
 
-def common_space(members: list[Member]) -> dict[str, str]:
+def common_space(members: list[Member]) -> dict[str, Any]:
     """The inputs that `cortiflow.analyses.places` reads."""
     mappers = {f"mapper {n}": member.mapper for n, member in enumerate(members) if member.found.is_projected}
     return {"common": members[0].mapper or members[0].targets} | {name: key for name, key in mappers.items() if key}
@@ -49,7 +54,7 @@ class AnalysisTasks:
         for fit in fits.values():
             self.graph.result("summarise", settings, fit.labels, cost, {"stats": fit.stats, "places": places})
 
-        def compare(how: Settings, labels: dict[str, str], compared: list[Fit], **inputs: str) -> None:
+        def compare(how: Settings, labels: dict[str, str], compared: list[Fit], **inputs: Any) -> None:
             inputs |= series("stats", (fit.stats for fit in compared))
             cost = per_target(member.found.n_targets, len(compared))
             if isinstance(how, Pair):
@@ -90,7 +95,7 @@ class AnalysisTasks:
         if self.wanted.atlas:
             self._atlas(self.wanted.atlas, members)
 
-    def _places(self, member: Member) -> str:
+    def _places(self, member: Member) -> Any:
         found, atlases = member.found, self.wanted.regions[member.found.name]
         if not (atlases or found.is_projected):
             return member.targets
@@ -118,7 +123,7 @@ class AnalysisTasks:
         size = 4 * len(pooled.rows) * pooled.n_targets
         cost = estimate(2 * size / len(members), size, 2 * size)
         pool = self.graph.add("pool", PoolSettings(mesh=settings.mesh if members[0].mapper else None), {}, cost, inputs)
-        fit = self.models.add_untested(pooled, settings.model, atlas.model, pool)
+        fit = self.models.add_untested(pooled, settings.model, atlas.model, Responses(pool))
         fits = [member.fits[settings.model] for member in members]
         inputs = {"pooled": add_tuning(self.models, fit, feature, None), "design": fit.design(feature), "pool": pool}
         inputs |= series("weights", (add_tuning(self.models, own, feature, None) for own in fits))

@@ -1,17 +1,29 @@
 """The tasks that take stimuli to features."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Columns, Numbered
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.datasets.stage import IngestObjects, IngestTexts
+from cortiflow.datasets.artifacts import StimulusObjects, StimulusTexts
+from cortiflow.datasets.stage import (
+    IngestObjects,
+    IngestTexts,
+    ObjectSources,
+    TextSources,
+    ingest_objects,
+    ingest_texts,
+)
+from cortiflow.features.artifacts import FeatureValues
 from cortiflow.features.base import FeatureKind, Needs
 from cortiflow.features.stage import BLOCK_VALUES, FeatureSettings
+from cortiflow.planning.estimates import estimate
+from cortiflow.planning.planner import Planner
 from cortiflow.store.location import Location
-from cortiflow_pipelines.plan import TaskGraph, estimate, series
+from cortiflow_pipelines.planning.untyped import UntypedGraph, series
 
 _TEXT_SHARDS_TOGETHER = 8  # so that a network is not loaded for every story
 
@@ -39,21 +51,26 @@ def feature_files(all_needs: AllNeeds) -> list[Location]:
 @dataclass
 class FeatureTasks:
     needs: AllNeeds
-    graph: TaskGraph
+    plan: Planner
     lexicons: dict[str, str] = field(default_factory=dict)
     """By feature, the keys of those that are known."""
     _keys: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     _shard_numbers: dict[str, int] = field(default_factory=dict)
 
-    def of(self, feature: str, sets: list[StimulusSet]) -> dict[str, str]:
-        """The inputs `features 0`, ... that cover some sets."""
+    def of(self, feature: str, sets: list[StimulusSet]) -> list[FeatureValues]:
+        """The parts of a feature space that cover some sets."""
         for stimuli in sets:
             if (feature, stimuli.name) not in self._keys:
                 shards = self.needs[feature][stimuli.name]
                 names = [f"{stimuli.name} {n + 1}" for n in range(len(shards))] if shards[1:] else [stimuli.name]
                 keys = [self._features(feature, name, *shard) for name, shard in zip(names, shards, strict=True)]
                 self._keys[feature, stimuli.name] = keys
-        return series("features", dict.fromkeys(key for stimuli in sets for key in self._keys[feature, stimuli.name]))
+        keys = list(dict.fromkeys(key for stimuli in sets for key in self._keys[feature, stimuli.name]))
+        return list(map(FeatureValues, keys))
+
+    @property
+    def graph(self) -> UntypedGraph:
+        return UntypedGraph(self.plan)
 
     def lexicon(self, feature: str) -> dict[str, str]:
         if feature not in self.lexicons and (source := next(iter(self.needs[feature].values()))[0][1].lexicon):
@@ -63,8 +80,8 @@ class FeatureTasks:
             )
         return {"lexicon": self.lexicons[feature]} if feature in self.lexicons else {}
 
-    def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> str:
-        inputs = {"stimuli": self.graph.table(_rows(stimuli)), **self.lexicon(feature)}
+    def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> Any:
+        inputs: dict[str, Any] = {"stimuli": self.graph.table(_rows(stimuli)), **self.lexicon(feature)}
         if needs.texts:
             inputs["texts"] = self._texts(stimuli, needs)
         if needs.objects:
@@ -89,25 +106,22 @@ class FeatureTasks:
             accelerated=network is not None,
         )
 
-    def _texts(self, stimuli: StimulusSet, needs: Needs) -> str:
+    def _texts(self, stimuli: StimulusSet, needs: Needs) -> StimulusTexts:
         if coco := stimuli.coco:
-            inputs, sources = {"crops": self.graph.table(coco.crops)}, series("captions", coco.files("captions"))
+            inputs = TextSources(crops=self.plan.table(coco.crops), files=series("captions", coco.files("captions")))
+            cost = estimate(500 << 20, 3000 * len(coco.crops), 1e9)
         else:
-            inputs, sources = {"rows": self.graph.table(stimuli.rows)}, stimuli.transcripts
-        cost = (
-            estimate(500 << 20, 3000 * len(coco.crops), 1e9)
-            if coco
-            else estimate(2000 * needs.n_events, 80 * needs.n_events)
-        )
-        return self.graph.add("ingest", IngestTexts(), {"stimuli": stimuli.name}, cost, inputs, sources)
+            inputs = TextSources(rows=self.plan.table(stimuli.rows), files=dict(stimuli.transcripts))
+            cost = estimate(2000 * needs.n_events, 80 * needs.n_events)
+        return self.plan.add(ingest_texts, IngestTexts(), inputs, {"stimuli": stimuli.name}, cost)
 
-    def _objects(self, stimuli: StimulusSet) -> str:
+    def _objects(self, stimuli: StimulusSet) -> StimulusObjects:
         if not (coco := stimuli.coco):
             assert stimuli.objects is not None
-            return self.graph.table(stimuli.objects)
-        inputs, sources = {"crops": self.graph.table(coco.crops)}, series("instances", coco.files("instances"))
+            return StimulusObjects(self.plan.table(stimuli.objects).key)
+        inputs = ObjectSources(crops=self.plan.table(coco.crops), instances=coco.files("instances"))
         cost = estimate(1200 << 20, 50 * len(coco.crops), 1e9)
-        return self.graph.add("ingest", IngestObjects(), {"stimuli": stimuli.name}, cost, inputs, sources)
+        return self.plan.add(ingest_objects, IngestObjects(), inputs, {"stimuli": stimuli.name}, cost)
 
 
 def _rows(stimuli: StimulusSet) -> Columns:

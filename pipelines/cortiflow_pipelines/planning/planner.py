@@ -9,17 +9,21 @@ from cortiflow.data.model import Columns
 from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
 from cortiflow.origin import sample_raw_files
+from cortiflow.planning.estimates import estimate
 from cortiflow.report.stage import ReportSettings
+from cortiflow.scoring.projection_stage import ProjectInputs, project
 from cortiflow.store.location import Location, remembering_listings
-from cortiflow_pipelines.identity import origin_of
-from cortiflow_pipelines.plan import Plan, TaskGraph, estimate, new_run_id
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
 from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks, Member
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files
+from cortiflow_pipelines.planning.graph import TaskGraph
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
-from cortiflow_pipelines.planning.subject_tasks import SubjectTasks
+from cortiflow_pipelines.planning.plan import Plan, new_run_id
+from cortiflow_pipelines.planning.subject_tasks import SubjectOutputs, SubjectTasks
 from cortiflow_pipelines.planning.survey import Survey, survey_study
 from cortiflow_pipelines.planning.transport_tasks import TransportTasks
+from cortiflow_pipelines.planning.untyped import UntypedGraph
+from cortiflow_pipelines.runs.identity import origin_of
 
 
 @remembering_listings()
@@ -71,24 +75,45 @@ def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> li
     tasks = AnalysisTasks(models, analyses)
     members, results = [], []
     for found in survey.subjects:
-        own = SubjectTasks(survey, found, graph).keys()
-        fits = {name: models.add(found, name, own["responses"]) for name in found.models}
-        members.append(Member(found, own["targets"], own["mapper"], own["responses"], fits))
+        own = SubjectTasks(survey, found, graph).add()
+        fits = {name: models.add(found, name, own.responses) for name in found.models}
+        members.append(Member(found, own.targets, own.mapper, own.responses, fits))
         tasks.of_subject(members[-1])
-        results += [{**fit.labels, **own, **_result(fit, members[-1], graph)} for fit in fits.values()]
+        results += [_result(fit, own, found.is_projected, graph) for fit in fits.values()]
     tasks.of_group(members)
     if analyses.transport:
         TransportTasks(models, analyses.transport).add(members, analyses.common_space)
     return results
 
 
-def _result(fit: Fit, member: Member, graph: TaskGraph) -> dict[str, Any]:
-    project = None
-    if member.mapper and member.found.is_projected:
-        inputs = {"stats": fit.stats, "mapper": member.mapper}
-        project = graph.add("project", NoSettings(), fit.labels, estimate(100 << 20, 8 << 20), inputs)
-    described = {"features": fit.model.model.features, "delays": fit.model.delays}
-    return {**described, "designs": fit.designs, "factorize": fit.factorize, "stats": fit.stats, "project": project}
+def _result(fit: Fit, own: SubjectOutputs, is_projected: bool, graph: TaskGraph) -> dict[str, Any]:
+    projected = None
+    if own.mapper and is_projected:
+        inputs = ProjectInputs(stats=fit.stats, mapper=own.mapper)
+        projected = graph.add(project, NoSettings(), inputs, fit.labels, estimate(100 << 20, 8 << 20))
+    sessions = [
+        {
+            "session": session.session,
+            "trials": session.n_trials,
+            "glmsingle": session.betas.key,
+            "samples": session.samples.key,
+            "events": session.events.key,
+        }
+        for session in own.single_trials
+    ]
+    return {
+        **fit.labels,
+        "targets": own.targets.key,
+        "mapper": own.mapper and own.mapper.key,
+        "responses": own.responses.key,
+        "single_trials": sessions,
+        "features": fit.model.model.features,
+        "delays": fit.model.delays,
+        "designs": [design.key for design in fit.designs],
+        "factorize": fit.factorize.key,
+        "stats": fit.stats.key,
+        "project": projected and projected.key,
+    }
 
 
 def _report(survey: Survey, results: list[dict[str, Any]], graph: TaskGraph) -> str:
@@ -103,14 +128,14 @@ def _report(survey: Survey, results: list[dict[str, Any]], graph: TaskGraph) -> 
     settings = ReportSettings(options=study.report, fdr=study.statistics.fdr, results=results, analyses=graph.results)
     size = 4 * sum(found.n_targets * len(found.models) for found in survey.subjects)
     cost = estimate(500 << 20, size + (5 << 20), 30 * size, 1e12)
-    return graph.add("report", settings, {}, cost, {key: key for key in keys if key})
+    return str(UntypedGraph(graph).add("report", settings, {}, cost, {key: key for key in keys if key}))
 
 
 def _raw_files(survey: Survey, analyses: AnalysisSurvey) -> list[Location]:
     files: list[Location | None] = []
     for found in survey.subjects:
         files += [path for scan in found.subject.scans for f in scan.files for path in (f.location, f.right)]
-        files += [*found.subject.ceilings, *(found.subject.mask.sources().values() if found.subject.mask else [])]
+        files += [*found.subject.ceilings, *((mask.location, mask.right) if (mask := found.subject.mask) else [])]
         files += found.route.files.values() if found.route else []
         files += [file for atlas in analyses.regions[found.name].values() for file in atlas.values()]
     files += feature_files(survey.needs)

@@ -1,17 +1,19 @@
 """The tasks that measure each subject's tuning without its noise, for the tests of `transport`."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from cortiflow.planning.estimates import estimate
 from cortiflow.store.location import Location
 from cortiflow.transport.basis import Room
 from cortiflow.transport.group import Group
 from cortiflow.transport.signal import N_DRAWS
 from cortiflow.transport.signal_stage import MOST_PARTS, PROJECTED_TARGETS, BasisSettings, SignalSettings
-from cortiflow_pipelines.plan import estimate, series
 from cortiflow_pipelines.planning.analysis_tasks import Member
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
+from cortiflow_pipelines.planning.untyped import series
 
 _MOST_DESIGNS = 32  # More add nothing to the components, and would have every signal measured again.
 _OLD_GROUP = (
@@ -36,7 +38,7 @@ class SignalTasks:
         fewest_samples = min(int(sizes.sum() - sizes.max()) for sizes in parts)
         self.room = Room.of(fewest_samples, self.n_delays, self.other_widths)
 
-    def basis(self, group: Location | None) -> str | None:
+    def basis(self, group: Location | None) -> Any:
         """None if the stored `group` has none."""
         settings = BasisSettings(tr=self.survey.dataset.tr, standardise=self.standardise, most=self.room.components)
         size = 8 * self.width * self.room.components
@@ -57,7 +59,7 @@ class SignalTasks:
         )
         return self.graph.add("basis", settings, {}, cost, inputs)
 
-    def signal(self, member: Member, basis: str, seed: int) -> str:
+    def signal(self, member: Member, basis: str, seed: int) -> Any:
         fit = member.fits[self.model]
         settings = SignalSettings(
             tr=self.survey.dataset.tr,
@@ -92,7 +94,7 @@ class SignalTasks:
         )
         return self.graph.add("signal", settings, fit.labels, cost, inputs)
 
-    def _unscaled(self, fit: Fit) -> str:
+    def _unscaled(self, fit: Fit) -> Any:
         """The design of the features in their own units, without delays."""
         plain = replace(fit.model, model=fit.model.model.model_copy(update={"standardise": False}), delays=[0])
         return self.models.add_design(fit.fitted, plain, self.feature)

@@ -1,77 +1,118 @@
 """The tasks that take a subject's raw files to responses."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
+from cortiflow.artifacts import Planned
 from cortiflow.data.dataset import ResponseFile, Scan
 from cortiflow.data.meshes import MESH_VERTICES
-from cortiflow.data.recordings import Moments, Recording
+from cortiflow.data.model import Samples
+from cortiflow.data.recordings import Moments, Recording, TrialEvents
 from cortiflow.data.responses import BLOCK_VALUES, RawFiles
 from cortiflow.data.settings import NoSettings
-from cortiflow.datasets.stage import IngestResponses
-from cortiflow.design.cleaning_stage import CLEANED_AT_ONCE, CleanSettings
-from cortiflow.design.responses_stage import BYTES_PER_VALUE, MOST_RAW_TARGETS, ResponsesSettings
-from cortiflow.glmsingle.stage import GlmSingleSettings
-from cortiflow.store.location import Location
-from cortiflow.surface.stage import VALUES_AT_ONCE, MapperSettings
-from cortiflow_pipelines.plan import TaskGraph, estimate, series
+from cortiflow.datasets.artifacts import Ingested, Placed, ResponseFiles, SampleArrays
+from cortiflow.datasets.stage import IngestResponses, ingest_responses
+from cortiflow.design.artifacts import Responses
+from cortiflow.design.cleaning_stage import CLEANED_AT_ONCE, CleanInputs, CleanSettings, clean
+from cortiflow.design.responses_stage import (
+    BYTES_PER_VALUE,
+    MOST_RAW_TARGETS,
+    ResponsesInputs,
+    ResponsesSettings,
+    responses,
+)
+from cortiflow.glmsingle.artifacts import Betas
+from cortiflow.glmsingle.stage import GlmSingleInputs, GlmSingleSettings, glmsingle
+from cortiflow.planning.estimates import estimate
+from cortiflow.planning.planner import Labels, Planner
+from cortiflow.surface.artifacts import Mapper
+from cortiflow.surface.stage import VALUES_AT_ONCE, CortexInputs, MapperInputs, MapperSettings, mapper, to_cortex
 from cortiflow_pipelines.planning.survey import SubjectSurvey, Survey
+
+_NO_FILES = ResponseFiles(files=[], right_files=[], mask=None, right_mask=None)
+
+
+@dataclass(frozen=True)
+class SessionTrials:
+    """A scan session's single-trial betas, and the trials that their rows are."""
+
+    session: str
+    n_trials: int
+    betas: Betas
+    samples: Planned[Samples]
+    events: Planned[TrialEvents]
+
+
+@dataclass(frozen=True)
+class SubjectOutputs:
+    """What a subject's tasks will write, for all models."""
+
+    targets: Placed
+    """In the space that models are fitted in."""
+    mapper: Mapper | None
+    responses: Responses
+    single_trials: list[SessionTrials]
 
 
 @dataclass
 class SubjectTasks:
-    """A method per stage, which adds that stage's task and returns its key."""
+    """Adds one subject's tasks."""
 
     survey: Survey
     found: SubjectSurvey
-    graph: TaskGraph
-    single_trials: list[dict[str, Any]] = field(default_factory=list)
+    plan: Planner
+    _single_trials: list[SessionTrials] = field(default_factory=list)
 
-    def keys(self) -> dict[str, Any]:
-        """Add all the tasks, and return the keys that the subject's results are read from."""
-        scans, route = self.found.subject.scans, self.found.route
+    def add(self) -> SubjectOutputs:
+        """Add all of them."""
+        scans = self.found.subject.scans
+        route = self.found.route
         files = [file for scan in scans for file in scan.files]
         on_mesh = route is not None and not self.found.is_projected
         resampled = on_mesh and route is not None and route.name != "subset"
         streamed = all(file.by_columns for file in files) and not resampled and not any(s.recording for s in scans)
-        raw = [self.ingest(Scan("", files[:1]), False)] if streamed else [self.ingest(scan, True) for scan in scans]
-        mapper = self.mapper(raw[0])
-        samples = [] if streamed else [self.samples(scan, key) for scan, key in zip(scans, raw, strict=True)]
-        if mapper and resampled:
-            samples = [self.to_cortex(scan, key, mapper) for scan, key in zip(scans, samples, strict=True)]
-        inputs = series("samples", samples) | ({"mapper": mapper} if mapper and on_mesh and not resampled else {})
-        responses = self.responses(inputs, files if streamed else [])
-        targets = mapper if on_mesh else raw[0]
-        return {"targets": targets, "mapper": mapper, "responses": responses, "single_trials": self.single_trials}
+        raw = [self._ingest(Scan("", files[:1]), False)] if streamed else [self._ingest(scan, True) for scan in scans]
+        to_mesh = self._mapper(raw[0])
+        samples = [] if streamed else [self._samples(scan, own) for scan, own in zip(scans, raw, strict=True)]
+        if to_mesh and resampled:
+            samples = [self._to_cortex(scan, own, to_mesh) for scan, own in zip(scans, samples, strict=True)]
+        averaged = self._responses(samples, to_mesh if on_mesh and not resampled else None, files if streamed else [])
+        return SubjectOutputs(to_mesh if to_mesh and on_mesh else raw[0], to_mesh, averaged, self._single_trials)
 
-    def ingest(self, scan: Scan, copies: bool) -> str:
-        raw, sources = self._raw(scan.files)
+    def _ingest(self, scan: Scan, copies: bool) -> Ingested:
         sizes = [4 * file.n_rows * self.found.subject.n_targets * copies for file in scan.files]
         whole = 0 if all(file.streams for file in scan.files) else 3 * max(sizes)
-        cost = estimate(
-            whole + 6 * min(sum(sizes), 4 * BLOCK_VALUES), sum(sizes), sum(sizes) * (8 if scan.recording else 1)
+        memory = whole + 6 * min(sum(sizes), 4 * BLOCK_VALUES)
+        cost = estimate(memory, sum(sizes), sum(sizes) * (8 if scan.recording else 1))
+        settings = IngestResponses(**self._how_to_read(scan.files).model_dump(), copies=copies)
+        return self.plan.add(ingest_responses, settings, self._files(scan.files), self._labels(scan), cost)
+
+    def _how_to_read(self, files: list[ResponseFile]) -> RawFiles:
+        subject = self.found.subject
+        return RawFiles(
+            variables=[file.variable for file in files],
+            rows=[(file.skip, file.n_rows) for file in files],
+            mask=subject.mask.rule if subject.mask else None,
+            centred=subject.may_be_centred,
         )
-        settings = IngestResponses(**raw.model_dump(), copies=copies)
-        return self.graph.add("ingest", settings, self._labels(scan), cost, sources=sources)
 
-    def _raw(self, files: list[ResponseFile]) -> tuple[RawFiles, dict[str, Location]]:
-        mask, sources = self.found.subject.mask, series("file", (file.location for file in files))
-        sources |= {f"right {number}": file.right for number, file in enumerate(files) if file.right}
-        variables, rows = [file.variable for file in files], [(file.skip, file.n_rows) for file in files]
-        centred = self.found.subject.may_be_centred
-        raw = RawFiles(variables=variables, rows=rows, mask=mask and mask.rule, centred=centred)
-        return raw, sources | (mask.sources() if mask else {})
+    def _files(self, files: list[ResponseFile]) -> ResponseFiles:
+        mask = self.found.subject.mask
+        return ResponseFiles(
+            files=[file.location for file in files],
+            right_files=[file.right for file in files if file.right],
+            mask=mask.location if mask else None,
+            right_mask=mask.right if mask else None,
+        )
 
-    def samples(self, scan: Scan, raw: str) -> str:
+    def _samples(self, scan: Scan, raw: Ingested) -> SampleArrays:
         """Raw time series need `clean` or `glmsingle`; anything else is responses already."""
         if (recording := scan.recording) is None:
             return raw
-        inputs = {"runs": raw, "confounds": self.graph.table(recording.confounds)}
         if isinstance(recording.samples, Moments):
-            return self.clean(scan, recording, {**inputs, "moments": self.graph.table(recording.samples)})
-        return self.glmsingle(scan, recording, {**inputs, "events": self.graph.table(recording.modelled_trials)})
+            return self._clean(scan, recording, recording.samples, raw)
+        return self._glmsingle(scan, recording, recording.samples, raw)
 
-    def clean(self, scan: Scan, recording: Recording, inputs: dict[str, str]) -> str:
+    def _clean(self, scan: Scan, recording: Recording, moments: Moments, runs: Ingested) -> SampleArrays:
         assert self.survey.dataset.tr is not None
         settings = CleanSettings(
             trs=recording.trs,
@@ -79,60 +120,63 @@ class SubjectTasks:
             common_tr=self.survey.dataset.tr,
             has_drifts=recording.has_drifts,
         )
-        longest, size = (
-            max(file.n_rows for file in scan.files),
-            4 * len(recording.samples) * self.found.subject.n_targets,
+        inputs = CleanInputs(
+            runs=runs, moments=self.plan.table(moments), confounds=self.plan.table(recording.confounds)
         )
+        longest = max(file.n_rows for file in scan.files)
+        size = 4 * len(moments) * self.found.subject.n_targets
         cost = estimate(24 * longest * CLEANED_AT_ONCE, size, size, size * longest / 2)
-        return self.graph.add("clean", settings, self._labels(scan), cost, inputs)
+        return self.plan.add(clean, settings, inputs, self._labels(scan), cost)
 
-    def glmsingle(self, scan: Scan, recording: Recording, inputs: dict[str, str]) -> str:
-        n_volumes, n_trials, n_targets = (
-            sum(f.n_rows for f in scan.files),
-            len(recording.samples),
-            self.found.subject.n_targets,
-        )
-        designs = 1200 * n_volumes * n_trials / len(scan.files)
+    def _glmsingle(self, scan: Scan, recording: Recording, trials: TrialEvents, runs: Ingested) -> Betas:
+        n_volumes = sum(file.n_rows for file in scan.files)
+        n_targets = self.found.subject.n_targets
+        designs = 1200 * n_volumes * len(trials) / len(scan.files)
         memory = designs + min(self.survey.memory, 40 * n_volumes * min(n_targets, 8192))
-        cost = estimate(memory, 4 * n_trials * n_targets, 8 * n_volumes * n_targets, designs / 12 * n_targets)
+        cost = estimate(memory, 4 * len(trials) * n_targets, 8 * n_volumes * n_targets, designs / 12 * n_targets)
         settings = GlmSingleSettings(tr=recording.trs[0], start_times=recording.start_times)
-        key = self.graph.add("glmsingle", settings, self._labels(scan), cost, inputs)
-        start = sum(session["trials"] for session in self.single_trials)
-        trials = self.found.subject.samples.select(slice(start, start + n_trials))
-        tables = {"samples": self.graph.table(trials), "events": self.graph.table(recording.samples)}
-        self.single_trials.append({"session": scan.name, "trials": n_trials, "glmsingle": key, **tables})
-        return key
+        events = self.plan.table(recording.modelled_trials)
+        inputs = GlmSingleInputs(runs=runs, events=events, confounds=self.plan.table(recording.confounds))
+        betas = self.plan.add(glmsingle, settings, inputs, self._labels(scan), cost)
+        start = sum(session.n_trials for session in self._single_trials)
+        samples = self.plan.table(self.found.subject.samples.select(slice(start, start + len(trials))))
+        self._single_trials.append(SessionTrials(scan.name, len(trials), betas, samples, self.plan.table(trials)))
+        return betas
 
-    def mapper(self, targets: str) -> str | None:
-        surface, route = self.found.surface, self.found.route
+    def _mapper(self, targets: Placed) -> Mapper | None:
+        surface = self.found.surface
+        route = self.found.route
         if not (surface and route):
             return None
         n_vertices = 2 * MESH_VERTICES[surface.target_mesh]
         settings = MapperSettings(route=route.name, mesh=surface.target_mesh)
         cost = estimate(300 << 20, 40 * n_vertices, operations=1e10 if route.name in ("subset", "placed") else 3e11)
-        return self.graph.add("mapper", settings, self._labels(), cost, {"targets": targets}, route.files)
+        return self.plan.add(mapper, settings, MapperInputs(targets=targets, files=route.files), self._labels(), cost)
 
-    def to_cortex(self, scan: Scan, samples: str, mapper: str) -> str:
+    def _to_cortex(self, scan: Scan, samples: SampleArrays, to_mesh: Mapper) -> SampleArrays:
         n_rows = len(scan.recording.samples) if scan.recording else sum(file.n_rows for file in scan.files)
         size = 4 * n_rows * self.found.n_targets
         cost = estimate(3 * min(size, 4 * VALUES_AT_ONCE), size, moved=size)
-        return self.graph.add(
-            "to_cortex", NoSettings(), self._labels(scan), cost, {"samples": samples, "mapper": mapper}
-        )
+        inputs = CortexInputs(samples=samples, mapper=to_mesh)
+        return self.plan.add(to_cortex, NoSettings(), inputs, self._labels(scan), cost)
 
-    def responses(self, inputs: dict[str, str], files: list[ResponseFile]) -> str:
-        """From stored samples among the `inputs`, or straight from `files`."""
-        n_samples, n_targets = len(self.found.averaging), self.found.n_targets
-        raw, sources = self._raw(files) if files else (None, {})
+    def _responses(self, samples: list[SampleArrays], to_mesh: Mapper | None, files: list[ResponseFile]) -> Responses:
+        """From stored `samples`, or straight from `files`."""
+        raw = self._how_to_read(files) if files else None
+        settings = ResponsesSettings(continuous=self.survey.dataset.tr is not None, raw=raw)
+        inputs = ResponsesInputs(
+            rows=self.plan.table(self.found.rows),
+            averaging=self.plan.table(self.found.averaging),
+            samples=samples,
+            mapper=to_mesh,
+            ceilings=list(self.found.subject.ceilings),
+            raw=self._files(files) if files else _NO_FILES,
+        )
+        n_samples = len(self.found.averaging)
+        n_targets = self.found.n_targets
         memory = min(self.survey.memory, BYTES_PER_VALUE * n_samples * min(n_targets, MOST_RAW_TARGETS))
-        return self.graph.add(
-            "responses",
-            ResponsesSettings(continuous=self.survey.dataset.tr is not None, raw=raw),
-            self._labels(),
-            estimate(memory, 4 * len(self.found.rows) * n_targets, moved=4 * n_samples * n_targets),
-            {"rows": self.graph.table(self.found.rows), "averaging": self.graph.table(self.found.averaging), **inputs},
-            sources | series("ceiling", self.found.subject.ceilings),
-        )
+        cost = estimate(memory, 4 * len(self.found.rows) * n_targets, moved=4 * n_samples * n_targets)
+        return self.plan.add(responses, settings, inputs, self._labels(), cost)
 
-    def _labels(self, scan: Scan | None = None) -> dict[str, str]:
+    def _labels(self, scan: Scan | None = None) -> Labels:
         return {"subject": self.found.subject.name} | ({"session": scan.name} if scan and scan.name else {})

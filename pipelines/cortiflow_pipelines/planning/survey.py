@@ -16,10 +16,10 @@ from cortiflow.ridge.grid import penalty_grids
 from cortiflow.ridge.stage import SHARD_TARGETS
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Route, Surface
-from cortiflow_pipelines.models import Model
-from cortiflow_pipelines.plan import MOST_TASKS
 from cortiflow_pipelines.planning.feature_tasks import AllNeeds, survey_feature
-from cortiflow_pipelines.study import Study, load_study
+from cortiflow_pipelines.planning.graph import MOST_TASKS
+from cortiflow_pipelines.study.file import Study, load_study
+from cortiflow_pipelines.study.models import Model
 
 _FEWEST_BLOCKS = 5
 

@@ -5,17 +5,18 @@ from typing import Any
 
 from cortiflow.atlas.label_stage import LabelSettings
 from cortiflow.atlas.vocabulary_stage import MOST_WORDS, VocabularySettings
+from cortiflow.planning.estimates import estimate
 from cortiflow.transport.basis import MOST_COMPONENTS
 from cortiflow.transport.cohort_stage import CohortSettings
 from cortiflow.transport.networks_stage import NetworksSettings
 from cortiflow.transport.signal import N_DRAWS
 from cortiflow.transport.stage import TransportSettings
-from cortiflow_pipelines.plan import estimate, series
 from cortiflow_pipelines.planning.analysis_survey import TransportSurvey
 from cortiflow_pipelines.planning.analysis_tasks import Member, common_space
 from cortiflow_pipelines.planning.model_tasks import ModelTasks
 from cortiflow_pipelines.planning.signal_tasks import SignalTasks
 from cortiflow_pipelines.planning.tuning_task import add_tuning
+from cortiflow_pipelines.planning.untyped import series
 
 
 class TransportTasks:
@@ -57,9 +58,11 @@ class TransportTasks:
         for name, key in zip(names, transports, strict=True):
             self.label(name, {"transport": key, "vocabulary": shared["vocabulary"]})
 
-    def vocabulary(self, members: list[Member]) -> str:
+    def vocabulary(self, members: list[Member]) -> Any:
         sets = {stimuli.name: stimuli for member in members for stimuli in member.found.stimulus_sets}
-        inputs = self.models.features.of(self.feature, list(sets.values())) | self.models.features.lexicon(self.feature)
+        inputs = series(
+            "features", self.models.features.of(self.feature, list(sets.values()))
+        ) | self.models.features.lexicon(self.feature)
         settings = VocabularySettings(
             standardise=self.standardise, umap_seed=self.seed % 2**32 if self.settings.umap else None
         )
@@ -67,7 +70,7 @@ class TransportTasks:
         cost = estimate(6 * size, size / 2, size, 5e12 * bool(self.settings.umap))
         return self.graph.result("vocabulary", settings, {}, cost, inputs)
 
-    def networks(self, members: list[Member], inputs: dict[str, str]) -> str:
+    def networks(self, members: list[Member], inputs: dict[str, Any]) -> Any:
         weights: dict[str, Any] = self.needs.extractor.model_dump(mode="json", exclude={"precision", "variable"})
         weights |= {"exponent": self.settings.exponent, "standardise": self.standardise}
         settings = NetworksSettings(n_categories=self.settings.categories, seed=self.seed, weights=weights)
@@ -79,7 +82,7 @@ class TransportTasks:
         )
         return self.graph.add("networks", settings, {}, cost, inputs, self.wanted.files)
 
-    def transport(self, number: int, member: Member, inputs: dict[str, str]) -> str:
+    def transport(self, number: int, member: Member, inputs: dict[str, Any]) -> Any:
         count, fit = member.found.n_targets, member.fits[self.settings.model]
         settings = TransportSettings(
             member=None if self.settings.group else number,
@@ -96,7 +99,7 @@ class TransportTasks:
             "transport", settings, {"subject": member.found.name}, cost, inputs | {"stats": fit.stats}
         )
 
-    def label(self, subject: str, inputs: dict[str, str]) -> None:
+    def label(self, subject: str, inputs: dict[str, Any]) -> None:
         if not (labels := self.settings.labels):
             return
         model = self.wanted.chat_model

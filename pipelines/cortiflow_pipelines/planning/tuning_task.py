@@ -1,16 +1,19 @@
 """The task that refits one feature space's weights, for the atlas and for transport."""
 
+from typing import Any
+
+from cortiflow.planning.estimates import estimate
 from cortiflow.task import TARGET_CHUNK
 from cortiflow.transport.tuning_stage import READ_TARGETS, TuningSettings
-from cortiflow_pipelines.plan import estimate, series
 from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
+from cortiflow_pipelines.planning.untyped import series
 
 
-def add_tuning(models: ModelTasks, fit: Fit, feature: str, exponent: float | None) -> str:
+def add_tuning(models: ModelTasks, fit: Fit, feature: str, exponent: float | None) -> Any:
     model, count, width = fit.model, fit.fitted.n_targets, models.survey.first_needs(feature).width
     refits = 1 if exponent is None else int(model.folds.fold.max()) + 4
     settings = TuningSettings(band=model.model.features.index(feature), n_delays=len(model.delays), exponent=exponent)
-    inputs = {
+    inputs: dict[str, Any] = {
         "factors": fit.factorize,
         "responses": fit.responses,
         "stats": fit.stats,

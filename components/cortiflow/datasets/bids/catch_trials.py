@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.data.tables import Table
 from cortiflow.datasets.bids.events import Shown
 

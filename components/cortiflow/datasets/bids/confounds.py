@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from cortiflow.data.model import Floats
+from cortiflow.array_types import Floats
 from cortiflow.data.tables import Table, read_table
 from cortiflow.datasets.bids.files import read_json
 from cortiflow.errors import InputError, suggestion

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Columns, Flags, Floats, Integers, Texts
+from cortiflow.array_types import Flags, Floats, Integers, Texts
+from cortiflow.data.model import Columns
 from cortiflow.data.names import Names
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.tables import Table

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.data.arrays import open_array
 from cortiflow.data.brain_images import open_volume
 from cortiflow.data.dataset import ResponseFile
-from cortiflow.data.model import Floats
 from cortiflow.data.tables import Table, read_table
 from cortiflow.data.targets import Targets
 from cortiflow.datasets.bids.confounds import ConfoundTable

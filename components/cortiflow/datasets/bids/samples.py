@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortiflow.data.model import Flags, Floats, Samples, Texts, texts
+from cortiflow.array_types import Flags, Floats, Texts
+from cortiflow.data.model import Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.recordings import Moments, TrialEvents
 from cortiflow.data.stimuli import StimulusSet, known_stimuli

@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from cortiflow.array_types import Flags
 from cortiflow.data.arrays import open_array
 from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, Subject
 from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES
-from cortiflow.data.model import Flags, Samples, texts
+from cortiflow.data.model import Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import AnyCase, Several, StudyPath
 from cortiflow.data.stimuli import StimulusSet

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.data.model import Integers
+from cortiflow.array_types import Integers
 from cortiflow.data.tables import read_table
 from cortiflow.errors import InputError
 from cortiflow.store.location import Location

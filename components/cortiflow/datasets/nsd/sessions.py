@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortiflow.array_types import Integers
 from cortiflow.data.arrays import open_array
 from cortiflow.data.dataset import ResponseFile, Scan
 from cortiflow.data.meshes import MESH_VERTICES
-from cortiflow.data.model import Integers
 from cortiflow.data.recordings import Confounds, Recording, TrialEvents
 from cortiflow.data.text import read_text
 from cortiflow.datasets.nsd.stimuli import stimulus_ids

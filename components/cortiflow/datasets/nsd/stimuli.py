@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortiflow.array_types import Flags, Integers, Texts
 from cortiflow.data.coco import Coco, Crops
-from cortiflow.data.model import Flags, Integers, Texts, Tokens, texts
+from cortiflow.data.model import Tokens, texts
 from cortiflow.data.stimuli import Catalogue, StimulusSet
 from cortiflow.data.tables import Table, read_table
 from cortiflow.errors import InputError

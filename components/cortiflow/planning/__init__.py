@@ -1,0 +1,1 @@
+"""The building blocks that a study's tasks are planned with."""

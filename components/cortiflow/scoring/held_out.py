@@ -1,0 +1,114 @@
+"""What the stages that test predictions read: the order of the test samples, their features and the predictions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cortiflow.array_types import Floats
+from cortiflow.artifacts import TARGET_CHUNK, Array
+from cortiflow.compute.tiles import Progress, read_ahead, tiles
+from cortiflow.design.artifacts import Design, Responses
+from cortiflow.errors import InputError
+from cortiflow.ridge.artifacts import FitShard
+from cortiflow.stats.neighbours import TRIAL_DECAY, Likeness, Order, follows_order, leaks
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cortiflow.stats.dependence import Dependence
+
+_NOISE_SECONDS = 5  # over which the correlation of a time series' noise falls by e
+_MOST_COLUMNS = 1024
+
+
+def stored_dependence(order: Order, tr: float | None, bands: Sequence[Design]) -> "Dependence":
+    """`dependence_of` for a model's stored regressors.
+
+    Parameters
+    ----------
+    order : Order
+        Of the test samples.
+    tr : float or None
+        In seconds; None for trials.
+    bands : list of Design
+    """
+    from cortiflow.stats.dependence import dependence_of
+
+    return dependence_of(order, tr, [] if tr else [_some_features(design.test) for design in bands])
+
+
+def refuse_shared_noise(
+    order: Order, tr: float | None, as_recorded: bool, bands: Sequence[Design], responses: Responses
+) -> None:
+    """Raise `InputError` if a model would predict the test set's noise from the training set's.
+
+    Parameters
+    ----------
+    order : Order
+        Of all samples.
+    tr : float or None
+        In seconds; None for trials.
+    as_recorded : bool
+        Whether `order` is sure. If not, the responses must bear it out: the list of samples may be sorted.
+    bands : list of Design
+    responses : Responses
+    """
+    n_train = responses.train.open().shape[0]
+    for design in bands:
+        features = Likeness(np.vstack([_some_features(design.train), _some_features(design.test)]))
+        if not leaks(order, n_train, features, math.exp(-tr / _NOISE_SECONDS) if tr else TRIAL_DECAY):
+            continue
+        if as_recorded or follows_order(order, features, Likeness(_some_responses(responses))):
+            raise InputError(
+                "test samples were recorded beside training samples with similar features, as within a block. They "
+                "share noise, which the model would seem to predict. Hold out whole runs instead: with 'test_runs' or "
+                "'test_sessions' for BIDS, or with one split for all of a run's samples."
+                + " If the samples are not listed as they were recorded, set 'statistics.ordered: false'."
+                * (not tr)
+            )
+
+
+def _some_features(regressors: Array) -> Floats:
+    array = regressors.open()
+    return np.asarray(array[:, :: math.ceil(array.shape[1] / _MOST_COLUMNS)])
+
+
+def _some_responses(responses: Responses) -> Floats:
+    valid = responses.targets.read().valid
+    fullest = max(tiles(len(valid), TARGET_CHUNK), key=lambda targets: valid[targets].sum())
+    return np.vstack([np.asarray(split.open()[:, fullest]) for split in (responses.train, responses.test)])
+
+
+def observed_and_predicted(
+    responses: Responses, models: Sequence[Sequence[FitShard]], progress: Progress, every: int = 1
+) -> Iterator[list["Tensor"]]:
+    """For each chunk of targets, its (rows, targets) test responses and then each model's predictions.
+
+    Parameters
+    ----------
+    responses : Responses
+    models : list with the shards of each model
+    progress : Progress
+    every : int, default=1
+        Only every so many chunks are read.
+    """
+    import torch
+
+    observed = responses.test.open()
+    chunks: list[tuple[slice, slice, list[Any]]] = []
+    start = 0
+    for shards in zip(*models, strict=True):
+        arrays = [shard.predictions.open() for shard in shards]
+        for part in tiles(arrays[0].shape[1], TARGET_CHUNK):
+            chunks.append((slice(start + part.start, start + part.stop), part, arrays))
+        start += arrays[0].shape[1]
+    chunks = chunks[::every]
+
+    def read(number: slice) -> list["Tensor"]:
+        targets, part, arrays = chunks[number.start]
+        return [torch.from_numpy(values) for values in (observed[:, targets], *(array[:, part] for array in arrays))]
+
+    for _, tensors in read_ahead(read, tiles(len(chunks), 1), progress):
+        yield tensors

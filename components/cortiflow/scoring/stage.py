@@ -1,0 +1,120 @@
+"""Stage `stats`: a model's shards gathered, with p-values, false discovery rates and the run's own null."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from cortiflow.array_types import Floats
+from cortiflow.artifacts import Planned
+from cortiflow.compute.tiles import no_progress
+from cortiflow.data.model import table_of_rows
+from cortiflow.data.settings import Settings
+from cortiflow.design.artifacts import Design, Responses
+from cortiflow.design.order import OrderTable
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.ridge.artifacts import FitShard, ShardScores
+from cortiflow.scoring.artifacts import ScoreColumns, Scores
+from cortiflow.scoring.held_out import observed_and_predicted, refuse_shared_noise, stored_dependence
+from cortiflow.stage import FLOAT32, Job, Phase, stage
+from cortiflow.stats.neighbours import Order
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Test = Callable[["Tensor", "Tensor"], Floats]
+MOST_CONTROLS = 32_768
+"""Targets that the run's own null tests, at most."""
+
+
+class Permutations(Settings):
+    """The permutation test's blocks, in samples, and its draws."""
+
+    block: int
+    count: int
+    seed: int
+
+
+class Testing(Settings):
+    """How accuracy is tested."""
+
+    tr: float | None
+    permutations: Permutations | None
+    """None for Student's t."""
+    least_shift: int
+    """In rows, for the run's own null."""
+    as_recorded: bool
+    """Whether the samples' order is known to be that of the recording."""
+
+
+class StatsSettings(Settings):
+    """Whether and how accuracy is tested."""
+
+    testing: Testing | None
+    """None for a fit whose accuracy is not reported. Its p and q are null."""
+
+
+class StatsInputs(Inputs):
+    """A model's shards, and what its test needs."""
+
+    responses: Responses
+    shards: list[FitShard] = stored_as("shard")
+    bands: list[Design] = stored_as("band")
+    test_order: Planned[OrderTable] | None = None
+    order: Planned[OrderTable] | None = None
+    """Of all samples, if any run holds both splits."""
+
+
+@stage(Phase.TEST, tolerance=FLOAT32)
+def stats(settings: StatsSettings, inputs: StatsInputs, job: Job[Scores]) -> None:
+    """Gather a model's shards and test them, unless its test set shares noise with its training set."""
+    from cortiflow.stats.significance import false_discovery_rate
+
+    found = ShardScores.concatenate([shard.scores.read() for shard in inputs.shards])
+    p = _tested(settings.testing, found, inputs, job) if settings.testing else np.full(len(found), np.nan)
+    ceiling = inputs.responses.targets.read().noise_ceiling
+    job.output.scores.write(
+        ScoreColumns(found.target, found.r, found.r2, found.cv_r2, p, false_discovery_rate(p), ceiling)
+    )
+    bands = pa.concat_tables([shard.bands.arrow() for shard in inputs.shards])
+    job.output.bands.write_arrow(bands.sort_by([("band", "ascending"), ("target", "ascending")]))
+
+
+def _tested(testing: Testing, scores: ShardScores, inputs: StatsInputs, job: Job[Scores]) -> Floats:
+    """Each target's p, and the same test's rates on the run's own null."""
+    from cortiflow.stats.controls import Controls
+    from cortiflow.stats.significance import correlation_p
+
+    if inputs.order:
+        refuse_shared_noise(inputs.order.read(), testing.tr, testing.as_recorded, inputs.bands, inputs.responses)
+    assert inputs.test_order is not None
+    order = inputs.test_order.read()
+    chunks = partial(observed_and_predicted, inputs.responses, [inputs.shards])
+    test, needs_only_r = _test(testing, order, inputs.bands)
+    if needs_only_r:
+        p = correlation_p(scores.r, scores.n_test)
+    else:
+        p = np.concatenate([test(*pair) for pair in chunks(job.progress)])
+
+    n_scored = int(np.isfinite(scores.r).sum())
+    controls = Controls(test, order.rows_in_sequence(), testing.least_shift, n_scored)
+    for pair in chunks(no_progress, max(1, math.ceil(n_scored / MOST_CONTROLS))):
+        controls.add(*pair)
+    job.output.controls.write(table_of_rows([controls.row()]))
+    return p
+
+
+def _test(testing: Testing, order: Order, bands: list[Design]) -> tuple[Test, bool]:
+    """The test, and whether its p follows from r and the number of rows alone."""
+    from cortiflow.stats.permutation import BlockPermutation
+    from cortiflow.stats.significance import accuracy_p
+
+    if chosen := testing.permutations:
+        rng = np.random.default_rng([chosen.seed, *b"permutations"])
+        permutation = BlockPermutation(np.bincount(order.run).tolist(), chosen.block, chosen.count, rng)
+        return lambda observed, predicted: permutation.p_values(observed, predicted).numpy(), False
+    dependence = stored_dependence(order, testing.tr, bands)
+    return partial(accuracy_p, dependence=dependence), dependence.is_absent

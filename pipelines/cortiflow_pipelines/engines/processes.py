@@ -1,0 +1,99 @@
+"""Worker processes. Each has a pipe of its own, so the death of one disturbs no other.
+
+A worker imports the stages only once it has its parent's sources, so this module must not import them.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, NamedTuple
+
+from cortiflow.sources import SOURCES
+
+if TYPE_CHECKING:
+    from cortiflow_pipelines.engines.worker import Failure, Resources
+    from cortiflow_pipelines.planning.plan import Task
+
+
+class Advanced(NamedTuple):
+    key: str
+    done: float
+
+
+class Finished(NamedTuple):
+    failure: "Failure | None"
+
+
+class Died(NamedTuple):
+    status: int | None
+    """Negative for a signal."""
+
+
+class WorkerProcess:
+    """Computes one unit of tasks at a time, and reports through `connection`."""
+
+    def __init__(self, store: str) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.connection, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(far_end, store))
+        self._process.start()
+        self._new = True
+        far_end.close()
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def begin(self, unit: list["Task"], resources: "Resources", threads: int) -> None:
+        try:
+            if self._new:
+                self._new = False
+                self.connection.send(dict(SOURCES))
+            self.connection.send((unit, resources, threads))
+        except OSError:
+            self._process.kill()  # `receive` will report it.
+
+    def receive(self) -> Advanced | Finished | Died:
+        try:
+            message: Advanced | Finished = self.connection.recv()
+        except (EOFError, OSError):
+            self._process.join(1)
+            return Died(self._process.exitcode)
+        return message
+
+    def stop(self) -> None:
+        """At once. That is safe, since a task commits whole or not at all."""
+        self._process.kill()
+        self._process.join()
+        self.connection.close()
+
+
+def _serve(connection: Connection, store: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    for path, source in connection.recv().items():
+        SOURCES.setdefault(path, source)
+
+    from cortiflow.compute.limits import use_threads
+    from cortiflow.store.locate import locate
+    from cortiflow.store.store import Store
+    from cortiflow_pipelines.engines.worker import run_tasks
+
+    sending = threading.Lock()
+
+    def progress(task: "Task", done: float) -> None:
+        with sending:
+            connection.send(Advanced(task.key, done))
+
+    opened = Store(locate(store))
+    while True:
+        unit, resources, threads = connection.recv()
+        use_threads(threads)
+        connection.send(Finished(run_tasks(unit, opened, resources, progress)))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

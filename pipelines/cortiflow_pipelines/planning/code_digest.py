@@ -1,0 +1,144 @@
+"""A digest of the code that a stage runs, which comments, formatting and the wording of errors do not change."""
+
+import ast
+import hashlib
+import re
+import sys
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cortiflow import sources
+from cortiflow.errors import InputError, listing
+from cortiflow.store.memo import remembered
+
+_OWN_SOURCE = Path(__file__).read_bytes()
+_OUTSIDE_KEYS = (
+    "cortiflow.errors",
+    "cortiflow.sources",
+    "cortiflow.stage",
+    "cortiflow.compute.budget",
+    "cortiflow.compute.limits",
+)
+_REPORTED_ERRORS = ("InputError", "StoreError")
+
+
+class _Module(NamedTuple):
+    digest: str
+    imports: list[str]
+    """Dotted names, each of a module or of something in one."""
+    on_request: list[str]
+    """Likewise, for what a package imports only when it is asked for one of its lazy exports."""
+
+
+def code_digest(module: str, root: Path = sources.PACKAGE.parent) -> str:
+    """Covers a module, its packages, and all that they import from `cortiflow`, at any depth and inside functions.
+
+    The source is that which this process runs (see `cortiflow.sources`), and not what the files hold now.
+    """
+    if sources.RELOADED or sys.modules.get(sources.__name__) is not sources:
+        raise InputError(
+            f"{listing(sorted(sources.RELOADED)) or 'Cortiflow'} was reloaded, so this process may hold old and new "
+            "code at once. Restart Python."
+        )
+    return _digest(module, root)
+
+
+@cache
+def _digest(module: str, root: Path) -> str:
+    digests = {name: _parse(name, root).digest for name in covered_modules(module, root)}
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:32]
+
+
+def covered_modules(module: str, root: Path = sources.PACKAGE.parent) -> set[str]:
+    """The names of the modules that `code_digest` covers."""
+    covered, seen, pending = set(), set(), [module]
+    while pending:
+        name = pending.pop()
+        if name in seen or name.partition(".")[0] != "cortiflow":
+            continue
+        seen.add(name)
+        parts = name.split(".")
+        starts = [".".join(parts[: count + 1]) for count in range(len(parts))]
+        loaded = [start for start in starts if _file(start, root)]  # Importing a module runs its packages first.
+        for own in filter(_can_change_a_result, loaded):
+            covered.add(own)
+            pending += _parse(own, root).imports
+        if loaded and loaded[-1] in covered and not name.endswith(".__version__"):
+            pending += _parse(loaded[-1], root).on_request
+    return covered
+
+
+def _can_change_a_result(module: str) -> bool:
+    """Storage only moves bytes, apart from `artifact`, which gives arrays and tables their form."""
+    if module.startswith("cortiflow.store."):
+        return module == "cortiflow.store.artifact"
+    return module not in _OUTSIDE_KEYS
+
+
+@cache
+def _file(module: str, root: Path) -> Path | None:
+    path = root.joinpath(*module.split("."))
+    for file in (path / "__init__.py", path.with_suffix(".py")):
+        if str(file) in sources.SOURCES or file.is_file():
+            return file
+    return None
+
+
+@cache
+def _parse(module: str, root: Path) -> _Module:
+    file = _file(module, root)
+    assert file is not None
+    source, is_package = sources.source_of(file), file.name == "__init__.py"
+    state = _OWN_SOURCE + repr((module, is_package)).encode() + source
+    return _Module(*remembered("code", state, lambda: _summary(ast.parse(source, file), module, is_package)))
+
+
+def _summary(tree: ast.Module, module: str, is_package: bool) -> _Module:
+    package = module if is_package else module.rpartition(".")[0]
+    running = ast.Module([statement for statement in tree.body if not _is_inert(statement)], [])
+    imports = _imports(running, package)
+    # Names in strings serve lazy exports and `import_module`. Types tell whose methods a module may be handed.
+    constants = (str(node.value) for node in ast.walk(running) if isinstance(node, ast.Constant))
+    named = [text for text in constants if re.fullmatch(r"cortiflow(\.\w+)+", text)]
+    indirect = named + _imports(tree, package)
+    digest = hashlib.sha256(ascii(_essence(running)).encode()).hexdigest()
+    return _Module(digest, imports, indirect) if is_package else _Module(digest, indirect, [])
+
+
+def _imports(tree: ast.AST, package: str) -> list[str]:
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            names += [f"{origin}.{alias.name}" for alias in node.names]
+    return names
+
+
+def _essence(node: Any) -> Any:
+    """A syntax tree as nested lists, without the empty fields that differ between Python versions."""
+    match node:
+        case list():
+            return [_essence(item) for item in node if not _is_inert(item)]
+        case ast.Constant(value):
+            return ascii(value)
+        case ast.Raise(exc=ast.Call(func=ast.Name(error))) if error in _REPORTED_ERRORS:
+            return error
+        case ast.Call(func=ast.Name("stage")):  # A stage's resources and tolerance do not change its result.
+            return "stage"
+        case ast.AST():
+            return [type(node).__name__, *((name, _essence(value)) for name, value in ast.iter_fields(node) if value)]
+    return node
+
+
+def _is_inert(node: Any) -> bool:
+    """A docstring, a block for type checkers alone, or the release's number."""
+    match node:
+        case ast.Expr(ast.Constant()) | ast.Assign([ast.Name("__version__")]):
+            return True
+        case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
+            return True
+    return False

@@ -1,0 +1,83 @@
+"""A plan: the tasks of a run, each under a key that covers all that its result depends on."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from cortiflow.data.settings import Settings
+from cortiflow.origin import Origin
+from cortiflow.planning.estimates import Estimate
+from cortiflow.store.location import Location
+from cortiflow.store.store import Store
+
+
+class Source(Settings):
+    location: str
+    fingerprint: str
+
+
+class Task(BaseModel):
+    stage: str
+    key: str
+    labels: dict[str, str]
+    """Names for people, such as the subject. They are not part of the key."""
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    sources: dict[str, Source]
+    code: str
+    libraries: dict[str, str] = {}
+    """The versions of those that define its result."""
+    estimate: Estimate
+    accelerated: bool
+    """Whether it would use a GPU."""
+    group: str | None
+    """Missing tasks of one group are computed together, which changes only how long they take."""
+
+    def __str__(self) -> str:
+        labels = ", ".join(f"{name} {value}" for name, value in self.labels.items())
+        return f"{self.stage} ({labels})" if labels else self.stage
+
+
+def units(tasks: Iterable[Task]) -> list[list[Task]]:
+    """The tasks that run together."""
+    grouped: dict[str, list[Task]] = {}
+    for task in tasks:
+        grouped.setdefault(task.group or task.key, []).append(task)
+    return list(grouped.values())
+
+
+class Plan(BaseModel):
+    id: str
+    study: dict[str, Any]
+    dataset: dict[str, Any]
+    """How the data were taken: counts, stories, trimming."""
+    notes: list[str]
+    tasks: list[Task]
+    """In the order of the phases."""
+    results: list[dict[str, Any]]
+    """Per subject and model, the keys that `cortiflow.results.Run` reads."""
+    analyses: list[dict[str, Any]]
+    """The `key` of each task that writes results, and the `labels` that its rows get."""
+    report: str
+    origin: Origin | None = None
+    """Release 0.1.0 recorded none."""
+
+    def keys(self) -> set[str]:
+        """Of every artifact that the run makes or reads, planning's own tables included."""
+        return {key for task in self.tasks for key in (task.key, *task.inputs.values())}
+
+    @property
+    def label(self) -> str:
+        """What the study is called where it must not be taken for another of its name."""
+        return self.origin.label if self.origin else str(self.study["name"])
+
+    def folder(self, store: Store) -> Location:
+        return store.run_folder(self.study["name"], self.id)
+
+
+def new_run_id() -> str:
+    """Ids sort by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}"

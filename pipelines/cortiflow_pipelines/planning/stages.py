@@ -1,0 +1,49 @@
+"""The one list of stages. Engines read it; none of them knows a stage by name."""
+
+from typing import Any
+
+from cortiflow.datasets.stage import ingest_objects, ingest_responses, ingest_texts
+from cortiflow.design.cleaning_stage import clean
+from cortiflow.design.regressors_stage import design
+from cortiflow.design.responses_stage import responses
+from cortiflow.glmsingle.stage import glmsingle
+from cortiflow.ridge.stage import factorize, fit
+from cortiflow.scoring.projection_stage import project
+from cortiflow.scoring.stage import stats
+from cortiflow.stage import Phase, Stage
+from cortiflow.surface.stage import mapper, to_cortex
+from cortiflow_pipelines.planning.untyped import UNTYPED
+
+AnyStage = Stage[Any, Any, Any]
+
+FUNCTIONS: tuple[AnyStage, ...] = (
+    *(ingest_responses, ingest_texts, ingest_objects),
+    *(mapper, clean, glmsingle, to_cortex),
+    *(responses, design, factorize, fit, stats, project),
+    *UNTYPED,
+)
+"""Every function that a task can run. Some share a name."""
+
+STAGES: dict[str, AnyStage] = {}
+"""The first function of each name, in the order of the phases."""
+for _function in sorted(FUNCTIONS, key=lambda own: own.phase):
+    STAGES.setdefault(_function.name, _function)
+
+PHASES = [tuple(own for own in STAGES.values() if own.phase == phase) for phase in Phase]
+"""Tasks of one phase do not depend on each other."""
+
+
+def function_of(name: str, settings: dict[str, Any]) -> AnyStage | None:
+    """The function that a task runs; None if this release has none.
+
+    Parameters
+    ----------
+    name : str
+        The task's stage.
+    settings : dict
+        The task's. Their `what` tells functions of one name apart.
+    """
+    named = [own for own in FUNCTIONS if own.name == name]
+    if len(named) > 1:
+        named = [own for own in named if own.settings.model_fields["what"].default == settings.get("what")]
+    return named[0] if named else None

@@ -1,0 +1,132 @@
+"""Runs and plans the stages that are not yet typed. It goes with the last of them, as does `cortiflow.task`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter
+
+from cortiflow.analyses.comparison_stage import compare
+from cortiflow.analyses.group_stage import group
+from cortiflow.analyses.regions_stage import regions
+from cortiflow.analyses.summary_stage import summarise
+from cortiflow.artifacts import Output
+from cortiflow.atlas.label_stage import label
+from cortiflow.atlas.pool_stage import pool
+from cortiflow.atlas.stage import atlas
+from cortiflow.atlas.vocabulary_stage import vocabulary
+from cortiflow.data.model import Columns
+from cortiflow.data.settings import Settings
+from cortiflow.features.lexicon import lexicon
+from cortiflow.features.stage import features, features_together
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.planning.estimates import Estimate
+from cortiflow.report.stage import report
+from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
+from cortiflow.store.location import Location
+from cortiflow.task import Job as UntypedJob
+from cortiflow.transport.cohort_stage import cohort
+from cortiflow.transport.networks_stage import networks
+from cortiflow.transport.signal_stage import basis, signal
+from cortiflow.transport.stage import transport
+from cortiflow.transport.tuning_stage import tuning
+
+
+class AnyInputs(Inputs):
+    artifacts: dict[str, Output] = stored_as("")
+    sources: dict[str, Location] = stored_as("")
+
+
+class AnySettings(Settings, extra="allow"):
+    pass
+
+
+def _untyped(function: Callable[..., None], phase: Phase, together: Any = None, **options: Any) -> Stage[Any, Any, Any]:
+    def as_before(settings: AnySettings, inputs: AnyInputs, job: Any) -> tuple[Any, UntypedJob]:
+        kind = get_type_hints(function, include_extras=True)["settings"]
+        files = {name: own.files for name, own in inputs.artifacts.items()}
+        old = UntypedJob(files, inputs.sources, job.output.files, job.device, job.memory, job.progress)
+        return TypeAdapter(kind).validate_python(settings.model_dump()), old
+
+    def run(settings: AnySettings, inputs: AnyInputs, job: Job[Output]) -> None:
+        function(*as_before(settings, inputs, job))
+
+    run.__module__ = function.__module__
+    several = together and (lambda work: together([as_before(*own) for own in work]))
+    return stage(phase, name=function.__name__, together=several, **options)(run)
+
+
+_FEATURES = (
+    _untyped(lexicon, Phase.READ, cpus=1, memory_gib=8, downloads_models=True),
+    _untyped(
+        features,
+        Phase.EXTRACT,
+        features_together,
+        cpus=4,
+        memory_gib=8,
+        uses_gpu=True,
+        downloads_models=True,
+        tolerance=FLOAT32,
+    ),
+)
+
+_ANALYSES = (
+    _untyped(regions, Phase.MAP, cpus=1),
+    _untyped(summarise, Phase.SUMMARISE, cpus=1, tolerance=FLOAT32),
+    _untyped(compare, Phase.SUMMARISE, tolerance=FLOAT32),
+    _untyped(group, Phase.SUMMARISE, cpus=1, tolerance=FLOAT32),
+    _untyped(
+        report,
+        Phase.REPORT,
+        cpus=1,
+        memory_gib=8,
+        tolerance=Tolerance(ignored=("content.json", "maps/")),
+        libraries=("matplotlib", "pillow"),
+    ),
+)
+
+_WEIGHTS = (
+    _untyped(vocabulary, Phase.MAP, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
+    _untyped(pool, Phase.FACTORIZE, cpus=1),
+    _untyped(tuning, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
+    _untyped(basis, Phase.FACTORIZE, tolerance=FLOAT32),
+    _untyped(signal, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
+    _untyped(atlas, Phase.GROUP, tolerance=LABELS),
+    _untyped(networks, Phase.GROUP, tolerance=FLOAT32, libraries=("scikit-learn",)),
+    _untyped(transport, Phase.INDIVIDUAL, cpus=4, memory_gib=8, uses_gpu=True, tolerance=LABELS),
+    _untyped(cohort, Phase.COHORT, cpus=1, tolerance=FLOAT32),
+    _untyped(label, Phase.COHORT, cpus=4, memory_gib=16, uses_gpu=True, downloads_models=True, tolerance=FLOAT32),
+)
+
+UNTYPED = (*_FEATURES, *_ANALYSES, *_WEIGHTS)
+
+
+class UntypedGraph:
+    def __init__(self, graph: Any) -> None:
+        self.typed = graph
+
+    def table(self, columns: Columns) -> Any:
+        return self.typed.table(columns)
+
+    def add(
+        self,
+        name: str,
+        settings: Settings,
+        labels: dict[str, str],
+        estimate: Estimate,
+        inputs: Mapping[str, Any] | None = None,
+        sources: Mapping[str, Location] | None = None,
+        **options: Any,
+    ) -> Any:
+        references = {n: own if isinstance(own, Output) else Output(own) for n, own in (inputs or {}).items()}
+        given = AnyInputs(artifacts=references, sources=dict(sources or {}))
+        function = next(own for own in UNTYPED if own.name == name)
+        return self.typed.add(function, settings, given, labels, estimate, **options).key
+
+    def result(self, name: str, settings: Settings, labels: dict[str, str], *rest: Any, **options: Any) -> Any:
+        key = self.add(name, settings, labels, *rest, **options)
+        self.typed.results.append({"key": key, "labels": labels})
+        return key
+
+
+def series(name: str, values: Iterable[Any]) -> dict[str, Any]:
+    return {f"{name} {number}": value for number, value in enumerate(values)}

@@ -1,0 +1,1 @@
+"""A run from start to end, and what is done with it afterwards."""

@@ -1,0 +1,34 @@
+"""An audit as the command runs it, in parts that a cluster can spread over pods."""
+
+from cortiflow.errors import StoreError
+from cortiflow.store.store import Store
+from cortiflow.stored_runs import PLAN, StoredRun
+from cortiflow_pipelines import display
+from cortiflow_pipelines.engines.worker import Resources
+from cortiflow_pipelines.planning.plan import Plan, Task, units
+from cortiflow_pipelines.runs.audit.checks import Finding, recompute, verify_environment, verify_files, verify_sources
+
+
+def frozen_plan(run: StoredRun) -> Plan:
+    try:
+        return Plan.model_validate(run.plan)
+    except ValueError:
+        raise StoreError(f"{run.folder / PLAN} is damaged. Run the study again, and audit that run.") from None
+
+
+def audit_plan(plan: Plan, store: Store) -> list[Finding]:
+    """What belongs to no single task."""
+    tables = plan.keys() - {task.key for task in plan.tasks}
+    return [*(verify_files(store, key, None) for key in sorted(tables)), *verify_environment(plan, store)]
+
+
+def audit_tasks(tasks: list[Task], recomputed: set[str], store: Store, resources: Resources) -> list[Finding]:
+    findings = verify_sources(tasks)
+    with display.task_progress(tasks) as progress:
+        for unit in units(tasks):
+            findings += [verify_files(store, task.key, task) for task in unit]
+            if chosen := [task for task in unit if task.key in recomputed]:
+                findings += recompute(chosen, store, resources, progress)
+            for task in unit:
+                progress(task, 1)
+    return findings

@@ -1,0 +1,177 @@
+"""The audit's checks. Each gives rows of one table, and none writes to the store."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Literal
+
+from cortiflow.data.dataset import in_parallel
+from cortiflow.errors import InputError, StoreError
+from cortiflow.features.pretrained import find_model
+from cortiflow.stage import Tolerance
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Scratch, Store, digest
+from cortiflow_pipelines.engines.worker import Resources, TaskProgress, run_tasks, versions
+from cortiflow_pipelines.planning.graph import stage_code
+from cortiflow_pipelines.planning.plan import Plan, Source, Task
+from cortiflow_pipelines.planning.stages import function_of
+from cortiflow_pipelines.runs.audit.differences import difference
+
+Status = Literal["passed", "changed", "skipped", "failed"]
+_UNREADABLE = (StoreError, InputError, OSError)
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    """checksums, raw input, code, library, model, recomputed or compared."""
+    stage: str | None
+    what: str
+    status: Status
+    """`changed` alone does not fail an audit: recomputing shows whether it matters."""
+    detail: str = ""
+    key: str | None = None
+    difference: float | None = None
+    tolerance: float | None = None
+
+
+def verify_files(store: Store, key: str, task: Task | None) -> Finding:
+    """Every file against its manifest, and every input against what the manifest says was read."""
+    found = Finding("checksums", task.stage if task else "plan", str(task or "a table of the plan"), "passed", key=key)
+    try:
+        artifact, manifest = store.artifact(key), store.manifest(key)
+        in_parallel(lambda name: len(artifact.read(name)), artifact.checksums)
+        if task and {name: own["key"] for name, own in manifest["inputs"].items()} != task.inputs:
+            raise StoreError("its manifest names other inputs than the plan.")
+    except _UNREADABLE as error:
+        return replace(found, status="failed", detail=str(error))
+    for name, own in manifest.get("inputs", {}).items():
+        try:
+            if digest(store.manifest(own["key"])["files"]) != own["checksum"]:
+                return replace(found, status="failed", detail=f"its input '{name}' is no longer the one that it read.")
+        except _UNREADABLE:
+            continue  # That is the input's own finding.
+    return found
+
+
+def verify_sources(tasks: list[Task]) -> list[Finding]:
+    readers = {source.location: (source, task) for task in reversed(tasks) for source in task.sources.values()}
+
+    def verify(source: Source, task: Task) -> Finding:
+        found, location = Finding("raw input", task.stage, source.location, "passed"), locate(source.location)
+        try:
+            with location.reading("a file"):
+                same = location.fingerprint(afresh=True) == source.fingerprint
+        except _UNREADABLE as error:
+            return replace(found, status="failed", detail=str(error))
+        return found if same else replace(found, status="failed", detail="its content has changed since the run.")
+
+    return in_parallel(lambda pair: verify(*pair), readers.values())
+
+
+def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
+    """Code, libraries and models against those that made the artifacts, which may be older than the run."""
+    unchanged: dict[str, bool] = {}
+    for task in {(task.stage, task.code): task for task in plan.tasks}.values():
+        function = function_of(task.stage, task.settings)
+        unchanged[task.stage] = unchanged.get(task.stage, True) and bool(function and stage_code(function) == task.code)
+    for stage, same in unchanged.items():
+        yield Finding(
+            "code", stage, stage, "passed" if same else "changed", "" if same else "its code is not the run's."
+        )
+
+    def recorded(task: Task) -> dict[str, str]:
+        try:
+            return dict(store.manifest(task.key)["versions"])
+        except _UNREADABLE:
+            return {}
+
+    used = {pair for own in in_parallel(recorded, plan.tasks) for pair in own.items()}
+    for name, now in versions().items():
+        others = sorted(then for library, then in used if library == name and then != now)
+        yield Finding(
+            "library",
+            None,
+            name,
+            "changed" if others else "passed",
+            f"{', '.join(others)} then, {now} now." * bool(others),
+        )
+    settings = (
+        task.settings.get("extractor", task.settings) for task in plan.tasks if not task.settings.get("endpoint")
+    )
+    for pinned in sorted({model for own in settings if "@" in (model := str(own.get("model")))}):
+        yield _verify_model(pinned)
+
+
+def _verify_model(pinned: str) -> Finding:
+    try:
+        latest = find_model(pinned.partition("@")[0]).pinned
+    except (InputError, ConnectionError) as error:
+        return Finding("model", None, pinned, "skipped", str(error))
+    if latest == pinned:
+        return Finding("model", None, pinned, "passed")
+    return Finding("model", None, pinned, "changed", f"the Hub now has {latest}.")
+
+
+def sampled(plan: Plan, fraction: float) -> list[Task]:
+    """That share of each stage's tasks, rounded up. A larger sample holds a smaller one."""
+    by_stage = defaultdict(list)
+    for task in plan.tasks:
+        by_stage[task.stage].append(task)
+    chosen = set()
+    for own in by_stage.values():
+        own.sort(key=lambda task: hashlib.sha256(f"{plan.study['seed']} audit {task.key}".encode()).digest())
+        chosen |= {task.key for task in own[: ceil(round(fraction * len(own), 9))]}
+    return [task for task in plan.tasks if task.key in chosen]
+
+
+def recompute(unit: list[Task], store: Store, resources: Resources, progress: TaskProgress) -> list[Finding]:
+    """Today's code on the recorded inputs, into a temporary folder."""
+    found = [Finding("recomputed", task.stage, str(task), "skipped", key=task.key) for task in unit]
+    function = function_of(unit[0].stage, unit[0].settings)
+    if function is None or unit[0].settings.get("endpoint"):
+        reason = "it would send words to an endpoint." if function else "this release has no such stage."
+        return [replace(finding, detail=reason) for finding in found]
+    with Scratch.over(store) as scratch:
+        today = [task.model_copy(update={"code": stage_code(function), "libraries": {}}) for task in unit]
+        if failure := run_tasks(today, scratch, resources, progress):
+            return [replace(finding, status="failed", detail=failure.message) for finding in found]
+        tolerance = function.tolerance
+        return [_compared(finding, store, scratch, str(finding.key), tolerance) for finding in found]
+
+
+def compare_runs(first: tuple[Plan, Store], second: tuple[Plan, Store]) -> Iterator[Finding]:
+    """Tasks are paired by their stage and labels, since another release gives them other keys."""
+    own, other = (_by_role(plan) for plan, _ in (first, second))
+    for role, task in (other | own).items():
+        found = Finding("compared", task.stage, str(task), "failed", key=task.key)
+        if role not in own or role not in other:
+            yield replace(found, detail=f"only the {'audited' if role in own else 'other'} run has this task.")
+        else:
+            function = function_of(task.stage, task.settings)
+            tolerance = (function.tolerance if function else Tolerance()).between_runs()
+            yield _compared(found, first[1], second[1], other[role].key, tolerance)
+
+
+def _by_role(plan: Plan) -> dict[tuple[str, int], Task]:
+    found: dict[tuple[str, int], Task] = {}
+    seen: dict[str, int] = defaultdict(int)
+    for task in plan.tasks:
+        found[str(task), seen[str(task)]] = task
+        seen[str(task)] += 1
+    return found
+
+
+def _compared(finding: Finding, store: Store, other: Store, other_key: str, tolerance: Tolerance) -> Finding:
+    try:
+        found = difference(str(finding.stage), store.artifact(str(finding.key)), other.artifact(other_key), tolerance)
+    except _UNREADABLE as error:
+        return replace(finding, status="failed", detail=str(error))
+    status: Status = "passed" if found.size <= tolerance.relative else "failed"
+    amount = f"by {found.size:.2g} of the largest value" if found.size < float("inf") else "in kind"
+    detail = f"it differs {amount}: {found.where}." if found.size else ""
+    return replace(
+        finding, status=status, detail=detail, difference=min(found.size, 1e300), tolerance=tolerance.relative
+    )

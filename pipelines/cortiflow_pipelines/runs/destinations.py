@@ -1,0 +1,56 @@
+"""Where a study's files go. By default, two studies never share a folder."""
+
+from cortiflow.origin import Origin
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+from cortiflow.store.store import Store
+from cortiflow_pipelines.runs.identity import continues, place_of, studies_to_consider
+from cortiflow_pipelines.runs.output_folder import OutputFolder
+
+RESULTS = "results"
+
+
+def find_folder(out: str | None, origin: Origin, store: Store, base: Location | None = None) -> OutputFolder:
+    """`out` if it is given; or else `base/NAME`, unless that is another study's; or else `base/NAME-ID`.
+
+    `base` is `./results` by default. Nothing is written.
+    """
+    if out:
+        return OutputFolder(locate(out))
+    plain, distinct = ((base or locate(RESULTS)) / name for name in (origin.name, origin.handle))
+    if distinct.names() or _is_anothers(OutputFolder(plain), origin, store):
+        return OutputFolder(distinct)
+    return OutputFolder(plain)
+
+
+def claim_folder(out: str | None, origin: Origin, store: Store, base: Location | None = None) -> OutputFolder:
+    """Like `find_folder`, also when two studies of one name finish at the same moment."""
+    if not out:
+        find_folder(None, origin, store, base).claim(origin)
+    return find_folder(out, origin, store, base)
+
+
+def claim_subfolder(out: str | None, name: str, origin: Origin, store: Store) -> OutputFolder:
+    """`out` if it is given, or else `name` within the study's folder."""
+    folder = claim_folder(out, origin, store)
+    return folder if out else OutputFolder(folder.location / name)
+
+
+def folders_of_unreadable(out: str | None, file: Location, base: Location | None = None) -> list[OutputFolder]:
+    """For a study file that does not even give its name: `out`, or else the folders that were written from it."""
+    if out:
+        return [OutputFolder(locate(out))]
+    base = base or locate(RESULTS)
+    folders = [OutputFolder(base / name) for name in base.names() if (base / name).names()]
+    return [folder for folder in folders if (owner := folder.contents().owner) and owner.file == place_of(file)]
+
+
+def _is_anothers(folder: OutputFolder, origin: Origin, store: Store) -> bool:
+    contents = folder.contents()
+    if contents.owner is None or contents.owner.id == origin.id:
+        return False
+    held = {part.run for part in contents.parts}
+    for study in studies_to_consider(store, origin):
+        if any(run.id in held for run in study.runs):
+            return study.id != origin.id
+    return not continues(origin, contents.owner)  # Its run is in another store, or was removed.

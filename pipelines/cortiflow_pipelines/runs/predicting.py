@@ -1,0 +1,197 @@
+"""Responses to new stimuli, from a finished run."""
+
+import io
+from dataclasses import replace
+from itertools import chain
+from typing import Any, get_args
+
+import numpy as np
+import xxhash
+
+from cortiflow.array_types import Floats
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.model import Events, Tokens, arrow_table, column, texts
+from cortiflow.data.names import Names
+from cortiflow.data.stimuli import StimulusSet, read_stimuli
+from cortiflow.data.tables import TABLE_SUFFIXES
+from cortiflow.design.layout import Rows
+from cortiflow.design.sampling import Grid
+from cortiflow.errors import InputError, Problems
+from cortiflow.features.base import FeatureKind
+from cortiflow.features.kinds import AnyFeature
+from cortiflow.report.exports import Files, as_tsv
+from cortiflow.report.map_files import Labels
+from cortiflow.results import Run
+from cortiflow.store.artifact import Artifact
+from cortiflow.store.locate import locate
+from cortiflow.store.location import Location
+from cortiflow.store.store import Scratch, Store, digest
+from cortiflow_pipelines import display
+from cortiflow_pipelines.engines.local import run_locally
+from cortiflow_pipelines.engines.worker import Resources
+from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, survey_feature
+from cortiflow_pipelines.planning.graph import TaskGraph, store_tables
+from cortiflow_pipelines.runs.choosing import ChosenRun
+from cortiflow_pipelines.runs.output_folder import OutputFolder
+from cortiflow_pipelines.runs.running import raise_failures
+
+_MOST_SECONDS = 24 * 3600
+
+
+def predict(
+    chosen: ChosenRun,
+    files: list[str],
+    names: tuple[list[str], list[str]],
+    arrays: dict[str, str],
+    out: OutputFolder,
+    resources: Resources,
+) -> None:
+    """Write a (rows, targets) array for each of the subjects and models in `names`, and the table of their rows."""
+    run, store = chosen.run, chosen.store
+    subjects = [run.subject_named(name) for name in names[0]] or run.subjects
+    models = [Names(run.models).find(name, "model") for name in names[1]] or run.models
+    results = [
+        result for result in run.record["results"] if result["subject"] in subjects and result["model"] in models
+    ]
+    designs = {name: key for result in results for name, key in zip(result["features"], result["designs"], strict=True)}
+    arrays = {Names(designs).find(name, "feature"): str(locate(path)) for name, path in arrays.items()}
+    stimuli, tr = _read_new(list(map(locate, files))), run.record["dataset"]["tr"]
+    with Scratch.over(store) as scratch:
+        parts = _features(run, scratch, stimuli, designs, arrays, resources)
+        rows = _rows(stimuli, parts, tr, max(max(result["delays"]) for result in results))
+        values = {name: _sampled(rows, tr, own) for name, own in parts.items()}
+    table = as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})]))
+    # Earlier predictions for other subjects or models stay if they are for these very stimuli.
+    basis = {f"feature {name}": xxhash.xxh3_128_hexdigest(own.tobytes()) for name, own in values.items()}
+    basis["rows"] = xxhash.xxh3_128_hexdigest(table)
+    basis["files"] = digest([locate(file).fingerprint() for file in files])
+    written = chain(_predictions(run, results, rows, values, resources.device), [("rows.tsv", table)])
+    out.write(run.record, chosen.origin, {"predictions": written}, basis)
+    display.say(f"Wrote {len(results)} array(s) in z units to {out}, with a column per target and {len(rows):,} rows.")
+    display.say("rows.tsv says which stimulus" + " and time" * bool(tr) + " each row is for.")
+
+
+def _predictions(run: Run, results: list[dict[str, Any]], rows: Rows, values: dict[str, Floats], device: str) -> Files:
+    labels = Labels()  # Of all results, so that a file's name does not depend on which others are asked for.
+    stems = {
+        (own["subject"], own["model"]): "_".join(labels.entity(kind, own[kind]) for kind in ("subject", "model"))
+        for own in run.record["results"]
+    }
+    with display.progress_bar(None) as update:
+        for number, result in enumerate(results):
+            subject, model = result["subject"], result["model"]
+            update(number / len(results), f"{subject}, {model}")
+            runs = ({name: values[name][part] for name in result["features"]} for part in rows.runs())
+            np.save(buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, device) for own in runs]))
+            yield f"{stems[subject, model]}_predicted.npy", buffer.getbuffer()
+
+
+def _read_new(files: list[Location]) -> StimulusSet:
+    """From one table of stimuli, or from TextGrids and pictures that are named after their files."""
+    if tables := [file for file in files if file.name.lower().endswith(TABLE_SUFFIXES)]:
+        if len(files) > 1:
+            raise InputError(f"{tables[0]} is a table of stimuli, so it must be the only file.")
+        return read_stimuli(tables[0])
+    if plain := [file for file in files if file.name.lower().endswith((".txt", ".srt", ".vtt"))]:
+        raise InputError(
+            f"{plain[0]} is not read. Give words with their times as a TextGrid, or as a .tsv table with the columns "
+            "stimulus, text and, for a continuous model, time."
+        )
+    names = [file.require_file().name.rpartition(".")[0] or file.name for file in files]
+    if len(set(names)) < len(names):
+        raise InputError(f"two files are named '{max(names, key=names.count)}'. List them in a table instead.")
+    spoken = {name: file for name, file in zip(names, files, strict=True) if file.name.lower().endswith(".textgrid")}
+    rows = Tokens(texts(names), np.full(len(names), np.nan), texts([""] * len(names)))
+    return StimulusSet("new", rows, "a table of the new stimuli", spoken, images=[] if spoken else list(files))
+
+
+def _features(
+    run: Run, store: Store, stimuli: StimulusSet, designs: dict[str, str], arrays: dict[str, str], resources: Resources
+) -> dict[str, list[Artifact]]:
+    """By the same tasks as in a run, with the very embeddings, networks and categories that it had."""
+    dataset, problems, needs, lexicons = (
+        Dataset(run.record["dataset"]["tr"], stimulus_sets=[stimuli]),
+        Problems(),
+        {},
+        {},
+    )
+    for name, design in designs.items():
+        with problems.collect(f"the feature '{name}'"):
+            trained = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
+            feature = _as_trained(name, run.record["study"]["features"][name], trained, arrays)
+            own = (
+                _with_categories(stimuli, store.artifact(design))
+                if trained["settings"]["extractor"]["kind"] == "multihot"
+                else stimuli
+            )
+            if lexicon := trained["inputs"].get("lexicon"):
+                lexicons[name] = lexicon["key"]
+            needs[name] = {stimuli.name: survey_feature(feature, own, dataset)}
+    problems.raise_any()
+    graph = TaskGraph({str(file): file.fingerprint() for file in feature_files(needs)})
+    tasks = FeatureTasks(needs, graph, lexicons)
+    keys = {name: [part.key for part in tasks.of(name, [stimuli])] for name in needs}
+    store_tables(graph.tables, store)
+    missing = store.missing(task.key for task in graph.tasks())
+    due = [task for task in graph.tasks() if task.key in missing]
+    with display.task_progress(due) as progress:
+        raise_failures(list(dict.fromkeys(run_locally(due, store, resources, 1, progress).values())))
+    found = {name: list(map(store.artifact, own)) for name, own in keys.items()}
+    for name, note in dict.fromkeys((name, part.attributes.get("note")) for name, own in found.items() for part in own):
+        if note:
+            display.say(f"Note: {name}: {note}")
+    return found
+
+
+def _as_trained(name: str, given: dict[str, Any], trained: dict[str, Any], arrays: dict[str, str]) -> FeatureKind:
+    settings = given | {
+        key: value for key, value in trained["settings"]["extractor"].items() if value or key != "model"
+    }
+    if settings["kind"] == "array":
+        if name not in arrays:
+            raise InputError(f"its values are yours to give: --array {name}=FILE, with a row for each new stimulus.")
+        settings["path"] = arrays[name]
+    for source in (
+        trained["sources"].values() if settings.get("model") and not trained["settings"]["extractor"]["model"] else []
+    ):
+        file = locate(source["location"])
+        if file.parent == locate(settings["model"]) and file.require_file().fingerprint() != source["fingerprint"]:
+            raise InputError(f"{file} has changed since the run.")
+    kind = next(kind for kind in get_args(AnyFeature) if kind.model_fields["kind"].default == settings["kind"])
+    feature: FeatureKind = kind.model_validate(settings)
+    return feature
+
+
+def _with_categories(stimuli: StimulusSet, design: Artifact) -> StimulusSet:
+    if (objects := stimuli.objects) is None:
+        return stimuli
+    categories, own = list(column(design.table("names"), "name")), objects.select(objects.stimulus != "")
+    spelt = texts(Names(categories).find(label, "label", "the model") for label in own.text)
+    return replace(stimuli, objects=replace(own, text=spelt).with_categories(categories))
+
+
+def _rows(stimuli: StimulusSet, parts: dict[str, list[Artifact]], tr: float | None, delay: int) -> Rows:
+    """A row per stimulus; or for continuous data, the middle of each TR until the last event's response is over."""
+    names = list(dict.fromkeys(stimuli.rows.stimulus))
+    if tr is None:
+        return Rows(texts(names), np.full(len(names), np.nan), np.ones(len(names), bool), np.zeros(len(names), int))
+    events = Events.concatenate([Events.from_table(part.table("events")) for own in parts.values() for part in own])
+    runs = []
+    for number, name in enumerate(names):
+        times = events.time[events.stimulus == name]
+        if not len(times) or not (np.abs(times) < _MOST_SECONDS).all():
+            raise InputError(
+                f"the model is of continuous data, so '{name}' needs a TextGrid, or a 'time' in seconds for each row."
+            )
+        count = int(max(0, times.max()) / tr) + 2 + max(0, delay)
+        runs.append(
+            Rows(texts([name] * count), (np.arange(count) + 0.5) * tr, np.ones(count, bool), np.full(count, number))
+        )
+    return Rows.concatenate(runs)
+
+
+def _sampled(rows: Rows, tr: float | None, parts: list[Artifact]) -> Floats:
+    grid = Grid(rows, tr)
+    return np.asarray(
+        sum(grid.sampling(Events.from_table(part.table("events"))) @ part.array("values")[:] for part in parts)
+    )

@@ -1,0 +1,1 @@
+"""The study file: reading it, its reference, and writing a first one."""
