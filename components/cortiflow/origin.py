@@ -65,7 +65,8 @@ class Origin(BaseModel):
 
     def shares_a_model(self, other: "Origin") -> bool:
         """One of the same name, or of the same feature spaces."""
-        own, others = self.settings["models"], other.settings["models"]
+        own = self.settings["models"]
+        others = other.settings["models"]
         features = {frozenset(model["features"]) for model in own.values()}
         return any(name in own or frozenset(model["features"]) in features for name, model in others.items())
 

@@ -23,7 +23,8 @@ class StoredFit:
     def __init__(
         self, factors: Artifact, designs: list[Artifact], responses: Artifact, stats: Artifact, device: str
     ) -> None:
-        self._device, self._designs = choose_device(device), designs
+        self._device = choose_device(device)
+        self._designs = designs
         self._responses: Any = responses.array("train")
         self._solver = load_solver(factors, self._device)
         self._penalties = column(stats.table("bands"), "alpha").reshape(len(designs), -1)
@@ -53,7 +54,8 @@ class StoredFit:
         for part, block in read_ahead(
             lambda t: self._responses[:, t], tiles(found.shape[1], 2 * TARGET_CHUNK), progress
         ):
-            y, penalties = to_tensor(block, self._device), self._penalties[:, part]
+            y = to_tensor(block, self._device)
+            penalties = self._penalties[:, part]
             if len(projected) == 1 and len(found) < projected[0].shape[1]:
                 signal = self._few_rows(projected[0], y - y.mean(0), penalties[0], mixtures)
             else:
@@ -66,7 +68,8 @@ class StoredFit:
         self, projected: torch.Tensor, y: torch.Tensor, penalties: Floats, mixtures: dict[float, torch.Tensor]
     ) -> torch.Tensor:
         """With one band, a prediction is a weighted sum of training responses, whose weights need only the penalty."""
-        band, signal = self._solver.bands[0], y.new_full((len(projected), y.shape[1]), torch.nan)
+        band = self._solver.bands[0]
+        signal = y.new_full((len(projected), y.shape[1]), torch.nan)
         for penalty in np.unique(penalties[np.isfinite(penalties)]):
             if penalty not in mixtures:
                 shrinkage = (band.spectrum.sqrt() / (band.spectrum + penalty)).to(projected.dtype)
@@ -77,7 +80,8 @@ class StoredFit:
 
 
 def _regressors(features: Any, design: Artifact, delays: list[int]) -> Floats:
-    values, (mean, deviation) = np.asarray(features, np.float32), np.asarray(design.array("scaling")[:])
+    values = np.asarray(features, np.float32)
+    (mean, deviation) = np.asarray(design.array("scaling")[:])
     if values.ndim != 2 or values.shape[1] != len(mean):
         raise InputError(f"the features have shape {values.shape}, but the model was fitted to {len(mean)} columns.")
     return np.hstack(delayed(scaled(values, mean, deviation).astype(np.float32), np.arange(len(values)), delays))

@@ -145,7 +145,8 @@ class Run:
     @cached_property
     def _analyses(self) -> dict[str, list[tuple[Artifact, dict[str, str]]]]:
         """By file name, the artifacts that hold a part of a result, each with the labels of its rows."""
-        entries, found = self.record["analyses"], defaultdict(list)
+        entries = self.record["analyses"]
+        found = defaultdict(list)
         for entry, artifact in zip(
             entries, in_parallel(self._store.artifact, (e["key"] for e in entries)), strict=True
         ):
@@ -238,7 +239,8 @@ class Run:
         """
         result = self._result(subject, model)
         chosen = np.atleast_1d(np.arange(self._store.artifact(result["responses"]).array("train").shape[1])[targets])
-        weights, n_delays = self._fit(result, device).weights(chosen), len(result["delays"])
+        weights = self._fit(result, device).weights(chosen)
+        n_delays = len(result["delays"])
         shaped = [values.reshape(len(chosen), n_delays, values.shape[1] // n_delays) for values in weights]
         return dict(zip(result["features"], shaped, strict=True))
 
@@ -270,7 +272,8 @@ class Run:
         for result in self._results:
             table = self._table(result, "stats", "scores")
             ceilings = table["noise_ceiling"].drop_null().to_numpy()
-            significant, bands = column(table, "q") < self.fdr, self._table(result, "stats", "bands")
+            significant = column(table, "q") < self.fdr
+            bands = self._table(result, "stats", "bands")
             scores, at_edge = (
                 column(bands, name).reshape(-1, len(table))[:, significant] for name in ("cv_r2", "alpha_at_edge")
             )

@@ -16,7 +16,9 @@ from cortiflow.errors import InputError
 from cortiflow.origin import Origin, is_on_s3
 from cortiflow.store.store import Store
 
-ORIGIN, PLAN, RECORD = "origin.json", "plan.json", "run.json"
+ORIGIN = "origin.json"
+PLAN = "plan.json"
+RECORD = "run.json"
 _RUN_ID = re.compile(r"\d{8}T\d{6}\.\d+-\w+")
 _PLAN_KEYS = {"id", "study", "dataset", "tasks", "results", "analyses", "report"}
 _OUTCOMES = {

@@ -62,10 +62,12 @@ def compare(settings: Annotated[Pair | Best | Partition | Series, Field(discrimi
 def _pair(settings: Pair, scores: dict[str, Floats], job: Job) -> None:
     from cortiflow.stats.significance import false_discovery_rate
 
-    difference, p = scores["r"][0] - scores["r"][1], _paired_p(settings, job)
+    difference = scores["r"][0] - scores["r"][1]
+    p = _paired_p(settings, job)
     q = false_discovery_rate(p)
     job.output.write_result("differences", arrow_table(target=np.arange(len(p)), difference=difference, p=p, q=q))
-    training, rows = np.where(np.isnan(difference), np.nan, scores["cv_r2"].mean(0)), []
+    training = np.where(np.isnan(difference), np.nan, scores["cv_r2"].mean(0))
+    rows = []
     for side, members in hemispheres(job.inputs["places"]).items():
         for percent in (100, 5, 1):
             top = top_set(training, members, percent)
@@ -92,7 +94,8 @@ def _paired_p(settings: Pair, job: Job) -> Floats:
 def _best(settings: Best, scores: dict[str, Floats], job: Job) -> None:
     from cortiflow.stats.significance import false_discovery_rate
 
-    names, targets = pa.array(settings.models), np.arange(scores["r"].shape[1])
+    names = pa.array(settings.models)
+    targets = np.arange(scores["r"].shape[1])
 
     def winner(values: Floats) -> tuple[Any, Any]:
         index = np.nan_to_num(values, nan=-np.inf).argmax(0)
@@ -108,7 +111,9 @@ def _best(settings: Best, scores: dict[str, Floats], job: Job) -> None:
 
 def _partition(settings: Partition, r2: Floats, job: Job) -> None:
     count = len(settings.features)
-    joint, alone, without = r2[0], r2[1 : 1 + count], r2[1 + count :]
+    joint = r2[0]
+    alone = r2[1 : 1 + count]
+    without = r2[1 + count :]
     table = arrow_table(
         feature=np.repeat(np.array(settings.features, object), len(joint)),
         target=np.tile(np.arange(len(joint)), count),
@@ -127,7 +132,8 @@ def _series(settings: Series, scores: dict[str, Floats], job: Job) -> None:
     scored = {side: top_set(training, members, 100) for side, members in sides.items()}
     tops = {side: top_set(training, members, 1) for side, members in sides.items()}
     regions = list(regions_of(job.inputs["places"], scored))
-    rows, region_rows = [], []
+    rows = []
+    region_rows = []
     for number, (model, design) in enumerate(zip(settings.models, job.series("design"), strict=True)):
         r = scores["r"][number]
         step = {"step": number + 1, "model": model, "words": design.attributes.get("words", np.nan)}

@@ -30,7 +30,9 @@ def group(settings: GroupSettings, job: Job) -> None:
             r, ceiling = to_common(np.stack([column(scores, name) for name in ("r", "noise_ceiling")]))
             spread.add(np.stack([r, np.arctanh(r.clip(-_HIGHEST_R, _HIGHEST_R)), normalised_correlation(r, ceiling)]))
         job.progress((subject + 1) / settings.n_subjects)
-    places, tables, maps = common_places(job), [], {}
+    places = common_places(job)
+    tables = []
+    maps = {}
     for name, spread in zip(settings.models, spreads, strict=True):
         maps[name] = dict(zip(("variance_z", "variance_normalised"), spread.variance[1:], strict=True))
         figures = {"subjects": spread.count[0], "mean_r": spread.mean[0], **maps[name]}

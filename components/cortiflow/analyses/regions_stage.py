@@ -23,7 +23,8 @@ def regions(settings: RegionsSettings, job: Job) -> None:
 
     With an input `mapper`, a target takes the label of the vertices that draw most on it.
     """
-    targets, mapper = Targets.load(job.inputs["targets"]), job.inputs.get("mapper")
+    targets = Targets.load(job.inputs["targets"])
+    mapper = job.inputs.get("mapper")
     back = stored_map(mapper).reversed() if mapper else None
     per_side = (back.matrix.shape[1] if back else targets.count) // 2
     hemisphere = targets.hemisphere
@@ -31,7 +32,8 @@ def regions(settings: RegionsSettings, job: Job) -> None:
         hemisphere = np.array([None, "L", "R"])[back.labels(np.repeat([1, 2], per_side))]
     sides = pa.array([None] * targets.count if hemisphere is None else hemisphere, pa.string())
     job.output.write_table("targets", pa.table({"hemisphere": sides}))
-    parts, job.output.attributes["regions"] = [], {}
+    parts = []
+    job.output.attributes["regions"] = {}
     for number, atlas in enumerate(settings.atlases):
         files = {name.partition(" ")[2]: file for name, file in job.sources.items() if name.startswith(f"{number} ")}
         if "right" not in files:

@@ -20,8 +20,11 @@ class SummarySettings(Settings):
 
 def summarise(settings: SummarySettings, job: Job) -> None:
     """From the inputs `stats` and `places`, write the results `accuracy`, `laterality` and `regions`."""
-    scores, places = job.inputs["stats"].table("scores"), job.inputs["places"]
-    r, training, significant = column(scores, "r"), column(scores, "cv_r2"), column(scores, "q") < settings.fdr
+    scores = job.inputs["stats"].table("scores")
+    places = job.inputs["places"]
+    r = column(scores, "r")
+    training = column(scores, "cv_r2")
+    significant = column(scores, "q") < settings.fdr
 
     def figures(members: Integers) -> dict[str, Any]:
         return {**describe(r[members]), "significant": int(significant[members].sum())}
@@ -34,7 +37,8 @@ def summarise(settings: SummarySettings, job: Job) -> None:
     }
     job.output.write_result("accuracy", table_of_rows(accuracy.values()))
     if "L" in sides:
-        left, right = accuracy["L", 1], accuracy["R", 1]
+        left = accuracy["L", 1]
+        right = accuracy["R", 1]
         # Without signal both sides are near zero, and their ratio is anything.
         predicted = any(2 * top["significant"] >= top["targets"] > 0 for top in (left, right))
         rows = [

@@ -16,8 +16,10 @@ def principal_axes(moments: Floats, count: int) -> tuple[Floats, Floats]:
     """
     values, vectors = np.linalg.eigh(moments)
     kept = min(count, len(values))
-    axes, shares = np.zeros((count, len(values))), np.zeros(count)
-    axes[:kept], shares[:kept] = vectors.T[::-1][:kept], values[::-1][:kept].clip(0) / (values.sum() or 1)
+    axes = np.zeros((count, len(values)))
+    shares = np.zeros(count)
+    axes[:kept] = vectors.T[::-1][:kept]
+    shares[:kept] = values[::-1][:kept].clip(0) / (values.sum() or 1)
     return axes * np.sign(axes[np.arange(count), np.abs(axes).argmax(1)])[:, None], shares
 
 

@@ -35,8 +35,10 @@ def shares(variability: Floats, category: Any, count: int, n_permutations: int, 
 
     The result is (1 + permutations, categories), NaN for a category without targets.
     """
-    sizes, ordered = np.bincount(category, minlength=count), variability[np.argsort(category, kind="stable")]
-    starts, means = (sizes.cumsum() - sizes)[sizes > 0], np.full((1 + n_permutations, count), np.nan)
+    sizes = np.bincount(category, minlength=count)
+    ordered = variability[np.argsort(category, kind="stable")]
+    starts = (sizes.cumsum() - sizes)[sizes > 0]
+    means = np.full((1 + n_permutations, count), np.nan)
     means[0, sizes > 0] = np.add.reduceat(ordered, starts)
     for part in tiles(len(means), max(1, _SHUFFLED_AT_ONCE // len(ordered)), 1):
         shuffled = np.tile(ordered, (part.stop - part.start, 1))
@@ -71,7 +73,8 @@ class SubjectsStatistics:
 
     def test(self, rng: np.random.Generator) -> GroupTest:
         found = np.array(self._found)
-        present, n = np.isfinite(found), len(found)
+        present = np.isfinite(found)
+        n = len(found)
         with warnings.catch_warnings(action="ignore"):  # about statistics that too few subjects have
             means = self._total / present.sum(0)
             expected = means[1:].mean(0)

@@ -13,7 +13,8 @@ Conversation = list[dict[str, str]]
 Chat = Callable[[list[Conversation], int], list[str]]
 """From conversations, and the tokens that an answer needs, to their next answers."""
 KEY_VARIABLE = "CORTIFLOW_CHAT_KEY"
-_PROMPTS_AT_ONCE, _TIMEOUT_SECONDS = 20, 120
+_PROMPTS_AT_ONCE = 20
+_TIMEOUT_SECONDS = 120
 
 
 def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
@@ -24,7 +25,8 @@ def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
     if not tokenizer.chat_template:
         raise InputError(f"'{checkpoint.name}' is no chat model: it has no chat template.")
     model = checkpoint.model("auto" if device != "cpu" else torch.float32, transformers.AutoModelForCausalLM).to(device)
-    tokenizer.padding_side, tokenizer.pad_token = "left", tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.padding_side = "left"
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
 
     def ask(prompts: list[Conversation], tokens: int) -> list[str]:
         answers: list[str] = []

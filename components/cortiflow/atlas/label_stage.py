@@ -62,7 +62,8 @@ def label(settings: LabelSettings, job: Job) -> None:
 
 def _embed(words: list[str], vocabulary: Vocabulary, job: Job) -> Floats:
     """From the embedding itself; a word that it lacks is replaced by the known one that is spelt most alike."""
-    vectors, known = np.zeros((len(words), vocabulary.vectors.shape[1]), np.float32), np.zeros(len(words), bool)
+    vectors = np.zeros((len(words), vocabulary.vectors.shape[1]), np.float32)
+    known = np.zeros(len(words), bool)
     if words and "lexicon" in job.inputs:
         mean, deviation = np.asarray(job.inputs["vocabulary"].array("scaling")[:])
         found, known = look_up(job.inputs["lexicon"], words)

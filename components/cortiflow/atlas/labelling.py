@@ -11,7 +11,10 @@ from cortiflow.array_types import Floats
 from cortiflow.atlas.chat import Chat, Conversation
 from cortiflow.atlas.function_words import FUNCTION_WORDS
 
-_SHOWN_WORDS, _LABEL_WORDS, _EXAMPLES, _FEWEST_EXAMPLES = 40, 4, 20, 3
+_SHOWN_WORDS = 40
+_LABEL_WORDS = 4
+_EXAMPLES = 20
+_FEWEST_EXAMPLES = 3
 _SUMMARISE = "Words: {}\n\nWhich topic do most of these words share? Reply with the topic alone, in one to four words."
 _EXEMPLIFY = 'List twenty everyday words that have {} to do with "{}". Reply with single words, separated by commas.'
 # Small models follow an example where they ignore an instruction.

@@ -22,18 +22,21 @@ def pool(settings: PoolSettings, job: Job) -> None:
     """From the inputs `responses 0`, ... and any `mapper 0`, ..., write what `responses` does, and `places`."""
     subjects = job.series("responses")
     matrices = [_matrix(settings.mesh, number, job) for number in range(len(subjects))]
-    count, lengths = matrices[0].shape[0], np.array([subject.array("train").shape[0] for subject in subjects])
+    count = matrices[0].shape[0]
+    lengths = np.array([subject.array("train").shape[0] for subject in subjects])
     has_data = np.array([np.diff(matrix.tocsr().indptr) > 0 for matrix in matrices])
     missing = lengths @ ~has_data
     valid = 2 * missing <= lengths.sum()
     for name in ("train", "test"):
-        arrays, start = [subject.array(name) for subject in subjects], 0
+        arrays = [subject.array(name) for subject in subjects]
+        start = 0
         sizes = {"sample": sum(array.shape[0] for array in arrays), "target": count}
         pooled = job.output.create_array(name, sizes, {"sample": 2048, "target": TARGET_CHUNK})
         for array, matrix, present in zip(arrays, matrices, has_data, strict=True):
             values = _mapped(array, matrix)
             values[:, ~valid if name == "train" else ~(valid & present)] = np.nan
-            pooled[start : start + len(values)], start = values, start + len(values)
+            pooled[start : start + len(values)] = values
+            start = start + len(values)
             job.progress(start / sizes["sample"] if name == "train" else 1)
     table = arrow_table(valid=valid, missing_rows=missing, noise_ceiling=np.full(count, np.nan))
     places = Targets.of_hemispheres(settings.mesh, count // 2, count // 2) if settings.mesh else Targets(count)

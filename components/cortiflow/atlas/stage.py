@@ -51,7 +51,8 @@ def atlas(settings: AtlasSettings, job: Job) -> None:
 
 def _projected(tuning: Artifact, axes: Floats) -> tuple[Floats, Integers]:
     """(axes, targets), and the feature that each target has its highest weight on."""
-    weights, found = tuning.array("weights"), []
+    weights = tuning.array("weights")
+    found = []
     for part in tiles(weights.shape[0], 8 * TARGET_CHUNK):
         block = np.asarray(weights[part])
         found.append((axes @ block.T, block.argmax(1)))

@@ -25,7 +25,8 @@ class Vocabulary:
     def ends(self, axis: Floats) -> dict[str, list[tuple[str, float]]]:
         """The words at the `positive` and `negative` end with their projections, outermost first."""
         projections = self.vectors @ axis
-        order, count = np.argsort(projections, kind="stable"), min(END_WORDS, max(1, len(self.words) // 2))
+        order = np.argsort(projections, kind="stable")
+        count = min(END_WORDS, max(1, len(self.words) // 2))
         sides = {"positive": order[::-1][:count], "negative": order[:count]}
         return {end: [(self.words[n], float(projections[n])) for n in rows] for end, rows in sides.items()}
 

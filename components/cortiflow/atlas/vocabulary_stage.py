@@ -15,7 +15,8 @@ from cortiflow.store.artifact import Artifact
 from cortiflow.task import Job
 
 MOST_WORDS = 20_000
-_NEIGHBOURS, _FEWEST_MAPPED = 100, 10
+_NEIGHBOURS = 100
+_FEWEST_MAPPED = 10
 
 
 class VocabularySettings(Settings):
@@ -26,7 +27,8 @@ class VocabularySettings(Settings):
 
 def vocabulary(settings: VocabularySettings, job: Job) -> None:
     """From the inputs `features 0`, ... and any `lexicon`, write `words`, `vectors` and the result `vocabulary`."""
-    parts, lexicon = job.series("features"), job.inputs.get("lexicon")
+    parts = job.series("features")
+    lexicon = job.inputs.get("lexicon")
     # It tells a stored group that was made with another embedding.
     job.output.attributes["space"] = lexicon and lexicon.checksums["vectors.zarr/c/0/0"]
     if "names.parquet" in parts[0].checksums:

@@ -75,7 +75,8 @@ def _mounts(controller: str | None) -> Iterator[tuple[str, Path]]:
     """For a controller of version 1, or for version 2: the group that each mount shows, and where."""
     for line in _text(_PROCESS / "mountinfo").splitlines():
         place, _, file_system = (part.split(" ") for part in line.partition(" - "))
-        kind, options = file_system[0], file_system[-1].split(",")
+        kind = file_system[0]
+        options = file_system[-1].split(",")
         if (kind == "cgroup" and controller in options) or (kind == "cgroup2" and controller is None):
             yield place[3].replace(r"\134", "\\"), Path(place[4])  # systemd's names have backslashes
 

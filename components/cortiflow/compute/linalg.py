@@ -39,7 +39,9 @@ class Linear(torch.nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight, self.bias, self.gelu = weight, bias, False
+        self.weight = weight
+        self.bias = bias
+        self.gelu = False
         self._packed = _for_onednn(weight, _TYPICAL_ROWS)
         if self._packed:
             self._reordered = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)

@@ -144,7 +144,8 @@ def _npy_stream(file: IO[bytes], size: int, location: Location | None = None) ->
             "it holds pickled Python objects, which are never loaded. If GLMsingle wrote it, use its option wanthdf5, "
             "or save numpy.savez(NAME, betasmd=numpy.load(FILE, allow_pickle=True).item()['betasmd'])"
         )
-    start, row_bytes = file.tell(), math.prod(shape[1:]) * dtype.itemsize
+    start = file.tell()
+    row_bytes = math.prod(shape[1:]) * dtype.itemsize
     if size < start + math.prod(shape) * dtype.itemsize:
         raise ValueError(f"it is too short for its shape {shape}")
 
@@ -167,7 +168,8 @@ def _npy(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
 def _npz(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
     archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(location.open())))
     members = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
-    files, pickled = {}, {}
+    files = {}
+    pickled = {}
     for name, entry in members.items():
         try:
             files[name] = _npy_stream(stack.enter_context(archive.open(entry)), entry.file_size)
@@ -225,7 +227,8 @@ def _matlab_sparse(group: Any, shape: tuple[int, ...]) -> Any:
 def _voxels(dataset: Any, columns: slice) -> NDArray[Any]:
     """Some columns of (samples, z, y, x) as if it were (samples, voxels)."""
     n_samples, _, height, width = dataset.shape
-    first, stop = columns.start // width, -(-columns.stop // width)
+    first = columns.start // width
+    stop = -(-columns.stop // width)
     planes = range(first // height, -(-stop // height))
     lines = [dataset[:, z, max(0, first - z * height) : stop - z * height].reshape(n_samples, -1) for z in planes]
     return np.hstack(lines)[:, columns.start - first * width : columns.stop - first * width]

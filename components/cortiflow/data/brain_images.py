@@ -65,7 +65,8 @@ def open_image(location: Location, variable: str | None, stack: ExitStack) -> Ar
     if count > max(shape[:3]):
         return replace(file, targets=Targets.of_volume(np.ones(shape[:3], bool), image.affine))
     if location.name.lower().endswith(".mgh"):
-        start, dtype = image.dataobj.offset, image.dataobj.dtype
+        start = image.dataobj.offset
+        dtype = image.dataobj.dtype
         if location.size() < start + math.prod(shape) * dtype.itemsize:
             raise ValueError(f"it is too short for its shape {shape}")
         file = replace(file, columns=partial(read_columns, location, start, file.shape, dtype))
@@ -76,7 +77,8 @@ def _cifti(location: Location, image: Any, header: Any) -> ArrayFile:
     """CIFTI is a NIfTI file of shape (1, 1, 1, 1, samples, targets), whose `header` says what the two axes are."""
     from nibabel import cifti2
 
-    samples, places = header.get_axis(0), header.get_axis(1)
+    samples = header.get_axis(0)
+    places = header.get_axis(1)
     if not isinstance(samples, cifti2.SeriesAxis | cifti2.ScalarAxis):
         raise InputError(f"{location} is a CIFTI file of labels or connectivity, not a series or a set of scalar maps.")
     dense = isinstance(places, cifti2.BrainModelAxis)
@@ -103,7 +105,8 @@ def open_gifti(location: Location, variable: str | None, stack: ExitStack) -> Ar
         seen[element.tag] = element
         if element.tag == "DataArray":
             break
-    first, structure = seen["DataArray"].attrib, "".join(seen["GIFTI"].itertext())
+    first = seen["DataArray"].attrib
+    structure = "".join(seen["GIFTI"].itertext())
     count = int(seen["GIFTI"].attrib["NumberOfDataArrays"]) * int(first.get("Dim1", 1))
     hemisphere = "L" if "CortexLeft" in structure else "R" if "CortexRight" in structure else None
 

@@ -112,7 +112,10 @@ def read_objects(files: list[Location], crops: Crops) -> Objects:
     rows: list[tuple[str, str, bool]] = []
     for stimulus, image_id, top, bottom, left, right in zip(*vars(crops).values(), strict=True):
         image = images[image_id]
-        x0, x1, y0, y1 = left * image.width, (1 - right) * image.width, top * image.height, (1 - bottom) * image.height
+        x0 = left * image.width
+        x1 = (1 - right) * image.width
+        y0 = top * image.height
+        y1 = (1 - bottom) * image.height
         if abs((x1 - x0) - (y1 - y0)) > _FROM_SQUARE * (x1 - x0):
             raise InputError(
                 f"the cropBox of '{stimulus}' leaves {x1 - x0:.0f} × {y1 - y0:.0f} pixels of COCO image {image_id}, "

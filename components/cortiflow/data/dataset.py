@@ -106,7 +106,8 @@ class Dataset:
         """What `find` finds, for many subjects at once. Its notes and problems are kept in the order of `names`."""
 
         def apart(name: str) -> tuple[R | None, Dataset, Problems]:
-            own, own_problems = replace(self, notes=[]), Problems()
+            own = replace(self, notes=[])
+            own_problems = Problems()
             with own_problems.collect():
                 return find(name, own, own_problems), own, own_problems
             return None, own, own_problems

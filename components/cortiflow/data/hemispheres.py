@@ -33,12 +33,15 @@ def pair_hemispheres(files: Files, folder: Location, apart: Sequence[str]) -> tu
     right_files : dict
         The right files, by the same names.
     """
-    paired, right_files = dict(files), {}
+    paired = dict(files)
+    right_files = {}
     for left in files:
         if not (mark := _LEFT.search(left)) or array_suffix(files[left][0].name) not in _SURFACE_SUFFIXES:
             continue
-        before, after = left[: mark.start()], left[mark.end() :]
-        subject, right = before + after, before + _RIGHT_FOR_LEFT[mark[0]] + after
+        before = left[: mark.start()]
+        after = left[mark.end() :]
+        subject = before + after
+        right = before + _RIGHT_FOR_LEFT[mark[0]] + after
         if right in paired and subject not in paired and not any(map(Names([left, right]).get, apart)):
             right_files[subject] = only_file(files, right, "subject", folder)
             paired[subject] = paired.pop(left)

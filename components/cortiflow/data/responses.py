@@ -108,7 +108,8 @@ def _flattened(file: ArrayFile) -> ArrayFile:
 
 
 def _side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
-    targets, middle = Targets.of_hemispheres("surface", left.shape[1], right.shape[1]), left.shape[1]
+    targets = Targets.of_hemispheres("surface", left.shape[1], right.shape[1])
+    middle = left.shape[1]
     joined = ArrayFile((left.shape[0], targets.count), lambda rows: np.hstack([left.read(rows), right.read(rows)]))
 
     def columns(read_left: Read, read_right: Read, part: slice) -> NDArray[Any]:
@@ -127,7 +128,8 @@ def _within(file: ArrayFile, mask: Targets) -> ArrayFile:
     assert file.targets is not None
     assert mask.voxels is not None
     index = file.targets.to_volume(np.arange(file.shape[1], dtype=float))[tuple(mask.voxels.T)].astype(int)
-    step, columns = max(1, BLOCK_VALUES // file.shape[1]), file.columns
+    step = max(1, BLOCK_VALUES // file.shape[1])
+    columns = file.columns
 
     def read(rows: slice) -> NDArray[Any]:
         return np.vstack([file.read(some)[:, index] for some in tiles(rows.stop, step, rows.start)])

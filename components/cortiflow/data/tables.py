@@ -109,7 +109,8 @@ def table_text(location: Location) -> str:
 
 def table_below(location: Location, text: str, separator: str, header_line: int, header: list[str]) -> Table:
     """The rows of `text` that follow the line `header_line`."""
-    rows, lines = [], []
+    rows = []
+    lines = []
     for line, cells in records(text, separator, location, after=header_line):
         if any(cells[len(header) :]):
             raise InputError(

@@ -48,7 +48,8 @@ class Targets:
         """Put a value per target back into the (x, y, z) grid, with NaN elsewhere."""
         if self.voxels is None or self.grid is None:
             raise InputError("these responses come without voxel positions, so there is no volume to fill.")
-        volume, placed = np.full(self.grid, np.nan, np.result_type(values, np.float32)), self.voxels[:, 0] >= 0
+        volume = np.full(self.grid, np.nan, np.result_type(values, np.float32))
+        placed = self.voxels[:, 0] >= 0
         volume[tuple(self.voxels[placed].T)] = values[placed]
         return volume
 
@@ -71,7 +72,8 @@ class Targets:
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Targets":
-        table, grid = artifact.table("targets"), artifact.attributes["grid"]
+        table = artifact.table("targets")
+        grid = artifact.attributes["grid"]
         vertex, *axes = (table[name].fill_null(-1).to_numpy() for name in ["vertex", *"ijk"])
         described = len(table), table["space"][0].as_py(), column(table, "hemisphere"), vertex
         if grid is None:

@@ -62,7 +62,10 @@ class _Values:
         return int(self._take("number"))
 
     def tier(self) -> Tier:
-        kind, name, _, _ = self.text(), self.text(), self.number(), self.number()
+        kind = self.text()
+        name = self.text()
+        _ = self.number()
+        _ = self.number()
         if kind not in ("IntervalTier", "TextTier"):
             raise self.error(f"unknown tier class {kind[:40]!r}")
         return Tier(name, kind == "TextTier")
@@ -79,7 +82,9 @@ def parse_textgrid(content: str) -> list[Tier]:
     chronological = "chronological" in file_type
     if not chronological and not (file_type.startswith("ooTextFile") and values.text() == "TextGrid"):
         raise ValueError("it does not start as Praat's text files do")
-    _, _, n_tiers = values.number(), values.number(), values.count()
+    _ = values.number()
+    _ = values.number()
+    n_tiers = values.count()
     tiers = []
     for _ in range(n_tiers):
         tiers.append(values.tier())

@@ -82,7 +82,9 @@ class Arrays(DatasetKind):
 
     def _subject(self, name: str, file: Location, right: Location | None, samples: Samples, table: Location) -> Subject:
         with open_array(file, self.variable) as array:
-            shape, streams, by_columns = array.shape, array.streams, array.columns is not None
+            shape = array.shape
+            streams = array.streams
+            by_columns = array.columns is not None
         if len(shape) != 2 or not shape[1]:
             trials_last = len(shape) > 2 and shape[-1] == len(samples)
             hint = f" Save array.reshape(-1, {shape[-1]}).T instead." if trials_last else ""

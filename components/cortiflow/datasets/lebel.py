@@ -69,7 +69,8 @@ class Lebel(DatasetKind):
         responses = folder / "preprocessed_data"
         names = responses.names()
         everyone = list(compress(names, in_parallel(lambda name: (responses / name).names(), names)))
-        available, incomplete = Names(everyone), list[str]()
+        available = Names(everyone)
+        incomplete = list[str]()
 
         def find(given: str, dataset: Dataset, problems: Problems) -> Subject | None:
             name = available.find(given, "subject", str(responses))
@@ -125,12 +126,15 @@ class Lebel(DatasetKind):
 def _subject(
     folder: Location, name: str, stories: list[_Story], dataset: Dataset, problems: Problems
 ) -> Subject | None:
-    files, samples, widths = [], [], {}
+    files = []
+    samples = []
+    widths = {}
     for story in stories:
         with problems.collect():
             file, widths[story.name] = _response_file(folder / "preprocessed_data" / name / f"{story.name}.hf5", story)
             files.append(file)
-            rows, count = story.rows, len(story.rows)
+            rows = story.rows
+            count = len(story.rows)
             for repeat in range(file.n_rows // count):
                 run = texts([f"{story.name} {repeat}"] * count)
                 samples.append(Samples(rows.stimulus, np.full(count, story.test), rows.text, run, rows.time))

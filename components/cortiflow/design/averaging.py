@@ -35,7 +35,8 @@ def average_repeats(samples: Tensor, group: Tensor, row: Tensor) -> Averaged:
     z = torch.empty_like(samples, memory_format=torch.contiguous_format)
     for members in group.argsort(stable=True).split(group.unique(return_counts=True)[1].tolist()):
         z.index_copy_(0, members, z_scored(samples.index_select(0, members)))
-    order, shown = row.argsort(stable=True), row.bincount()
+    order = row.argsort(stable=True)
+    shown = row.bincount()
 
     def by_row(values: Tensor) -> Tensor:
         return torch.nn.functional.embedding_bag(order, values, shown.cumsum(0) - shown, mode="sum")

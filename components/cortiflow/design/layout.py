@@ -85,7 +85,8 @@ def _continuous(samples: Samples, tr: float) -> tuple[Rows, Averaging]:
     for group, members in enumerate(stretches):
         _require_steps_of_tr(samples.select(members), tr)
         averaging.group[members] = group
-    parts, start = [], 0
+    parts = []
+    start = 0
     for run, course in enumerate(find_courses(samples, stretches, tr)):
         stimuli, times = course.in_order()
         count = len(times)
@@ -120,7 +121,8 @@ def _stretches(samples: Samples) -> list[Integers]:
         runs[key].append(index)
     stretches = []
     for (_, run, _), indices in runs.items():
-        members, times = np.array(indices), samples.time[indices]
+        members = np.array(indices)
+        times = samples.time[indices]
         if run and len(np.unique(times)) == len(times):
             stretches.append(members[times.argsort()])
         else:
@@ -148,10 +150,15 @@ def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -
 def _linked_runs(train: Rows) -> Integers:
     """Number the runs, as one where they share moments of a single stimulus, such as a story cut twice."""
     units = np.zeros(len(train), int)
-    count, previous, end = -1, None, -np.inf
+    count = -1
+    previous = None
+    end = -np.inf
     spans = [(sorted(set(train.stimulus[run])), train.time[run.start], run.start, run) for run in train.runs()]
     for stimuli, start, _, run in sorted(spans):
         if len(stimuli) > 1 or stimuli != previous or start > end:
-            count, end = count + 1, -np.inf
-        units[run], previous, end = count, stimuli, max(end, train.time[run.stop - 1])
+            count = count + 1
+            end = -np.inf
+        units[run] = count
+        previous = stimuli
+        end = max(end, train.time[run.stop - 1])
     return units

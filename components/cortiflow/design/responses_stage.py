@@ -131,7 +131,8 @@ def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: boo
     from cortiflow.stats.ceiling import noise_ceiling, signal_and_noise
 
     group, row = (torch.tensor(values, device="cpu") for values in (averaging.group, averaging.row))
-    averaged, n_train = average_repeats(torch.from_numpy(samples), group, row), rows.n_train
+    averaged = average_repeats(torch.from_numpy(samples), group, row)
+    n_train = rows.n_train
     means = averaged.means
     signal, noise = signal_and_noise(means, averaged.variances, averaged.repeats)
     for run in rows.runs() if continuous else []:

@@ -18,7 +18,8 @@ class Grid:
     """Every moment from each run's first sample to its last, so that delays cross censored volumes."""
 
     def __init__(self, rows: Rows, tr: float | None) -> None:
-        self.rows, self.tr = rows, tr
+        self.rows = rows
+        self.tr = tr
         self.runs = rows.runs() if tr else [slice(len(rows))]
         self.slots: list[Integers] = [
             np.arange(len(rows)) if tr is None else ((rows.time[run] - rows.time[run.start]) / tr).round().astype(int)
@@ -43,7 +44,8 @@ class Grid:
                 events_of[stimulus, self.tr is not None and not np.isnan(time)].append(event)
         entries: list[tuple[Integers, Integers, Floats]] = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
         for (stimulus, timed), members in events_of.items():
-            rows, own = self.rows_of[stimulus], np.array(members)
+            rows = self.rows_of[stimulus]
+            own = np.array(members)
             if not (timed and self.tr):
                 moments, columns = (axis.ravel() for axis in np.meshgrid(self.place[rows], own))
                 entries.append((moments, columns, np.full(len(moments), 1 / len(own))))
@@ -57,9 +59,11 @@ class Grid:
     def _resampling(
         self, stimulus: str, times: Floats, columns: Integers, tr: float
     ) -> list[tuple[Integers, Integers, Floats]]:
-        rows, entries = self.rows_of[stimulus], []
+        rows = self.rows_of[stimulus]
+        entries = []
         for run in np.unique(self.rows.run[rows]):
-            start, count = self.rows.time[self.runs[run].start], self.slots[run][-1] + 1
+            start = self.rows.time[self.runs[run].start]
+            count = self.slots[run][-1] + 1
             moments, events, weights = lanczos_weights(times, start, tr, count)
             entries.append((moments + self.starts[run], columns[events], weights))
         n_moments, n_events = (len(np.unique(np.concatenate([entry[n] for entry in entries]))) for n in (0, 1))

@@ -30,9 +30,11 @@ class Array(PlainFeature):
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         location = locate(self.path)
-        catalogue, rows = stimuli.catalogue, len(stimuli.rows)
+        catalogue = stimuli.catalogue
+        rows = len(stimuli.rows)
         if location.names() and not array_suffix(location.name):
-            location, catalogue = only_file(files_by_stem(location), stimuli.name, "file for", location), None
+            location = only_file(files_by_stem(location), stimuli.name, "file for", location)
+            catalogue = None
         elif len(dataset.stimulus_sets) > 1 and not catalogue and (dataset.tr or not is_number_table(location)):
             raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
         named = is_number_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
@@ -66,7 +68,8 @@ class Array(PlainFeature):
             return file
         ids, values = read_number_table(location, expected=list(events.stimulus))
         if ids is not None and ids != list(events.stimulus):
-            rows, names = {stimulus: row for row, stimulus in enumerate(ids)}, Names(ids)
+            rows = {stimulus: row for row, stimulus in enumerate(ids)}
+            names = Names(ids)
             if len(rows) < len(ids):
                 raise InputError(f"{location} repeats stimuli, so its rows must be in the order of the stimuli table.")
             values = values[[rows[names.find(name, "stimulus", str(location))] for name in events.stimulus]]

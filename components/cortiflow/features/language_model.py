@@ -32,7 +32,8 @@ class LanguageModel(NetworkFeature):
     rows_at_once = 1 << 40
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        model, count = self.pretrained(dataset, self.layers or []), count_words(stimuli)
+        model = self.pretrained(dataset, self.layers or [])
+        count = count_words(stimuli)
         if not any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in model.config.get("architectures") or []):
             raise InputError(_NOT_CAUSAL.format(self.model))
         config = model.tower("text")
@@ -76,12 +77,14 @@ def _windows(network: "Network", words: list[str], context: int) -> list[tuple[l
     tokenizer = network.tokenizer
     options = {"add_special_tokens": False, "split_special_tokens": True, "return_offsets_mapping": True}
     encoding = tokenizer(" ".join(words), **options, verbose=False)
-    ids, ends = encoding["input_ids"], np.cumsum([len(word) + 1 for word in words]) - 1
+    ids = encoding["input_ids"]
+    ends = np.cumsum([len(word) + 1 for word in words]) - 1
     last = np.maximum(0, np.searchsorted([start for start, _ in encoding["offset_mapping"]], ends) - 1)
     # A window's first token draws the attention of all others and has outsized states, so it is never a word.
     opening = [token for token in (tokenizer.bos_token_id, tokenizer.eos_token_id) if token is not None][:1]
     windows = []
     for part in [slice(0, 2 * context), *tiles(len(ids), context, 2 * context)]:
-        start, served = max(0, part.start - context), np.flatnonzero((last >= part.start) & (last < part.stop))
+        start = max(0, part.start - context)
+        served = np.flatnonzero((last >= part.start) & (last < part.stop))
         windows.append((opening + ids[start : part.stop], served, last[served] - start + len(opening)))
     return windows

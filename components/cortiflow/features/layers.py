@@ -28,7 +28,8 @@ class TokenLinear(Linear):
 
 def speed_up(model: Any) -> list[TokenLinear]:
     """Change a model in place. Returns the last block's layers whose other tokens do not reach its first one."""
-    is_plain, last = model.config.model_type in _PLAIN_ENCODERS, []
+    is_plain = model.config.model_type in _PLAIN_ENCODERS
+    last = []
     for name, module in list(model.named_modules()):
         if type(module) in (nn.Linear, Conv1D):
             weight = module.weight.data if type(module) is nn.Linear else module.weight.data.T.contiguous()
@@ -56,7 +57,8 @@ def _fuse(module: Any) -> None:
 
 def _fused_attention(module: Any, states: Tensor, mask: Tensor | None = None, *_: Any, **__: Any) -> tuple[Tensor]:
     """transformers gives ViLT only the attention that stores every score."""
-    heads, mask = module.num_attention_heads, mask if mask is None else mask[:, :, :1]
+    heads = module.num_attention_heads
+    mask = mask if mask is None else mask[:, :, :1]
 
     def split(values: Tensor) -> Tensor:
         return values.view(*values.shape[:2], heads, -1).transpose(1, 2)
@@ -65,7 +67,8 @@ def _fused_attention(module: Any, states: Tensor, mask: Tensor | None = None, *_
         query, key, value = (split(layer(states)) for layer in (module.query, module.key, module.value))
         return (scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2),)
     # For one query, the keys' weights can be applied to the query instead, and the values' to the result.
-    query, tokens = split(module.query(states[:, :1]))[:, :, 0], states[:, None]
+    query = split(module.query(states[:, :1]))[:, :, 0]
+    tokens = states[:, None]
     probes = einsum("bhd,hdc->bhc", query, module.key.weight.unflatten(0, (heads, -1)))[:, None]
     mixed = scaled_dot_product_attention(probes, tokens, tokens, mask, scale=query.shape[2] ** -0.5)[:, 0]
     attended = einsum("bhc,hdc->bhd", mixed, module.value.weight.unflatten(0, (heads, -1))).flatten(1)

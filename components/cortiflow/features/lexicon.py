@@ -115,7 +115,8 @@ def _input_embeddings(model: str, job: Job) -> tuple[Floats, str]:
 
     with ExitStack() as stack:
         checkpoint = Checkpoint.of(model, job.sources, stack)
-        tokenizer, network = checkpoint.tokenizer(), checkpoint.model("auto")
+        tokenizer = checkpoint.tokenizer()
+        network = checkpoint.model("auto")
         table = getattr(network, "text_model", network).get_input_embeddings()
         return table.weight.float().numpy(), tokenizer.backend_tokenizer.to_str()
 
@@ -159,7 +160,8 @@ def _text_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tu
         raise ValueError("its first line is not a word followed by numbers")
     count = 0
     while block := list(islice(remaining, size)):
-        words, vectors = [], np.empty((len(block), width), np.float32)
+        words = []
+        vectors = np.empty((len(block), width), np.float32)
         for vector, (number, line) in zip(vectors, block, strict=True):
             word, *values = line.rsplit(None, width)  # Some of GloVe's words hold spaces.
             if len(values) == width - 1:  # And a word may be nothing but an unusual space.

@@ -27,7 +27,8 @@ class Multihot(PlainFeature):
         return Needs(self, width, len(stimuli.rows), objects=True)
 
     def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        events, objects = job.table("stimuli", Events), job.table("objects", Objects)
+        events = job.table("stimuli", Events)
+        objects = job.table("objects", Objects)
         column = {name: number for number, name in enumerate(objects.categories)}
         counted = objects.select(objects.shown | (self.objects == "all")).by_row(events)
         values = np.zeros((len(events), len(column)), np.float32)

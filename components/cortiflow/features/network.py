@@ -27,7 +27,9 @@ _PROBE_START = 5
 
 class Network:
     def __init__(self, checkpoint: Checkpoint, tower: Tower, precision: str, device: str, memory: int) -> None:
-        self.checkpoint, self.device, self.dtype = checkpoint, torch.device(device), getattr(torch, precision)
+        self.checkpoint = checkpoint
+        self.device = torch.device(device)
+        self.dtype = getattr(torch, precision)
         fitting = device_budget(self.device, memory) // _BYTES_PER_TOKEN
         self._tokens_at_once = min(_TOKENS_AT_ONCE[self.device.type], fitting)
         model = checkpoint.model(self.dtype)
@@ -67,10 +69,12 @@ class Network:
     def pieces(self, text: str) -> list[list[int]]:
         """A text's token ids. One that is too long for the network comes in pieces of equal length."""
         encoding = self.tokenizer(text, return_special_tokens_mask=True, split_special_tokens=True, verbose=False)
-        ids, special = encoding["input_ids"], encoding["special_tokens_mask"]
+        ids = encoding["input_ids"]
+        special = encoding["special_tokens_mask"]
         if len(ids) <= self.most_tokens:
             return [ids]
-        start, stop = special.index(0), len(ids) - special[::-1].index(0)
+        start = special.index(0)
+        stop = len(ids) - special[::-1].index(0)
         count = -(-(stop - start) // (self.most_tokens - sum(special)))
         return [ids[:start] + ids[part] + ids[stop:] for part in tiles(stop, -(-(stop - start) // count), start)]
 
@@ -89,7 +93,8 @@ class Network:
             yield batch
 
     def padded(self, texts: Sequence[list[int]]) -> dict[str, Tensor]:
-        width, filler = max(map(len, texts)), self.tokenizer.pad_token_id or 0
+        width = max(map(len, texts))
+        filler = self.tokenizer.pad_token_id or 0
         ids = torch.tensor([text + [filler] * (width - len(text)) for text in texts], device=self.device)
         lengths = torch.tensor(list(map(len, texts)), device=self.device)
         return {"input_ids": ids, "attention_mask": (torch.arange(width, device=self.device) < lengths[:, None]).long()}

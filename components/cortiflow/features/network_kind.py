@@ -89,7 +89,8 @@ class NetworkFeature(FeatureKind):
 
     def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
         """`needs` with the model, for a task that passes about so many tokens through it."""
-        extractor, files = self.model_copy(update={"model": model.pinned}), needs.files | model.files
+        extractor = self.model_copy(update={"model": model.pinned})
+        files = needs.files | model.files
         work = 2 * model.parameters(self.tower) * tokens
         return replace(needs, extractor=extractor, files=files, network=model, work=work)
 

@@ -42,7 +42,8 @@ def run_networks(requests: Sequence[Request]) -> Iterator[tuple[Job, Encoded]]:
 
 def _over_stimuli(passes: list[tuple[Network, list[Request]]], stack: ExitStack) -> Iterator[tuple[Job, Encoded]]:
     requests = [request for _, own in passes for request in own]
-    whole, viewers = _texts([job for _, job in requests]), [job for feature, job in requests if feature.tower != "text"]
+    whole = _texts([job for _, job in requests])
+    viewers = [job for feature, job in requests if feature.tower != "text"]
     picture = _picture_reader(viewers[0], stack) if viewers else None
     decoders = stack.enter_context(ThreadPoolExecutor(torch.get_num_threads()))
     for network, own in passes:  # Not in the threads, each of which would load one.
@@ -81,7 +82,8 @@ def _texts(jobs: list[Job]) -> Block:
 def _picture_reader(job: Job, stack: ExitStack) -> Callable[[int], Image.Image]:
     if (location := job.sources.get("images")) is None:
         return lambda row: read_image(job.sources[f"image {row}"])
-    brick, numbers = open_brick(location, None, stack), job.table("stimuli", Numbered).number
+    brick = open_brick(location, None, stack)
+    numbers = job.table("stimuli", Numbered).number
 
     def read(row: int) -> Image.Image:
         with location.reading("images"):

@@ -97,9 +97,11 @@ def _first(config: dict[str, Any], *names: str) -> int | None:
 
 def find_model(name: str) -> Pretrained:
     if Path(name).is_absolute() or name.lower().startswith("s3://"):
-        folder, pinned = locate(name), ""
+        folder = locate(name)
+        pinned = ""
         files = {MODEL_SOURCE + file: folder / file for file in folder.names() if file.endswith(_SUFFIXES)}
-        config, index = (folder / "config.json").require_file(), files.get(MODEL_SOURCE + INDEX)
+        config = (folder / "config.json").require_file()
+        index = files.get(MODEL_SOURCE + INDEX)
         has_weights = bool(index) or MODEL_SOURCE + WEIGHTS in files
     else:
         model, _, revision = name.partition("@")

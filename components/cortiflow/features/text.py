@@ -31,7 +31,8 @@ class Text(NetworkFeature):
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         require_captions(stimuli)
-        model, count = self.pretrained(dataset, self.layers), len(stimuli.rows)
+        model = self.pretrained(dataset, self.layers)
+        count = len(stimuli.rows)
         require_seeing_layers(self.layers, self.pool, model.depth("text"))
         needs = Needs(self, model.text_width(self.layers), count, texts=True)
         return self.network_needs(model, needs, count * (60 if self.captions == "joined" else 14))
@@ -55,12 +56,14 @@ class Text(NetworkFeature):
             weights = (inputs["attention_mask"] / inputs["attention_mask"].sum(1, keepdim=True))[:, :, None]
             for (layer, pool), own in found.items():
                 own.append((states[layer][:, 0] if pool == "cls" else (states[layer] * weights).sum(1)).float().cpu())
-        order, sizes = np.argsort(np.concatenate(batches)), np.array(list(map(len, pieces.values())))
+        order = np.argsort(np.concatenate(batches))
+        sizes = np.array(list(map(len, pieces.values())))
         means = {
             key: np.add.reduceat(torch.cat(own).numpy()[order], sizes.cumsum() - sizes) / sizes[:, None]
             for key, own in found.items()
         }
-        number, results = {text: row for row, text in enumerate(pieces)}, []
+        number = {text: row for row, text in enumerate(pieces)}
+        results = []
         for feature, pool, read in zip(features, pools, texts, strict=True):
             rows = [number[text] for text in read]
             values = np.hstack([means[layer, pool][rows] for layer in feature.layers])

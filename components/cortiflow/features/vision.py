@@ -41,7 +41,8 @@ class Vision(NetworkFeature):
     tower = "vision"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        files, model = picture_files(stimuli, dataset), self.pretrained(dataset, self.layers)
+        files = picture_files(stimuli, dataset)
+        model = self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
             raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
         config = model.tower("vision")
@@ -67,11 +68,13 @@ class Vision(NetworkFeature):
         return *super().preparation, self.crop
 
     def prepare(self, picture: "Image", network: "Network") -> Any:
-        processor, options = network.image_processor, {}
+        processor = network.image_processor
+        options = {}
         if not self.crop and (getattr(processor, "do_center_crop", None) or getattr(processor, "crop_pct", None)):
             size = processor.crop_size if getattr(processor, "do_center_crop", None) else processor.size
             sides = size.width or size.shortest_edge, size.height or size.shortest_edge
-            picture, options = picture.resize(sides, processor.resample), {"do_resize": False, "do_center_crop": False}
+            picture = picture.resize(sides, processor.resample)
+            options = {"do_resize": False, "do_center_crop": False}
         return processor(picture, **options)["pixel_values"][0]
 
     @classmethod

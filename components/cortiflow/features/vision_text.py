@@ -29,7 +29,9 @@ class VisionText(NetworkFeature):
     tower = "both"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        files, model, count = picture_files(stimuli, dataset), self.pretrained(dataset), len(stimuli.rows)
+        files = picture_files(stimuli, dataset)
+        model = self.pretrained(dataset)
+        count = len(stimuli.rows)
         if model.config.get("model_type") != "vilt":
             raise InputError(f"'{self.model}' is no ViLT. For the towers of a model like CLIP, use vision and text.")
         labelled = self.captions == "labels" or (
@@ -59,7 +61,8 @@ class VisionText(NetworkFeature):
         for own in texts:
             values = np.array([np.mean([means[row, text] for text in read], axis=0) for row, read in enumerate(own)])
             used = [(row, text) for row, read in enumerate(own) for text in read]
-            words, split = sum(len(text.split()) for _, text in used), sum(len(pieces[pair]) > 1 for pair in used)
+            words = sum(len(text.split()) for _, text in used)
+            split = sum(len(pieces[pair]) > 1 for pair in used)
             results.append(Encoded(block.rows, values, words, split))
         return results
 

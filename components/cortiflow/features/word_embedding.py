@@ -17,7 +17,8 @@ from cortiflow.features.pretrained import HUB_PREFIX
 from cortiflow.task import Job
 
 _ENGLISH1000 = "english1000"
-_FEWEST_KNOWN, _USUALLY_KNOWN = 0.05, 0.8
+_FEWEST_KNOWN = 0.05
+_USUALLY_KNOWN = 0.8
 
 
 class WordEmbedding(PlainFeature):

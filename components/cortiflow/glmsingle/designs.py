@@ -21,7 +21,8 @@ from cortiflow.glmsingle.trials import Trials
 _LEAST_RESPONSE_SEEN = 0.1  # of a trial's energy, under every HRF
 _NEGLIGIBLE = 1e-12  # of the largest eigenvalue
 # Of a lone trial's energy: a contrast between trials that shows less than the first has 30 times its noise, and more.
-_UNRESOLVED, _RESOLVED = 1e-3, 2e-2
+_UNRESOLVED = 1e-3
+_RESOLVED = 2e-2
 _LEAST_RESOLUTION = 1 / 3
 _TOO_CLOSE = "Give one event for each block of like stimuli, or fit the runs as time series with 'design: continuous'."
 
@@ -91,7 +92,8 @@ def make_designs(
     device: torch.device,
 ) -> Designs:
     """`curves` are the HRF library and the canonical HRF; `extras` has (volumes, k) or None for each run."""
-    n_runs, longest = len(n_volumes), max(n_volumes)
+    n_runs = len(n_volumes)
+    longest = max(n_volumes)
     counts = np.bincount(trials.run, minlength=n_runs)
     slots = trials.run * counts.max() + np.arange(len(trials.run)) - (counts.cumsum() - counts)[trials.run]
     volume = np.arange(longest)
@@ -177,7 +179,8 @@ def _resolved(regressors: Tensor, nuisance: Tensor, estimable: Tensor) -> tuple[
 
 def _responses(curves: Floats, trials: Trials, tr: float, lags: Floats) -> tuple[Floats, Floats]:
     """Each trial's regressor, (trials, t, h), and the share of its energy that its run holds, (trials, h)."""
-    responses, energies = np.empty((*lags.shape, curves.shape[1])), np.empty((len(lags), curves.shape[1]))
+    responses = np.empty((*lags.shape, curves.shape[1]))
+    energies = np.empty((len(lags), curves.shape[1]))
     for duration in np.unique(trials.duration):
         alike = trials.duration == duration
         responses[alike], energies[alike] = trial_responses(curves, duration, tr, lags[alike])

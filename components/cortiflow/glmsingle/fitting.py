@@ -128,7 +128,8 @@ def fit_single_trials(
         As for `cortiflow.ridge.RidgeCV`.
     """
     runs = [run if hasattr(run, "dtype") else np.asarray(run) for run in runs]
-    n_volumes, n_targets = _check_runs(runs, tr), runs[0].shape[1]
+    n_volumes = _check_runs(runs, tr)
+    n_targets = runs[0].shape[1]
     starts = _per_run(start_time if isinstance(start_time, Iterable) else [start_time] * len(runs), runs, "start_time")
     trials = gather_trials(events, n_volumes, tr, starts, duration)
     library = hrf.hrf_library() if hrf_library is None else _curves(hrf_library)
@@ -141,7 +142,8 @@ def fit_single_trials(
     denoise = repeats.exist or (n_components is not None and len(shrinkages) == 1)
 
     budget = device_budget(on, memory_budget(memory))
-    padded_volumes, padded_trials = designs.polynomials.shape[:2].numel(), designs.estimable.numel()
+    padded_volumes = designs.polynomials.shape[:2].numel()
+    padded_trials = designs.estimable.numel()
     series = Series(runs, designs.polynomials, tile_width(budget / 2, 40 * padded_volumes, passes.WIDEST_TILE))
     group = tile_width(budget / 4, 400 * padded_trials, _CPU_GROUP if on.type == "cpu" else passes.WIDEST_TILE)
 

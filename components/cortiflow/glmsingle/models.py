@@ -82,7 +82,8 @@ class FinalModels:
     def __init__(
         self, designs: Designs, inverse: Tensor, components: Tensor | None, fractions: Tensor, repeats: Repeats
     ) -> None:
-        self._repeats, self._fractions = repeats, fractions
+        self._repeats = repeats
+        self._fractions = fractions
         self._estimable = designs.estimable[..., None].float()
         self._denoised = components is not None
         operators = [inverse]
@@ -102,7 +103,8 @@ class FinalModels:
         if not self._denoised:
             return Estimates({"B": products}, {}, self._fractions.new_full(y.shape[2:], torch.nan))
         plain, coordinates, correlations = products.chunk(3, dim=1)
-        values, vectors = self._values[hrf], self._vectors[hrf]
+        values = self._values[hrf]
+        vectors = self._vectors[hrf]
         denoised = torch.bmm(vectors, coordinates)
         penalties = self._penalties(hrf, coordinates)
         choice = torch.zeros_like(y[0, 0], dtype=torch.long)
@@ -124,7 +126,8 @@ class FinalModels:
         ratios = (lengths / lengths[:, -1:]).nan_to_num_(1)
         wanted = self._fractions.float().expand(len(ratios), -1).contiguous()
         upper = torch.searchsorted(ratios, wanted).clamp_(1, ratios.shape[1] - 1)
-        low, high = ratios.gather(1, upper - 1), ratios.gather(1, upper)
+        low = ratios.gather(1, upper - 1)
+        high = ratios.gather(1, upper)
         share = ((wanted - low) / (high - low)).nan_to_num_(1).clamp_(0, 1)
         return (
             torch.lerp(log_penalties[upper - 1], log_penalties[upper], share).expm1_() * (wanted < 1)
@@ -143,7 +146,8 @@ class FinalModels:
 def _penalty_grid(values: Tensor) -> tuple[Tensor, Tensor]:
     """Falling penalties that end at 0, as ln(1 + α), and each coordinate's squared shrinkage under them."""
     positive = values[values > 0]
-    low, high = math.floor(math.log10(0.01 * positive.min())), math.ceil(math.log10(1e4 * positive.max()))
+    low = math.floor(math.log10(0.01 * positive.min()))
+    high = math.ceil(math.log10(1e4 * positive.max()))
     exponents = low + 0.2 * torch.arange(5 * (high - low), dtype=values.dtype, device=values.device)
     penalties = torch.cat([10 ** exponents.flip(0), values.new_zeros(1)])
     shrinkage = (values.flatten()[:, None] / (values.flatten()[:, None] + penalties)).nan_to_num_(0)

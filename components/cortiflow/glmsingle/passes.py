@@ -35,7 +35,8 @@ def screen(series: Series, screening: Screening, progress: Progress) -> Screened
     for tile in series.tiles(progress):
         energy = torch.stack([run.square().sum(0) for run in tile.y]).sum(0)
         valid = (energy > 0) & energy.isfinite()
-        best, index = torch.full_like(energy, torch.nan), torch.full_like(energy, -1, dtype=torch.long)
+        best = torch.full_like(energy, torch.nan)
+        index = torch.full_like(energy, -1, dtype=torch.long)
         (usable,) = valid.nonzero(as_tuple=True)
         for part in tiles(len(usable), 1024 if energy.is_cpu else WIDEST_TILE):
             some = part if len(usable) == len(valid) else usable[part]
@@ -96,7 +97,8 @@ def estimate(
     for tile in series.tiles(progress):
         blocks = {name: tile.y.new_full((tile.y.shape[2], len(lost)), torch.nan) for name in betas}
         for index, members, y in by_hrf(tile.y, screened.hrf[tile.targets], group):
-            estimates, targets = models.estimate(index, y), members + tile.targets.start
+            estimates = models.estimate(index, y)
+            targets = members + tile.targets.start
             if not (has_data := tile.has_data[:, members]).all():
                 estimates = _with_gaps(estimates, has_data)
             values = {"fraction": estimates.fraction}

@@ -24,16 +24,20 @@ def _conditions(types: Any) -> Any:
 
 class Repeats:
     def __init__(self, designs: Designs, sessions: Sequence[Any]) -> None:
-        trials, self._estimable = designs.trials, designs.estimable[..., None]
-        device, (n_runs, width) = designs.slots.device, designs.estimable.shape
+        trials = designs.trials
+        self._estimable = designs.estimable[..., None]
+        device = designs.slots.device
+        (n_runs, width) = designs.estimable.shape
         slots = designs.slots.cpu().numpy()[trials.estimable]
-        condition, run = _conditions(trials.trial_type[trials.estimable]), trials.run[trials.estimable]
+        condition = _conditions(trials.trial_type[trials.estimable])
+        run = trials.run[trials.estimable]
         showings, showing = np.unique(np.stack([condition, run]), axis=1, return_inverse=True)
         partners = np.bincount(condition)[condition] - np.bincount(showing)[showing]
         self.exist = bool(partners.any())
 
         # Only repeated trials are scored; each run's are packed to the front.
-        weights, labels = np.zeros(n_runs * width), np.zeros((3, n_runs * width), int)
+        weights = np.zeros(n_runs * width)
+        labels = np.zeros((3, n_runs * width), int)
         half = (np.arange(showings.shape[1]) - np.searchsorted(showings[0], showings[0]))[showing] % 2
         repeated = partners > 0
         weights[slots] = partners
@@ -48,7 +52,8 @@ class Repeats:
         self._condition, self._showing, self._half = torch.as_tensor(labels[:, packed], device=device)
         session = torch.as_tensor(_codes(sessions), device=device)
         sizes = (session[:, None] == session) * designs.estimable.sum(1).float()
-        self._same_session, self._session_size = (session[:, None] == session).float(), sizes.sum(1, keepdim=True)
+        self._same_session = (session[:, None] == session).float()
+        self._session_size = sizes.sum(1, keepdim=True)
 
     def scored_rows(self, matrix: Tensor) -> Tensor:
         """The rows of (r, n, ...) that belong to repeated trials, each times the root of its pairs."""

@@ -31,7 +31,8 @@ class Series:
     def tiles(self, progress: Progress, only: Tensor | None = None) -> Iterator[Tile]:
         """Every tile; or, given a mask of targets, those of each tile that it selects."""
         parts = [part for part in tiles(self.runs[0].shape[1], self.width) if only is None or only[part].any()]
-        basis, device = self.polynomials.float(), self.polynomials.device
+        basis = self.polynomials.float()
+        device = self.polynomials.device
         lengths = torch.tensor([run.shape[0] for run in self.runs], device=device)
         for part, blocks in read_ahead(lambda part: [run[:, part] for run in self.runs], parts, progress):
             (chosen,) = (None,) if only is None else only[part].nonzero(as_tuple=True)

@@ -6,7 +6,8 @@ import torch
 from cortiflow.array_types import Floats
 
 _MOST_VALUES = 1_000_000
-_ITERATIONS, _CONVERGED = 100, 1e-10
+_ITERATIONS = 100
+_CONVERGED = 1e-10
 
 
 def tail_threshold(values: Floats) -> float:
@@ -31,7 +32,8 @@ def _mixture(ascending: Floats) -> tuple[Floats, Floats, Floats]:
     sizes = torch.arange(1, len(x), dtype=x.dtype, device="cpu")
     split = int((x.cumsum(0)[:-1].square() / (sizes * sizes.flip(0))).argmax())
     powers = torch.stack([torch.ones_like(x), x, x * x])
-    totals, floor = powers.sum(1), 1e-12 * float(x.var())
+    totals = powers.sum(1)
+    floor = 1e-12 * float(x.var())
 
     def maximise(upper: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         sums = powers @ upper
@@ -56,7 +58,8 @@ def _mixture(ascending: Floats) -> tuple[Floats, Floats, Floats]:
 def _robust_range(values: Floats) -> tuple[float, float]:
     while True:
         lowest, low, middle, high, highest = np.percentile(values, [0.1, 10, 50, 90, 99.9])
-        floor, ceiling = middle - 5 * (middle - low), middle + 5 * (high - middle)
+        floor = middle - 5 * (middle - low)
+        ceiling = middle + 5 * (high - middle)
         if highest <= ceiling and lowest >= floor:
             break
         values = values[((values <= ceiling) | (highest <= ceiling)) & ((values >= floor) | (lowest >= floor))]

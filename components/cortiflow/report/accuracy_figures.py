@@ -10,7 +10,8 @@ from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palet
 from cortiflow.report.scene import Scene
 
 _SECTION = "Accuracy"
-_MOST_REGIONS, _MOST_PANELS = 40, 36
+_MOST_REGIONS = 40
+_MOST_PANELS = 36
 
 
 def accuracy_figures(scene: Scene) -> Iterator[Drawn]:
@@ -26,7 +27,8 @@ def accuracy_figures(scene: Scene) -> Iterator[Drawn]:
 
 
 def _maps(scene: Scene) -> Iterator[Drawn]:
-    scale, screens = ("r", (0, scene.highest_r), scene.options.colours), scene.screens
+    scale = ("r", (0, scene.highest_r), scene.options.colours)
+    screens = scene.screens
     marked = "shown" if all(screen.view for screen in screens.values()) else "in blue"
     models = scene.run.models
     if scene.on_cortex and len(scene.subjects) > 1:
@@ -96,11 +98,13 @@ def _top_sets(accuracy: Any, models: list[str]) -> Drawn:
 
 
 def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
-    grouped, names = regions.groupby(["model", "region"]).mean_r, list(dict.fromkeys(regions.region))
+    grouped = regions.groupby(["model", "region"]).mean_r
+    names = list(dict.fromkeys(regions.region))
     caption = f"Mean test r in the regions of {atlas}, with its standard error over subjects. A gap is an empty region."
     if len(names) > _MOST_REGIONS:
         best = set(grouped.mean().groupby("region").max().nlargest(_MOST_REGIONS).index)
-        names, caption = [name for name in names if name in best], f"{caption} The {_MOST_REGIONS} best are shown."
+        names = [name for name in names if name in best]
+        caption = f"{caption} The {_MOST_REGIONS} best are shown."
     figure, (ax,) = grid(1, 1, 3.8)
     for number, (model, colour) in enumerate(zip(models, palette(len(models)), strict=True)):
         places = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(models) - 0.5)

@@ -10,8 +10,11 @@ from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palet
 from cortiflow.report.scene import Scene, upper_limit
 from cortiflow.report.screens import Screen
 
-_MODELS, _SUBJECTS, _ATLAS = "Comparisons of models", "Variability between subjects", "Semantic atlas"
-_LOADINGS_AT_EACH_END, _MOST_SCATTERED = 12, 6
+_MODELS = "Comparisons of models"
+_SUBJECTS = "Variability between subjects"
+_ATLAS = "Semantic atlas"
+_LOADINGS_AT_EACH_END = 12
+_MOST_SCATTERED = 6
 RGB = ["red", "green", "blue"]
 
 
@@ -64,10 +67,12 @@ def _differences(scene: Scene, pairs: list[tuple[str, str]]) -> Drawn:
 def _gains(gains: Any) -> Drawn:
     gains = gains.assign(pair=gains.model.map(short) + " − " + gains.versus.map(short))
     gains = gains.assign(difference=gains.median_r - gains.median_r_versus)
-    pairs, sides = list(dict.fromkeys(gains.pair)), list(dict.fromkeys(gains.hemisphere))
+    pairs = list(dict.fromkeys(gains.pair))
+    sides = list(dict.fromkeys(gains.hemisphere))
     figure, (ax,) = grid(1, 1, 1.2 + 0.45 * len(pairs))
     for number, (side, colour) in enumerate(zip(sides, palette(len(sides)), strict=True)):
-        own, shift = gains[gains.hemisphere == side], 0.26 * (number - (len(sides) - 1) / 2)
+        own = gains[gains.hemisphere == side]
+        shift = 0.26 * (number - (len(sides) - 1) / 2)
         means = own.groupby("pair").difference.mean().reindex(pairs)
         ax.barh(np.arange(len(pairs)) + shift, means, 0.24, color=colour)
         ax.plot(own.difference, own.pair.map(pairs.index) + shift, ".", color="black", markersize=3)
@@ -83,7 +88,8 @@ def _gains(gains: Any) -> Drawn:
 
 
 def _best_models(scene: Scene) -> Drawn:
-    models, panels = scene.run.models, []
+    models = scene.run.models
+    panels = []
     colours = np.vstack([np.full(3, np.nan), palette(len(models))[:, :3]])
     for subject, screen in scene.screens.items():
         best = scene.frame("best_models", subject=subject)
@@ -99,10 +105,8 @@ def _partition(scene: Scene) -> Drawn:
     parts: dict[str, dict[str, Any]] = {}
     for subject in scene.subjects:
         for model, table in scene.frame("variance_partition", subject=subject).groupby("model", sort=False):
-            significant, features = (
-                scene.run.map(subject, model, "q") < scene.fdr,
-                list(table.groupby("feature", sort=False)),
-            )
+            significant = scene.run.map(subject, model, "q") < scene.fdr
+            features = list(table.groupby("feature", sort=False))
             for feature, own in features:
                 parts.setdefault(f"{model}: unique to {feature}", {})[subject] = [own.unique_r2, significant]
             shared = own.joint_r2.to_numpy() - sum(other.unique_r2.to_numpy() for _, other in features)
@@ -153,7 +157,8 @@ def _atlas(scene: Scene, loadings: Any) -> Iterator[Drawn]:
     yield Drawn(
         "atlas-loadings", _ATLAS, "The pooled model's three axes, each in the colour that stands for it below.", figure
     )
-    group, own = scene.frame("atlas_group_map"), scene.frame("atlas_maps")
+    group = scene.frame("atlas_group_map")
+    own = scene.frame("atlas_maps")
     if (screen := group_screen(group)).view:
         length = np.linalg.norm(screen.values(group[["axis_1", "axis_2", "axis_3"]].T), axis=0)
         panels = [

@@ -12,7 +12,8 @@ from cortiflow.report.screens import Screen
 from cortiflow.report.views import View
 
 _MOST_VALUES = 14 << 20
-_LOWEST, _STEPS = -0.27, 200  # a byte holds −0.27 to 1 in steps of 0.005; 255 is no value
+_LOWEST = -0.27
+_STEPS = 200  # a byte holds −0.27 to 1 in steps of 0.005; 255 is no value
 
 
 def explorer_data(scene: Scene) -> dict[str, Any] | None:
@@ -68,7 +69,8 @@ def _labels(scene: Scene, subject: str, screen: Screen) -> list[dict[str, Any]]:
         layers.append(("prefers", atlas.target, atlas.category))
     found = []
     for title, targets, names in layers:
-        (numbers, distinct), codes = names.factorize(), np.zeros(screen.mapping.matrix.shape[1], int)
+        (numbers, distinct) = names.factorize()
+        codes = np.zeros(screen.mapping.matrix.shape[1], int)
         codes[targets] = numbers + 1
         found.append({"title": title, "names": list(distinct), "codes": _packed(screen.codes(codes), "<u2")})
     return found

@@ -83,10 +83,8 @@ def _organisation(scene: Scene) -> Iterator[str]:
                     f"{listing(models)}."
                 )
     if (loadings := scene.frame("atlas_loadings")) is not None:
-        names, share = (
-            loadings[loadings.axis == 1].sort_values("loading").category,
-            scene.frame("atlas_axes").explained_variance[0],
-        )
+        names = loadings[loadings.axis == 1].sort_values("loading").category
+        share = scene.frame("atlas_axes").explained_variance[0]
         yield (
             f"The atlas's first axis holds {share:.0%} of the weights' variance, and runs from {listing(names[:3])} "
             f"to {listing(names[::-1][:3])}."

@@ -46,7 +46,8 @@ class Labels:
             first, *rest = re.findall(
                 r"[A-Za-z\d]+", unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
             ) or ["x"]
-            stem, taken = "".join([first, *map(str.capitalize, rest)])[:40], {label.lower() for label in own.values()}
+            stem = "".join([first, *map(str.capitalize, rest)])[:40]
+            taken = {label.lower() for label in own.values()}
             options = (stem + f"x{number}" * (number > 1) for number in range(1, len(own) + 2))
             own[name] = next(option for option in options if option.lower() not in taken)
         return own[name]

@@ -69,7 +69,9 @@ def methods(record: dict[str, Any]) -> tuple[list[str], list[str]]:
 
 
 def _data(record: dict[str, Any]) -> Iterator[str]:
-    study, dataset, stages = record["study"], record["dataset"], {task["stage"] for task in record["tasks"]}
+    study = record["study"]
+    dataset = record["dataset"]
+    stages = {task["stage"] for task in record["tasks"]}
     yield f"Data of {len(dataset['counts'])} subject(s) were read from {_DATASETS[study['dataset']['kind']]}."
     if "glmsingle" in stages:
         yield "Single-trial responses were estimated by the method of GLMsingle (Prince et al., 2022)."
@@ -103,7 +105,8 @@ def _features(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _fitting(record: dict[str, Any]) -> Iterator[str]:
-    study, continuous = record["study"], bool(record["dataset"]["tr"])
+    study = record["study"]
+    continuous = bool(record["dataset"]["tr"])
     results = {result["model"]: result for result in record["results"]}
     yield (
         "Each target was fitted by ridge regression, with its penalty chosen by cross-validation within the "
@@ -133,7 +136,8 @@ def _fitting(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _analyses(record: dict[str, Any]) -> Iterator[str]:
-    analyses, tables = record["study"]["analyses"], record["tables"]
+    analyses = record["study"]["analyses"]
+    tables = record["tables"]
     if regions := analyses["regions"]:
         yield f"Accuracy was averaged within {listing(_ATLASES.get(source, name) for name, source in regions.items())}."
     if "comparisons" in tables:

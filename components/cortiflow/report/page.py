@@ -19,7 +19,8 @@ def render_page(record: dict[str, Any], content: dict[str, Any]) -> str:
         files("cortiflow.report").joinpath(name).read_text("utf-8") for name in ("page.html", "explorer.js")
     )
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
-    sections, (paragraphs, references) = defaultdict(list), methods(record)
+    sections = defaultdict(list)
+    (paragraphs, references) = methods(record)
     for figure in content["figures"]:
         sections[figure["section"]].append(figure)
     return template.render(

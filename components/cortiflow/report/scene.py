@@ -16,7 +16,9 @@ MEASURES = ("r", "r2", "cv_r2", "noise_ceiling")
 
 class Scene:
     def __init__(self, run: Run, options: ReportOptions) -> None:
-        self.run, self.options, self.fdr = run, options, run.fdr
+        self.run = run
+        self.options = options
+        self.fdr = run.fdr
         self.subjects = run.subjects[: options.subjects]
         """Those who are drawn one by one."""
         self.screens = {subject: Screen.of_subject(run, subject) for subject in self.subjects}

@@ -41,7 +41,9 @@ def report(settings: ReportSettings, job: Job) -> None:
 
     record = settings.model_dump() | {"study": {"statistics": {"fdr": settings.fdr}}}
     run = Run(_Inputs(job.inputs), record)
-    scene, summary, drawn = Scene(run, settings.options), run.summary(), []
+    scene = Scene(run, settings.options)
+    summary = run.summary()
+    drawn = []
     for figure in figures(scene):
         kind = "webp" if figure.has_maps else "svg"
         source = f"data:image/{kind.replace('svg', 'svg+xml')};base64,{base64.b64encode(figure.encoded(kind)).decode()}"

@@ -35,7 +35,8 @@ def data_table(record: dict[str, Any]) -> TextTable:
         "with ceiling",
         "median ceiling",
     ]
-    summaries, rows = {row["subject"]: row for row in record["summary"]}, []
+    summaries = {row["subject"]: row for row in record["summary"]}
+    rows = []
     for subject, counts in record["dataset"]["counts"].items():
         own = summaries[subject]
         numbers = [*counts.values(), own["excluded_targets"], own["targets_with_ceiling"]]

@@ -10,7 +10,9 @@ from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palet
 from cortiflow.report.scene import Scene, upper_limit
 
 _SECTION = "Individual differences"
-_NAMED_SUBJECTS, _AXES, _WORDS = 40, 2, 7
+_NAMED_SUBJECTS = 40
+_AXES = 2
+_WORDS = 7
 _READING = (
     "A low dEV means unusual tuning or merely a weak signal. The unit-trace dEV ignores the signal's strength. "
     "The halves show what the data can resolve. The verdict beside each name tests the tuning against the noise."
@@ -96,7 +98,8 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
 def _categories(categories: Any, own: Any) -> Drawn:
     categories = categories.sort_values("share", na_position="first")
     figure, (ax,) = grid(1, 1, 1 + 0.27 * len(categories))
-    rows, place = np.arange(len(categories)), {name: row for row, name in enumerate(categories.category)}
+    rows = np.arange(len(categories))
+    place = {name: row for row, name in enumerate(categories.category)}
     ax.barh(rows, categories.share, color=np.where(categories.q_across_subjects < 0.05, "C0", "0.8"))
     ax.hlines(rows, categories.low, categories.high, color="black")
     ax.plot(own.share, own.category.map(place), ".", color="0.3", markersize=2.5)
@@ -137,7 +140,8 @@ def _words(words: Any, axes: Any, labels: Any) -> Drawn:
     named = {} if labels is None else labels.dropna().set_index(["subject", "axis", "end"]).label.to_dict()
     figure, panels = grid(len(shown), 2, 1.15)
     for ax, row in zip(panels, shown.itertuples(), strict=True):
-        subject, axis = row.subject, row.axis
+        subject = row.subject
+        axis = row.axis
         ax.set_axis_off()
         if not row.reliable:
             ax.set_title(f"{short(subject)} has no reliable axis")

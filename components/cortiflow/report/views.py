@@ -11,8 +11,11 @@ from cortiflow.array_types import Floats, Integers
 from cortiflow.data.targets import Targets
 from cortiflow.surface.files import fsaverage5
 
-_WIDTH, _TOP, _BOTTOM = 1000, 170, 390
-_SLICES, _COLUMNS = 12, 6
+_WIDTH = 1000
+_TOP = 170
+_BOTTOM = 390
+_SLICES = 12
+_COLUMNS = 6
 _UNLIT = 0.55
 
 
@@ -28,8 +31,10 @@ class View:
 
     def paint(self, rgba: Floats) -> Any:
         """(height, width, 3) bytes from each vertex's colour and opacity. NaN is transparent."""
-        inside, rgba = self.index >= 0, np.where(np.isfinite(rgba).all(1, keepdims=True), rgba, 0).astype(np.float32)
-        shown, image = rgba[self.index[inside]], np.full((*inside.shape, 3), 255, np.uint8)
+        inside = self.index >= 0
+        rgba = np.where(np.isfinite(rgba).all(1, keepdims=True), rgba, 0).astype(np.float32)
+        shown = rgba[self.index[inside]]
+        image = np.full((*inside.shape, 3), 255, np.uint8)
         blended = shown[:, :3] * shown[:, 3:] + self.grey[inside, None] * (1 - shown[:, 3:])
         image[inside] = 255 * blended * self.light[inside, None]
         return image
@@ -38,10 +43,14 @@ class View:
 @cache
 def cortex_view() -> View:
     """fsaverage5 inflated, from the side, the middle and below, above its flat maps."""
-    index, light = np.full((_TOP + _BOTTOM, _WIDTH), -1, np.int32), np.ones((_TOP + _BOTTOM, _WIDTH), np.float32)
-    curvature, captions, cell = [], [], _WIDTH // 5
+    index = np.full((_TOP + _BOTTOM, _WIDTH), -1, np.int32)
+    light = np.ones((_TOP + _BOTTOM, _WIDTH), np.float32)
+    curvature = []
+    captions = []
+    cell = _WIDTH // 5
     for number, (h, side) in enumerate((("lh", -1), ("rh", 1))):
-        (points, faces), (flat, flat_faces) = fsaverage5("infl", h), fsaverage5("flat", h)
+        (points, faces) = fsaverage5("infl", h)
+        (flat, flat_faces) = fsaverage5("flat", h)
         curvature.append(fsaverage5("sulc", h)[0])
         lateral, medial = (np.array([[0, toward, 0], [0, 0, 1], [toward, 0, 0]]) for toward in (side, -side))
         outer, inner, half = (4 * cell, 3 * cell, _WIDTH // 2) if number else (0, cell, 0)
@@ -54,7 +63,8 @@ def cortex_view() -> View:
         for seen, triangles, (top, left, height, width) in panels:
             own, facing = _rasterised(seen, triangles, height, width)
             box = np.s_[top : top + height, left : left + width]
-            index[box], light[box] = np.where(own < 0, -1, own + number * len(points)), _UNLIT + (1 - _UNLIT) * facing
+            index[box] = np.where(own < 0, -1, own + number * len(points))
+            light[box] = _UNLIT + (1 - _UNLIT) * facing
         captions.append((_WIDTH / 2 + side * 0.48 * _WIDTH, _TOP + 15, "LR"[number]))
     return View(index, np.where(np.concatenate(curvature) > 0, 0.62, 0.8)[index], light, captions)
 
@@ -70,10 +80,12 @@ def _turned(flat: Floats, faces: Integers, inflated: Floats, side: int) -> Float
 def _rasterised(points: Floats, faces: Integers, height: int, width: int) -> tuple[Integers, Floats]:
     """For (x right, y up, z towards the eye): each pixel's nearest vertex, and how squarely its face is seen."""
     corners = points[faces] * [1, -1, 1]
-    low, high = corners.min((0, 1)), corners.max((0, 1))
+    low = corners.min((0, 1))
+    high = corners.max((0, 1))
     corners = (corners - (low + high) / 2) * 0.96 * min([width, height] / (high - low)[:2]) + [width / 2, height / 2, 0]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    first, last = np.ceil(corners[..., :2].min(1)).astype(int), corners[..., :2].max(1).astype(int)
+    first = np.ceil(corners[..., :2].min(1)).astype(int)
+    last = corners[..., :2].max(1).astype(int)
     spans = np.maximum(last - first + 1, 0) * (normals[:, 2:] != 0)
     face = np.repeat(np.arange(len(faces)), spans.prod(1))
     within = np.arange(len(face)) - np.searchsorted(face, face)
@@ -82,7 +94,9 @@ def _rasterised(points: Floats, faces: Integers, height: int, width: int) -> tup
     weights = (a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]) / normals[face, 2:]
     (hits,) = (weights >= -1e-9).all(1).nonzero()
     hits = hits[np.argsort((weights * corners[face, :, 2]).sum(1)[hits])]  # The nearest is written last.
-    index, facing, place = np.full((height, width), -1), np.ones((height, width)), (pixel[hits, 1], pixel[hits, 0])
+    index = np.full((height, width), -1)
+    facing = np.ones((height, width))
+    place = (pixel[hits, 1], pixel[hits, 0])
     index[place] = faces[face[hits], weights[hits].argmax(1)]
     facing[place] = (np.abs(normals[:, 2]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-12))[face[hits]]
     return index, facing
@@ -95,19 +109,23 @@ def slices_view(targets: Targets) -> tuple[View, Integers]:
     assert targets.affine is not None
     numbers = np.nan_to_num(targets.to_volume(np.arange(targets.count, dtype=float)), nan=-1).astype(np.int32)
     turn = orientations.io_orientation(targets.affine)
-    volume, sizes = orientations.apply_orientation(numbers, turn), np.linalg.norm(targets.affine[:3, :3], axis=0)
-    sizes, filled = sizes[np.argsort(turn[:, 0])], np.argwhere(volume >= 0)
+    volume = orientations.apply_orientation(numbers, turn)
+    sizes = np.linalg.norm(targets.affine[:3, :3], axis=0)
+    sizes = sizes[np.argsort(turn[:, 0])]
+    filled = np.argwhere(volume >= 0)
     volume = volume[tuple(map(slice, filled.min(0), filled.max(0) + 1))]
     heights = np.unique(np.linspace(-0.5, volume.shape[2] - 0.5, _SLICES + 2)[1:-1].round().astype(int))
     columns = min(_COLUMNS, len(heights))
-    extent, cell = volume.shape[:2] * sizes[:2], _WIDTH // max(columns, 3)
+    extent = volume.shape[:2] * sizes[:2]
+    cell = _WIDTH // max(columns, 3)
     x, y = (
         ((np.arange(n) + 0.5) * count / n).astype(int)
         for n, count in zip((extent / extent.max() * (cell - 8)).astype(int) + 1, volume.shape, strict=False)
     )
     index = np.full((-(-len(heights) // columns) * (len(y) + 8), columns * cell), -1, np.int32)
     for number, z in enumerate(heights):
-        top, left = number // columns * (len(y) + 8), number % columns * cell
+        top = number // columns * (len(y) + 8)
+        left = number % columns * cell
         index[top : top + len(y), left + 4 : left + 4 + len(x)] = volume[x[None, :], y[::-1, None], z]
     shown = np.unique(index[index >= 0])
     index = np.where(index < 0, -1, np.searchsorted(shown, index))

@@ -102,7 +102,8 @@ def decompose(features: Matrix, centre: bool, device: torch.device) -> Component
     block, mean = _centred(_finite(features[:, :], device), centre)
     spectrum, axes = eigh(add_lower_gram(block.new_zeros(n_features, n_features), block.T))
     kept = spectrum > _NEGLIGIBLE * spectrum[-1]
-    spectrum, axes = spectrum[kept], axes[:, kept]
+    spectrum = spectrum[kept]
+    axes = axes[:, kept]
     return Components(block @ (axes * spectrum.rsqrt()), spectrum, mean, axes, centre)
 
 

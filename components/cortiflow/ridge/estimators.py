@@ -60,12 +60,14 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         """
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        features, responses = self._split(X), _as_array(y, "y", ensure_2d=False)
+        features = self._split(X)
+        responses = _as_array(y, "y", ensure_2d=False)
         self._single_target = responses.ndim == 1
         responses = responses.reshape(len(responses), -1)
         if any(len(band) != len(responses) for band in features):
             raise InputError(f"X has {[len(band) for band in features]} samples, but y has {len(responses)}.")
-        device, memory = choose_device(self.device), memory_budget(self.memory)
+        device = choose_device(self.device)
+        memory = memory_budget(self.memory)
         splits = check_cv(self.cv).split(features[0], responses, groups)
         self._folds = make_folds(splits, len(responses), device)
         solver, self._grids, cost = factorize(
@@ -78,7 +80,8 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             form=self.form,
             precomputed=self._precomputed,
         )
-        self.form_, self._names = cost.form, _column_names(X)
+        self.form_ = cost.form
+        self._names = _column_names(X)
         self.n_features_in_ = sum(band.shape[1] for band in features)
         self.candidates_ = solver.candidates.cpu().numpy()
         self._bands = solver.bands
@@ -103,7 +106,8 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         self._coefs: list[list[Tensor]] = []
         for part in track(self._tiles, "Fitting targets") if self.verbose else self._tiles:
             fit = fit_tile(solver, responses[:, part], memory)
-            self._penalties[:, part], self._cv_r2[:, part] = fit.penalties.cpu(), fit.cv_r2.cpu()
+            self._penalties[:, part] = fit.penalties.cpu()
+            self._cv_r2[:, part] = fit.cv_r2.cpu()
             self._mean[part] = fit.mean.cpu()
             self._coefs.append([band.cpu() for band in fit.coefs])
 
@@ -160,7 +164,8 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
     def _project(self, X: Any) -> list[Tensor]:
         check_is_fitted(self)
         features = self._split(X)
-        widths, fitted = [x.shape[1] for x in features], [len(band.mean) for band in self._bands]
+        widths = [x.shape[1] for x in features]
+        fitted = [len(band.mean) for band in self._bands]
         if widths != fitted:
             given, expected = (" + ".join(map(str, sizes)) for sizes in (widths, fitted))
             raise InputError(
@@ -177,7 +182,8 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
 
     def _split_r2(self, X: Any, y: Any) -> Array:
         projected = self._project(X)
-        responses, device = self._responses(y, len(projected[0])), projected[0].device
+        responses = self._responses(y, len(projected[0]))
+        device = projected[0].device
         scores = [
             split_r2(to_tensor(responses[:, part], device), by_band, self._mean[part].to(device))
             for part, by_band in self._band_predictions(projected)

@@ -92,10 +92,13 @@ class _Standardised:
 
     def __init__(self, responses: Any, like: Components) -> None:
         y = to_tensor(responses, like.vectors.device)
-        low, high = y.amin(0), y.amax(0)
+        low = y.amin(0)
+        high = y.amax(0)
         self.valid = (high > low) & (high - low).isfinite()
         if not self.valid.all():
-            y, low, high = y[:, self.valid], low[self.valid], high[self.valid]
+            y = y[:, self.valid]
+            low = low[self.valid]
+            high = high[self.valid]
         self.scale = (high - low).double()
         origin = (low + high) / 2 if like.centred else torch.zeros_like(low)
         self.y = (y - origin).div_(high - low).to(like.vectors.dtype).contiguous()
@@ -160,9 +163,11 @@ def _squares_by_fold(solver: Solver[Any], y: Tensor) -> Tensor:
 def _explained_by_fold(solver: Solver[Any], tile: Any, choice: Tensor, y: Tensor) -> Tensor:
     """(folds, bands, targets): its numerators."""
     explained = solver.candidates.new_zeros(len(solver.folds), len(solver.bands), y.shape[1])
-    centre, numbers = _centre(solver, y), {id(fold): number for number, fold in enumerate(solver.folds)}
+    centre = _centre(solver, y)
+    numbers = {id(fold): number for number, fold in enumerate(solver.folds)}
     for fold, targets, parts in solver.predict_held(tile, choice):
-        held, test = y[fold.rows][:, targets], slice(fold.n_test)
+        held = y[fold.rows][:, targets]
+        test = slice(fold.n_test)
         # A fold's intercept follows from its training residuals, y and each part all summing to zero.
         offset = (held - sum(parts)).sum(0) / (len(held) - len(y)) if solver.bands[0].centred else -centre[targets]
         explained[numbers[id(fold)]][:, targets] += explained_by_band(
@@ -193,7 +198,8 @@ def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Seq
     if not data.y.shape[1]:
         return
     choice = _choice(solver, penalties, data)
-    (index,), scale = data.valid.nonzero(as_tuple=True), data.scale.to(data.y.dtype)
+    (index,) = data.valid.nonzero(as_tuple=True)
+    scale = data.scale.to(data.y.dtype)
     for fold, targets, coefs in solver.refit(solver.prepare(data.y), choice, folds):
         yield Refit(fold, index[targets], [values * scale[targets] for values in coefs])
 

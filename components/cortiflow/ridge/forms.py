@@ -46,7 +46,9 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
     setup = sum(_EIGH * m**3 + 4.0 * n * m * width for m, width in zip(orders, widths, strict=True))
     kept = sum(4.0 * n * m + 8 * m * m * (m < n) for m in orders)
     scratch = 16.0 * n * sum(orders) + 16 * max(orders) ** 2
-    p, n_folds, n_held = sum(ranks), len(held), sum(held)
+    p = sum(ranks)
+    n_folds = len(held)
+    n_held = sum(held)
     found = []
 
     if len(widths) == 1 or min(ranks) <= WIDEST_NARROW_BAND or max(ranks) * len(ranks) < n:
@@ -65,8 +67,11 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
             )
     if len(widths) == 1 or (len(widths) == 2 and found):
         wide = list(widths).index(max(widths))
-        r, q, n_alphas = orders[wide], p - ranks[wide], len(grids[wide])
-        blocks, steps = sum(float(size) ** 2 for size in held), n_alphas * n_folds
+        r = orders[wide]
+        q = p - ranks[wide]
+        n_alphas = len(grids[wide])
+        blocks = sum(float(size) ** 2 for size in held)
+        steps = n_alphas * n_folds
         found.append(
             Cost(
                 "kernel",
@@ -80,7 +85,9 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
             )
         )
     if len(widths) > 2 or not found:
-        m, n_rays, n_alphas = min(n, p), len(sampled_rays(grids)), max(map(len, grids))
+        m = min(n, p)
+        n_rays = len(sampled_rays(grids))
+        n_alphas = max(map(len, grids))
         found.append(
             Cost(
                 "himalaya",

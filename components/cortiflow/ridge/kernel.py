@@ -75,7 +75,8 @@ class KernelSolver(Solver[KernelTile]):
     def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
         losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
         by_wide_penalty = losses.unflatten(0, (len(self.wide_penalties), -1))
-        shaped, scratch = self.bank.shaped(tile.coordinates), Scratch()
+        shaped = self.bank.shaped(tile.coordinates)
+        scratch = Scratch()
         products = []
         if self.narrow:
             inside = self.narrow.inside
@@ -98,7 +99,8 @@ class KernelSolver(Solver[KernelTile]):
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         wide_choice, groups = self._grouped(choice)
-        spectrum, dtype = self.wide.spectrum[:, None], tile.y.dtype
+        spectrum = self.wide.spectrum[:, None]
+        dtype = tile.y.dtype
         shrinkage = (spectrum.sqrt() / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
 
         def as_refit(number: int | None, coordinates: Tensor, narrow_coefs: Tensor) -> Refit:
@@ -142,7 +144,8 @@ class KernelSolver(Solver[KernelTile]):
         if self.bank.thin:
             filtered -= tile.coordinates
         for number in numbers:
-            rows, factors = self.folds[number].rows, self.fold_factors[number]
+            rows = self.folds[number].rows
+            factors = self.fold_factors[number]
             held = matmul(self.wide.vectors[rows], filtered)
             if self.bank.thin:
                 held += tile.y[rows]
@@ -195,7 +198,8 @@ def _build(
     widths = [len(band.mean) for band in bands]
     wide_index = widths.index(max(widths))
     wide = bands[wide_index]
-    vectors, spectrum = wide.vectors.double(), wide.spectrum
+    vectors = wide.vectors.double()
+    spectrum = wide.spectrum
     penalties = spectrum.new_tensor(grids[wide_index])
     solvable = penalties.clamp(min=_SMALLEST_PENALTY * float(spectrum[-1:].sum()))
     bank = filter_bank(spectrum, solvable, thin=wide.axes is not None, exact=exact)
@@ -222,7 +226,9 @@ def _build(
             outside.T.to(dtype).contiguous() if bank.thin else None,
             [problem(gram).path(gram) for gram in exact_grams],
         )
-        applied_grams, shaped, scratch = grams(bank.table()), bank.shaped(inside), Scratch()
+        applied_grams = grams(bank.table())
+        shaped = bank.shaped(inside)
+        scratch = Scratch()
 
     fold_factors = []
     for fold in folds:
@@ -238,7 +244,8 @@ def _build(
             factors.inverses.append(inverse.to(dtype).contiguous())
             if narrow:
                 residual = inverse @ filtered[index]
-                gram, test = applied_grams[index], residual[: fold.n_test]
+                gram = applied_grams[index]
+                test = residual[: fold.n_test]
                 path = problem(gram).validated_path(gram - filtered[index].T @ residual, test.T @ test)
                 factors.paths.append(path)
                 factors.narrow_residuals.append(residual.T.to(dtype).contiguous())

@@ -32,7 +32,8 @@ class KernelJackknife(KernelSolver):
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         coefs = next(super().refit(tile, choice, [None])).coefs
-        whole, groups = matmul(self.to_features, coefs[self.wide_index]), self._grouped(choice)[1]
+        whole = matmul(self.to_features, coefs[self.wide_index])
+        groups = self._grouped(choice)[1]
         if None in folds:
             yield Refit(None, slice(None), [whole])
         for number, residual, narrow in self._held_residuals(tile, choice, [n for n in folds if n is not None]):

@@ -35,7 +35,8 @@ def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
         if isinstance(value, Tensor):
             number, offset = filling.get(value.dtype, (-1, 0))
             if number < 0 or offset + value.numel() > _BUNDLE_VALUES:
-                number, offset = len(bundles), 0
+                number = len(bundles)
+                offset = 0
                 bundles.append([])
             bundles[number].append(value)
             filling[value.dtype] = number, offset + value.numel()
@@ -46,7 +47,8 @@ def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
 
     artifact.write("solver.json", json_bytes(outline(solver)))
     while bundles:
-        number, tensors = len(bundles) - 1, bundles.pop()
+        number = len(bundles) - 1
+        tensors = bundles.pop()
         flat = torch.cat([tensor.flatten() for tensor in tensors]) if len(tensors) > 1 else tensors[0].flatten()
         artifact.write_array(f"bundle-{number}", flat.cpu().numpy(), ["value"], {"value": _BUNDLE_VALUES})
 

@@ -81,7 +81,8 @@ class ValidatedPath(RidgePath):
         (sharp,) = (losses.amin(0) < _NEARLY_NOISELESS * energy).nonzero(as_tuple=True)
         if len(sharp):
             x, y = validation(sharp)
-            x, a = matmul(x, self.basis.T), a[:, sharp]
+            x = matmul(x, self.basis.T)
+            a = a[:, sharp]
             errors = [matmul(x * gains, a).sub_(y).square_().sum(0) for gains in self.gains]
             losses[:, sharp] = torch.stack(errors).double()
         return losses

@@ -41,7 +41,8 @@ class PrimalSolver(Solver[PrimalTile]):
     folds_partition: bool
 
     def prepare(self, y: Tensor) -> PrimalTile:
-        held_products, train_means = [], []
+        held_products = []
+        train_means = []
         for fold, factors in zip(self.folds, self.fold_factors, strict=True):
             held = y[fold.rows]
             held_products.append(matmul(factors.held_features, held))
@@ -61,7 +62,8 @@ class PrimalSolver(Solver[PrimalTile]):
             validation = partial(_validation_set, factors, y_test)
             if fold.n_test == len(fold.held):  # Centre the products already made, by a rank-one step.
                 weight = 2 * len(tile.y) - fold.n_test
-                held_products, y_mean = tile.held_products[number], tile.train_means[number]
+                held_products = tile.held_products[number]
+                y_mean = tile.train_means[number]
                 test_products = held_products.addr(factors.train_mean, y_mean, alpha=weight)
             else:
                 test_products = matmul(validation(slice(None))[0].T, y_test)

@@ -104,7 +104,8 @@ def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
         kept = job.output.predictions.create((test.shape[0], settings.stop - settings.start), target=TARGET_CHUNK)
 
     def fit_and_score(y_train: Any, y_test: Any) -> dict[str, Any]:
-        fitted, observed = fit_tile(solver, y_train, job.memory), to_tensor(y_test, device)
+        fitted = fit_tile(solver, y_train, job.memory)
+        observed = to_tensor(y_test, device)
         parts = [matmul(x, coefs) for x, coefs in zip(test_features, fitted.coefs, strict=True)]
         signal = torch.stack(parts).sum(0)  # r is taken without the intercept, which would round it away
         return {

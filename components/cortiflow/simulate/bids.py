@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-N_FEATURES, N_TEST = 6, 30
+N_FEATURES = 6
+N_TEST = 30
 _UNSTEADY = 2
 
 
@@ -43,7 +44,8 @@ def bold_response(lags: Array) -> Array:
 
 def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: str = "01", seed: int = 0) -> None:
     """Each session shows 120 pictures twice in four runs at TR 1.6, every 4 s and so off the TR's grid."""
-    rng, n_stimuli = np.random.default_rng(seed), 120
+    rng = np.random.default_rng(seed)
+    n_stimuli = 120
     features = rng.normal(size=(n_stimuli, N_FEATURES))
     tuned = _tuned(scanner)
     betas = (2 + features @ rng.normal(size=(N_FEATURES, len(tuned))) / N_FEATURES**0.5) * tuned
@@ -68,14 +70,17 @@ def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: 
 
 def simulate_listening(root: Path, scanner: Scanner, trs: Sequence[float] = (2, 2, 2, 2), seed: int = 0) -> None:
     """A story per run, which starts 10 s in; its words are a timed table. The last story is `story-last`."""
-    rng, tuned = np.random.default_rng(seed), _tuned(scanner)
-    embedding, weights = rng.normal(size=(20, N_FEATURES)), rng.normal(size=(N_FEATURES, len(tuned))) * tuned
+    rng = np.random.default_rng(seed)
+    tuned = _tuned(scanner)
+    embedding = rng.normal(size=(20, N_FEATURES))
+    weights = rng.normal(size=(N_FEATURES, len(tuned))) * tuned
     write_table(root / "embedding.txt", None, ([f"w{number}", *vector] for number, vector in enumerate(embedding)))
     np.savez(root / "truth.npz", tuned=tuned)
     words = []
     for run, tr in enumerate(trs, 1):
         story = "story-last" if run == len(trs) else f"story-{run}"
-        spoken, which = np.sort(rng.uniform(0, 300, 400)).round(3), rng.integers(20, size=400)
+        spoken = np.sort(rng.uniform(0, 300, 400)).round(3)
+        which = rng.integers(20, size=400)
         words += [[story, time, f"w{word}"] for time, word in zip(spoken, which, strict=True)]
         name = f"sub-01_task-listen_run-{run}"
         write_table(root / f"sub-01/func/{name}_events.tsv", ["onset", "duration", "story"], [[10, 300, story]])
@@ -124,7 +129,8 @@ def _images(series: Array, tr: float, scanner: Scanner) -> dict[str, Any]:
     import nibabel
     from nibabel import cifti2, gifti
 
-    space, half = f"space-{scanner.space}", series.shape[1] // 2
+    space = f"space-{scanner.space}"
+    half = series.shape[1] // 2
     if scanner.space == "fsaverage5":
         names = [f"{space}_hemi-{h}" if scanner.old_names else f"hemi-{h}_{space}" for h in "LR"]
         halves = zip(names, np.split(series, 2, axis=1), strict=True)
@@ -136,9 +142,11 @@ def _images(series: Array, tr: float, scanner: Scanner) -> dict[str, Any]:
         return {f"{space}_den-91k_bold.dtseries.nii": cifti2.Cifti2Image(series, axes)}
     brain = np.ones(scanner.grid, np.int16)
     brain[-1] = 0
-    cortex, volumes = np.where(np.arange(scanner.grid[2]) > 0, 1024, 2) * brain, series.T.reshape(*scanner.grid, -1)
+    cortex = np.where(np.arange(scanner.grid[2]) > 0, 1024, 2) * brain
+    volumes = series.T.reshape(*scanner.grid, -1)
     if scanner.ribbon is not None:
-        brain, cortex = scanner.ribbon.astype(np.int16), 1024 * scanner.ribbon
+        brain = scanner.ribbon.astype(np.int16)
+        cortex = 1024 * scanner.ribbon
         volumes = (10 * volumes * brain[..., None]).astype(np.int16)
     bold = nibabel.Nifti1Image(volumes, scanner.affine)
     bold.header.set_zooms((*bold.header.get_zooms()[:3], tr))

@@ -14,7 +14,9 @@ from cortiflow.simulate import cortex
 from cortiflow.simulate.bids import Array, Scanner, record_run, write_table
 from cortiflow.simulate.stories import N_TOPICS, TEST_STORY, evoked, write_stories
 
-_TR, _ONSET, _SHARED_AXES = 2.0, 10.0, 2
+_TR = 2.0
+_ONSET = 10.0
+_SHARED_AXES = 2
 
 
 def simulate_cohort(
@@ -35,7 +37,8 @@ def simulate_cohort(
     affine, vertex = cortex.nearest_vertices(voxel_size)
     vertex_tuning = _tuning()
     ribbon = (vertex >= 0) & (vertex_tuning[vertex] != "medial wall")
-    tuning, scanner = vertex_tuning[vertex[ribbon]], Scanner("MNI152NLin2009cAsym", vertex.shape, affine, ribbon=ribbon)
+    tuning = vertex_tuning[vertex[ribbon]]
+    scanner = Scanner("MNI152NLin2009cAsym", vertex.shape, affine, ribbon=ribbon)
     times = scanner.start_time + _TR * np.arange(n_volumes) - _ONSET
     regressors = {name: [evoked(events, times) for events in (s.semantic, s.speech)] for name, s in stories.items()}
     deviation = np.vstack([semantic for semantic, _ in regressors.values()]).std(0)
@@ -51,7 +54,8 @@ def simulate_cohort(
     speech_weights = rng.normal(size=(len(tuning), next(iter(regressors.values()))[1].shape[1]))
     axes = basis[_SHARED_AXES + np.arange(len(signals)) % (len(basis) - _SHARED_AXES)]
     for number, (strength, axis) in enumerate(zip(signals, axes, strict=True)):
-        subject, own = f"sub-{number + 1:02}", np.random.default_rng([seed, number + 1])
+        subject = f"sub-{number + 1:02}"
+        own = np.random.default_rng([seed, number + 1])
         weights = shared * np.isin(tuning, ["shared", "personal"])[:, None]
         if personal:
             weights[tuning == "personal"] = (

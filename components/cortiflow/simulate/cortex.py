@@ -72,7 +72,8 @@ def nearest_vertices(voxel_size: float) -> tuple[Array, Array]:
     """The affine of a grid around the template, and each voxel's nearest vertex; −1 far from the cortex."""
     import scipy.spatial
 
-    points, affine = midpoints(), np.diag([voxel_size] * 3 + [1.0])
+    points = midpoints()
+    affine = np.diag([voxel_size] * 3 + [1.0])
     affine[:3, 3] = points.min(0) - voxel_size
     shape = (np.ptp(points, axis=0) / voxel_size).astype(int) + 3
     distance, vertex = scipy.spatial.KDTree(points).query(

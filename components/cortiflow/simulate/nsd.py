@@ -17,8 +17,13 @@ from cortiflow.simulate.pictures import ANIMATE, Array, Pictures, simulate_pictu
 from cortiflow.surface.files import fsaverage5
 
 Part = Literal["fsaverage", "hdf5", "nifti", "timeseries", "algonauts"]
-_SESSIONS, _RUNS, _REPEATS, _PLANNED_SUBJECTS = 4, 4, 3, 4
-_VERSION, _TR, _VOXEL = "betas_fithrf_GLMdenoise_RR", 4 / 3, 9.0
+_SESSIONS = 4
+_RUNS = 4
+_REPEATS = 3
+_PLANNED_SUBJECTS = 4
+_VERSION = "betas_fithrf_GLMdenoise_RR"
+_TR = 4 / 3
+_VOXEL = 9.0
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,13 @@ def simulate_nsd(
     rng = np.random.default_rng(seed)
     pictures = simulate_pictures(root / "coco/annotations", n_shared + _PLANNED_SUBJECTS * n_own, rng)
     images, ordering, pattern = _write_experiment(root, pictures, n_own, n_shared, rng)
-    tuning, axis = _tuning(), (ANIMATE - ANIMATE.mean()) / np.linalg.norm(ANIMATE - ANIMATE.mean())
+    tuning = _tuning()
+    axis = (ANIMATE - ANIMATE.mean()) / np.linalg.norm(ANIMATE - ANIMATE.mean())
     visual, semantic = _signals(pictures, tuning, axis, rng)
     cortex.write_template(root / "nsddata/freesurfer/fsaverage", tuning)
     for number in range(n_subjects):
-        own, shown = np.random.default_rng([seed, number + 1]), images[number, ordering].reshape(_SESSIONS, -1)
+        own = np.random.default_rng([seed, number + 1])
+        shown = images[number, ordering].reshape(_SESSIONS, -1)
         mixed = signal * (visual + semantic * (1, 0.6, 1.3, 0.8)[number])
         subject = _Subject(root, f"subj{number + 1:02}", shown[: _SESSIONS - (number == 2)], mixed, own)
         rows = [f"{number + 1}\t{s + 1}\t{image + 1}" for s, trials in enumerate(subject.shown) for image in trials]
@@ -123,10 +130,8 @@ def _signals(pictures: Pictures, tuning: Array, axis: Array, rng: np.random.Gene
     weights = np.sign(waves[4]) * axis[:, None] + 0.2 * waves[5:]
     visual, semantic = (values / values.std(0) for values in (pictures.visual @ waves[:4], objects @ weights))
     sides = np.repeat([0.9, 0.45], len(tuning) // 2)
-    visual, semantic = (
-        0.7 * visual * np.isin(tuning, ["visual", "both"]),
-        semantic * sides * np.isin(tuning, ["semantic", "both"]),
-    )
+    visual = 0.7 * visual * np.isin(tuning, ["visual", "both"])
+    semantic = semantic * sides * np.isin(tuning, ["semantic", "both"])
     return visual.astype(np.float32), semantic.astype(np.float32)
 
 
@@ -145,7 +150,8 @@ def _write_volumes(subject: _Subject, parts: Sequence[Part], pattern: Array, tun
     import nibabel
 
     affine, vertex = cortex.nearest_vertices(_VOXEL)
-    brain, own = vertex >= 0, "nsddata/ppdata/*"
+    brain = vertex >= 0
+    own = "nsddata/ppdata/*"
 
     def volumes(values: Array) -> Array:
         filled = np.zeros((*brain.shape, len(values)), np.int16)
@@ -179,7 +185,8 @@ def _write_volumes(subject: _Subject, parts: Sequence[Part], pattern: Array, tun
         runs = list(zip(pattern[session], np.split(shown, _RUNS), np.split(betas, _RUNS), strict=True))
         rest = [(0 * pattern[0, 0], shown[:0], betas[:0])] * (session == 1)
         for run, (slots, images, amplitudes) in enumerate(rest + runs + rest, 1):
-            design, name = np.zeros(3 * len(slots), int), f"session{session + 1:02}_run{run:02}"
+            design = np.zeros(3 * len(slots), int)
+            name = f"session{session + 1:02}_run{run:02}"
             design[3 * np.flatnonzero(slots)] = images + 1
             lags = _TR * np.arange(len(design) + 1)[:, None] - 4 * np.flatnonzero(slots) - 1.5
             series = bold_response(lags) @ amplitudes + 0.5 * subject.rng.normal(size=(len(lags), brain.sum()))
@@ -194,11 +201,14 @@ def _write_algonauts(subject: _Subject, pictures: Pictures, tuning: Array) -> No
 
     kept = np.isin(tuning, ["visual", "both", "semantic"])
     betas = [subject.betas(session, kept) for session in range(len(subject.shown))]
-    z, shown = np.vstack([(own - own.mean(0)) / own.std(0) for own in betas]), subject.shown.ravel()
-    images, n_left = np.unique(shown), kept[: len(kept) // 2].sum()
+    z = np.vstack([(own - own.mean(0)) / own.std(0) for own in betas])
+    shown = subject.shown.ravel()
+    images = np.unique(shown)
+    n_left = kept[: len(kept) // 2].sum()
     is_test = np.isin(images, subject.shown[-1][:40])
     for split, short, own in (("training", "train", images[~is_test]), ("test", "test", images[is_test])):
-        folder, means = f"algonauts/*/{split}_split", np.array([z[shown == image].mean(0) for image in own])
+        folder = f"algonauts/*/{split}_split"
+        means = np.array([z[shown == image].mean(0) for image in own])
         for row, image in enumerate(own, 1):
             path = subject.path(f"{folder}/{split}_images/{short}-{row:04}_nsd-{image:05}.png")
             Image.fromarray(pictures.pixels[image]).save(path)

@@ -68,11 +68,13 @@ def simulate_pictures(folder: Path, count: int, rng: np.random.Generator) -> Pic
 
 def _draw(pictures: Pictures, number: int, rng: np.random.Generator) -> tuple[int, int, list[tuple[int, list[int]]]]:
     """The uncropped picture's size, and its objects' categories and boxes. One may lie in the strip that is cut."""
-    wide, margin = bool(rng.random() < 0.7), SIZE // 2
+    wide = bool(rng.random() < 0.7)
+    margin = SIZE // 2
     *colour, contrast = pictures.visual[number]
     stripes = (1.75 + contrast) * 15 * np.sin(np.arange(SIZE) * 2 * np.pi / 8)
     canvas = np.broadcast_to(128 + 40 * np.array(colour) + stripes[:, None], (SIZE, SIZE, 3)).copy()
-    boxes, animate = [], rng.random() < 0.5
+    boxes = []
+    animate = rng.random() < 0.5
     chances = np.where(animate == ANIMATE, 3.0, 1.0)
     kinds = rng.choice(len(CATEGORIES), rng.choice(5, p=[0.03, 0.12, 0.25, 0.35, 0.25]), False, chances / chances.sum())
     for kind in kinds:

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 _WIDTHS = {"visual": 60, "semantic": 20}
-_REPEATS, _SESSIONS = 3, 4
+_REPEATS = 3
+_SESSIONS = 4
 _SIGNAL_SHARE = (0.1, 0.4)
 
 

@@ -33,7 +33,9 @@ N_TOPICS = len(_TOPICS)
 _FUNCTION_WORDS = ("the", "and", "of", "to", "was", "that", "in", "it", "with", "but")
 _VOCABULARY = [*" ".join(_TOPICS).split(), *_FUNCTION_WORDS]
 _N_FEATURES = 24
-_TR, _LEAD_IN, _TRIMMED = 2.0, 10.0, 10
+_TR = 2.0
+_LEAD_IN = 10.0
+_TRIMMED = 10
 _SIGNAL_SHARE = (0.2, 0.6)
 
 
@@ -52,7 +54,8 @@ def simulate_stories(
     """Write the dataset. A subject's data do not depend on how many subjects there are."""
     import nibabel
 
-    rng, folder = np.random.default_rng(seed), root / "derivatives"
+    rng = np.random.default_rng(seed)
+    folder = root / "derivatives"
     _, stories = write_stories(folder, rng, n_volumes)
     lengths = _lengths(n_volumes)
     (folder / "respdict.json").write_text(json.dumps(lengths))
@@ -66,7 +69,8 @@ def simulate_stories(
     shared = rng.normal(size=(n_voxels, _N_FEATURES))
     all_weights = []
     for number in range(n_subjects):
-        subject, own = f"SIM{number + 1:02}", np.random.default_rng([seed, number + 1])
+        subject = f"SIM{number + 1:02}"
+        own = np.random.default_rng([seed, number + 1])
         weights = (shared + 0.5 * own.normal(size=shared.shape)) * (tuning == "semantic")[:, None]
         all_weights.append(weights)
         _record(own, folder / "preprocessed_data" / subject, responses, weights, tuning)
@@ -91,7 +95,8 @@ def write_stories(folder: Path, rng: np.random.Generator, n_volumes: int) -> tup
     embedding = np.vstack([topics, np.zeros((len(_FUNCTION_WORDS), _N_FEATURES))])
     embedding += 0.7 * rng.normal(size=embedding.shape)
     with h5py.File(folder / "english1000sm.hf5", "w") as file:
-        file["data"], file["vocab"] = embedding.T, [word.encode() for word in _VOCABULARY]
+        file["data"] = embedding.T
+        file["vocab"] = [word.encode() for word in _VOCABULARY]
     spelling = {word: rng.choice(PHONEMES, 1 + len(word) // 2).tolist() for word in _VOCABULARY}
     stories = {name: _tell(rng, length, embedding, spelling) for name, length in _lengths(n_volumes).items()}
     for number, (name, story) in enumerate(stories.items()):
@@ -103,18 +108,22 @@ def write_stories(folder: Path, rng: np.random.Generator, n_volumes: int) -> tup
 def _tell(rng: np.random.Generator, n_volumes: int, embedding: Array, spelling: dict[str, list[str]]) -> Story:
     words: list[tuple[float, float, str]] = []
     phones: list[tuple[float, float, str]] = []
-    semantic, speech = [], []
-    now, topic = 0.0, 0
+    semantic = []
+    speech = []
+    now = 0.0
+    topic = 0
     while now < n_volumes * _TR - 2 * _LEAD_IN:
         if rng.random() < 0.12:
-            end, topic = round(now + rng.uniform(0.2, 2), 3), int(rng.integers(N_TOPICS))
+            end = round(now + rng.uniform(0.2, 2), 3)
+            topic = int(rng.integers(N_TOPICS))
             words.append((now, end, str(rng.choice(["sp", "{BR}", ""]))))
             phones.append((now, end, "sp"))
         else:
             index = 10 * (N_TOPICS if rng.random() < 0.4 else topic) + int(rng.integers(10))
             end = now
             for phone in spelling[_VOCABULARY[index]]:
-                start, end = end, round(end + rng.uniform(0.05, 0.13), 3)
+                start = end
+                end = round(end + rng.uniform(0.05, 0.13), 3)
                 phones.append((start, end, phone + "1" * (phone[0] in "AEIOU")))
                 speech.append(((start + end) / 2, np.eye(len(PHONEMES))[PHONEMES.index(phone)]))
             words.append((now, end, _VOCABULARY[index].upper()))

@@ -31,7 +31,9 @@ def signal_and_noise(means: "Tensor", variances: "Tensor", repeats: "Tensor") ->
         NaN with too few repeats to tell.
     """
     some = (repeats > 1).any(1)
-    means, variances, repeats = means[some].nan_to_num(0), variances[some].nan_to_num(0), repeats[some].clamp(min=1)
+    means = means[some].nan_to_num(0)
+    variances = variances[some].nan_to_num(0)
+    repeats = repeats[some].clamp(min=1)
     noise = (variances * (repeats - 1)).sum(0) / (repeats - 1).sum(0)
     weights = 1 / ((_WEAK_SIGNAL + 1 / repeats).square() + 1 / (repeats.square() * (repeats - 1)))
     weights /= weights.sum(0)

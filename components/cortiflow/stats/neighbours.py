@@ -91,7 +91,9 @@ def leaks(order: Order, n_train: int, likeness: Likeness, decay: float) -> bool:
     """
     repeats = np.bincount(order.row)
     n_test = len(repeats) - n_train
-    pairs, weights, allowed = [], [], 1.0
+    pairs = []
+    weights = []
+    allowed = 1.0
     for lag, correlation in _noise_correlations(decay):
         first, second = np.sort(order.pairs(lag), axis=0)
         allowed += 2 * correlation * max(0, likeness(first, second).sum()) / len(order.row)

@@ -16,7 +16,8 @@ def centred(values: Tensor, present: Tensor) -> Tensor:
 def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
     """Pearson r between (samples, targets) arrays: (targets,), NaN where either is constant."""
     present = observed.isfinite()
-    y, y_hat = centred(observed.double(), present), centred(predicted.double(), present)
+    y = centred(observed.double(), present)
+    y_hat = centred(predicted.double(), present)
     return ((y * y_hat).sum(0) / (y.square().sum(0) * y_hat.square().sum(0)).sqrt()).clamp(-1, 1)
 
 

@@ -47,7 +47,8 @@ class RunningSpread:
 
     def add(self, values: Floats, weights: Any = 1.0) -> None:
         present = np.isfinite(values) & np.isfinite(weights)
-        x, w = np.where(present, values, 0).astype(float), np.where(present, weights, 0)
+        x = np.where(present, values, 0).astype(float)
+        w = np.where(present, weights, 0)
         self.count = self.count + present
         self._sums = self._sums + np.stack([w, w * x, x, x * x])
 
@@ -58,5 +59,6 @@ class RunningSpread:
 
     @property
     def variance(self) -> Floats:
-        count, (_, _, total, squares) = np.where(self.count > 1, self.count, np.nan), self._sums
+        count = np.where(self.count > 1, self.count, np.nan)
+        (_, _, total, squares) = self._sums
         return np.asarray(np.maximum(squares - total**2 / count, 0) / (count - 1))

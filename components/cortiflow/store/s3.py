@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from zarr.abc.store import Store as ZarrStore
 
 _ONE_REQUEST_UP_TO = 128 << 20
-_FIRST_READ, _LONGEST_READ_AHEAD = 64 << 10, 16 << 20
+_FIRST_READ = 64 << 10
+_LONGEST_READ_AHEAD = 16 << 20
 _CONFLICTS = 7
 _TIMEOUTS: Any = {"timeout": timedelta(minutes=10), "read_timeout": timedelta(minutes=2)}
 _RETRIES: Any = {"max_retries": 10, "retry_timeout": timedelta(minutes=5)}
@@ -211,7 +212,8 @@ class _RangeReader(io.RawIOBase):
     """Headers cost a small request; a file that is read straight through gets ever larger ones."""
 
     def __init__(self, location: S3Location) -> None:
-        self._location, self._size = location, location.size()
+        self._location = location
+        self._size = location.size()
         self._position = self._start = 0
         self._ahead = _FIRST_READ  # Fetched now, because h5py reads under a lock that would stop other threads.
         self._block = location.read_range(0, min(self._size, _FIRST_READ)) if self._size else memoryview(b"")
@@ -252,7 +254,8 @@ def _client(bucket: str, access: Access, prefix: str | None = None) -> S3Store:
         credentials = None if access.anonymous else session.get_credentials()
         unsigned = botocore.config.Config(signature_version=botocore.UNSIGNED)
         resolver = session.client("s3", endpoint_url=access.endpoint, config=unsigned)
-        endpoint, region = resolver.meta.endpoint_url, resolver.meta.region_name
+        endpoint = resolver.meta.endpoint_url
+        region = resolver.meta.region_name
         if on_aws := bool(re.fullmatch(r"s3(\.[a-z\d-]+)?\.amazonaws\.com", urlsplit(endpoint).netloc)):
             region = access.region or _bucket_region(resolver, bucket) or region
         if credentials:

@@ -104,7 +104,8 @@ class Store:
 
         `provenance` goes into the manifest as it is then, so the block may add to it.
         """
-        attempt, folder = uuid.uuid4().hex[:16], self.root / "artifacts" / key
+        attempt = uuid.uuid4().hex[:16]
+        folder = self.root / "artifacts" / key
         writer = ArtifactWriter(folder / attempt)
         try:
             yield writer

@@ -16,7 +16,8 @@ from cortiflow.errors import InputError
 Array = NDArray[Any]
 Sparse = Any
 _DEPTHS = 64
-_VERTICES_AT_ONCE, _ROWS_AT_ONCE = 2048, 32
+_VERTICES_AT_ONCE = 2048
+_ROWS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class SurfaceMap:
 
     def on_mesh(self, mesh: str) -> "SurfaceMap":
         """Keep each hemisphere's first vertices, which are those of a smaller fsaverage."""
-        wanted, have = mesh_vertices(mesh), self.matrix.shape[0] / 2
+        wanted = mesh_vertices(mesh)
+        have = self.matrix.shape[0] / 2
         if have not in MESH_VERTICES.values() or have < wanted:
             raise InputError(f"{self.matrix.shape[0]:,} vertices are not both hemispheres of {mesh} or a finer one.")
         return SurfaceMap(self.matrix[np.r_[:wanted, int(have) : int(have) + wanted]])
@@ -96,9 +98,11 @@ class SurfaceMap:
         everything = (matrix @ np.ones(len(used), np.float32))[:, None]
         for part in tiles(len(rows), _ROWS_AT_ONCE):
             block = np.ascontiguousarray(rows[part][:, used].T, np.float32)
-            present, total = np.isfinite(block), everything
+            present = np.isfinite(block)
+            total = everything
             if not present.all():
-                block, total = np.where(present, block, 0), matrix @ present.astype(np.float32)
+                block = np.where(present, block, 0)
+                total = matrix @ present.astype(np.float32)
             sums = matrix @ block
             sums /= np.where(total != 0, total, np.nan)
             for vertices in tiles(len(sums), _VERTICES_AT_ONCE):  # Transposing is quick only within the cache.
@@ -141,7 +145,8 @@ def _sample_lines(start: Array, stop: Array, voxels: Array, affine: Array, n_sam
         changes = np.ones(flat.shape, bool)
         changes[:, 1:] = flat[:, 1:] != flat[:, :-1]
         first = np.flatnonzero(changes)
-        found, counts = column.ravel()[flat.ravel()[first]], np.diff(first, append=flat.size)
+        found = column.ravel()[flat.ravel()[first]]
+        counts = np.diff(first, append=flat.size)
         entries.append((part.start + first[found >= 0] // n_samples, found[found >= 0], counts[found >= 0]))
     rows, columns, counts = map(np.concatenate, zip(*entries, strict=True))
     weights = (counts / n_samples).astype(np.float32)
@@ -157,7 +162,8 @@ def _nearest_both_ways(source: Array, target: Array) -> Sparse:
 
     forward = nearest(source, target)
     unused = np.flatnonzero(np.bincount(forward, minlength=len(source)) == 0)
-    rows, columns = np.r_[np.arange(len(target)), nearest(target, source[unused])], np.r_[forward, unused]
+    rows = np.r_[np.arange(len(target)), nearest(target, source[unused])]
+    columns = np.r_[forward, unused]
     ones = np.ones(len(rows), np.float32)
     return _unit_rows(scipy.sparse.csr_array((ones, (rows, columns)), shape=(len(target), len(source))))
 

@@ -103,7 +103,8 @@ class Surface(Settings):
 
     def _template(self, anatomy: Anatomy, kind: str) -> dict[str, Location]:
         """A surface of both hemispheres, from the first place that has one fine enough."""
-        folder, mesh = self.template_folder(anatomy), self.target_mesh
+        folder = self.template_folder(anatomy)
+        mesh = self.target_mesh
         found = {}
         for h, (letter, side) in _SIDES.items():
             own = folder and folder / "surf" / f"{h}.{kind}"

@@ -127,7 +127,8 @@ def _through_nsd_layers(voxels: files.Array, sources: Files) -> "SurfaceMap":
     def read(name: str) -> list[files.Array]:
         return [files.read_per_vertex(sources[f"{h}.{name}"]) - 1 for h in HEMISPHERES]
 
-    layers, nearest = [read(f"layer{number}") for number in (1, 2, 3)], read("nearest")
+    layers = [read(f"layer{number}") for number in (1, 2, 3)]
+    nearest = read("nearest")
     for h, index, *points in zip(HEMISPHERES, nearest, *layers, strict=True):
         if {layer.shape for layer in points} != {(len(points[0]), 3)} or not 0 <= index.min() <= index.max() < len(
             points[0]

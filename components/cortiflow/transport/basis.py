@@ -11,7 +11,8 @@ from cortiflow.store.artifact import Artifact
 
 MOST_COMPONENTS = 128
 _LEAST_VARIANCE = 1e-3  # of the components' mean
-_SAMPLES_PER_REGRESSOR, _SAMPLES_PER_COMPONENT = 3, 6
+_SAMPLES_PER_REGRESSOR = 3
+_SAMPLES_PER_COMPONENT = 6
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ def _has(subject: Artifact, array: str) -> bool:
 
 
 def _axes(settings: CohortSettings, group: Group, job: Job) -> None:
-    tables, n_others = [], len(group.members) - settings.are_members
+    tables = []
+    n_others = len(group.members) - settings.are_members
 
     def in_others(axes: Floats, residuals: Any, in_owner: Floats) -> Floats:
         in_all = np.full(len(in_owner), np.nan)
@@ -67,7 +68,8 @@ def _axes(settings: CohortSettings, group: Group, job: Job) -> None:
         axes, papers = (np.asarray(subject.array(name)[:]) for name in ("axes", "paper_axes"))
         residuals: Any = group.residuals
         if group.basis and _has(subject, "signal_residuals"):
-            axes, residuals = axes @ group.basis.axes.T, group.signal_residuals
+            axes = axes @ group.basis.axes.T
+            residuals = group.signal_residuals
         found = arrow_table(
             subject=pa.repeat(name, len(table)),
             axis=np.arange(1, len(table) + 1),
@@ -90,7 +92,8 @@ def _categories(settings: CohortSettings, group: Group, job: Job) -> None:
         [[names.index(Names(names).find(name, "category")) for name in side] for side in sides]
         for sides in settings.contrasts.values()
     ]
-    beyond_noise, papers = SharesOverSubjects(len(names) + len(sets)), SubjectsStatistics()
+    beyond_noise = SharesOverSubjects(len(names) + len(sets))
+    papers = SubjectsStatistics()
     for subject in job.series("transport"):
         papers.add(with_contrasts(np.asarray(subject.array("paper_shares")[:]), sets))
         if _has(subject, "shares"):
@@ -141,7 +144,8 @@ def _covariates(job: Job) -> None:
 
 def _maps(job: Job) -> None:
     variability = {"variability": RunningSpread(), "paper_variability": RunningSpread()}
-    tuning, at_one_strength = RunningSpread(), RunningSpread()
+    tuning = RunningSpread()
+    at_one_strength = RunningSpread()
     subjects = job.series("transport")
     for number, subject in enumerate(subjects):
         table = subject.table("transport_maps")

@@ -17,9 +17,11 @@ def relation(measure: Floats, values: Any) -> dict[str, Any]:
     import scipy.stats
 
     present = np.isfinite(measure) & np.array([value != "" and value == value for value in values])
-    measure, cells = measure[present], texts(map(str, values))[present]
+    measure = measure[present]
+    cells = texts(map(str, values))[present]
     numbers = [as_number(cell) for cell in cells]
-    is_numeric, levels = None not in numbers, sorted(set(cells))
+    is_numeric = None not in numbers
+    levels = sorted(set(cells))
     found: dict[str, Any] = {"subjects": len(cells), "test": "correlation" if is_numeric else "levels"}
     found |= dict.fromkeys(("r", "spearman_r", "explained_variance", "p"), np.nan)
     if len(cells) < _FEWEST or len(levels) < 2 or not np.ptp(measure):

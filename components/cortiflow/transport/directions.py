@@ -25,7 +25,8 @@ def read_directions(location: Location, n_features: int, features: Sequence[str]
             values = values[:, [header.index(feature) for feature in wanted]]
     else:
         with open_array(location) as file:
-            names, values = None, file.read(slice(None)).astype(float)
+            names = None
+            values = file.read(slice(None)).astype(float)
     if values.ndim != 2 or values.shape[1] != n_features:
         raise InputError(f"{location} has shape {values.shape}, but needs a row of {n_features} features for each.")
     if not (np.isfinite(values).all() and values.any(1).all()) or len(set(names or [])) < len(names or []):

@@ -38,7 +38,8 @@ class Group:
     """As `residuals`, of the signals: (components, components)."""
 
     def to_bytes(self) -> bytes:
-        buffer, about = io.BytesIO(), json.dumps({"format": _FORMAT, **self.about})
+        buffer = io.BytesIO()
+        about = json.dumps({"format": _FORMAT, **self.about})
         arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS} | {"about": np.array(about)}
         if self.basis and self.reference:
             arrays |= {f"basis_{name}": values for name, values in vars(self.basis).items()}

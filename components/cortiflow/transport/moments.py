@@ -29,7 +29,8 @@ class Moments:
         if len(weights.shape) != 2:
             raise InputError(f"weights must be (targets, features), not of shape {tuple(weights.shape)}.")
         total = torch.zeros(weights.shape[1], dtype=torch.float64, device=device or "cpu")
-        count, cross = 0, total.new_zeros(len(total), len(total))
+        count = 0
+        cross = total.new_zeros(len(total), len(total))
         for _, block, valid in weight_blocks(weights, total.device):
             used = valid & block.any(1)
             rows = (block if used.all() else block[used]).double()

@@ -41,15 +41,21 @@ def networks(settings: NetworksSettings, job: Job) -> None:
         group = Group.read(location)
         if differing := [name for name, value in weights.items() if group.about["weights"].get(name) != value]:
             raise InputError(f"{location} was made from other features: they differ in '{differing[0]}'.")
-        moments, members, residuals = group.moments, group.members, group.residuals
+        moments = group.moments
+        members = group.members
+        residuals = group.residuals
     else:
-        moments, totals = np.zeros(1), []
+        moments = np.zeros(1)
+        totals = []
         for subject in job.series("tuning"):
             own = np.asarray(subject.array("moments")[:3])
             moments = moments + own
             totals.append(own[0, 0, 1:].copy())
-        members, residuals, group = np.array(totals), np.zeros(0), None
-    n_features, features = members.shape[1], job.inputs["vocabulary"].attributes.get("features", [])
+        members = np.array(totals)
+        residuals = np.zeros(0)
+        group = None
+    n_features = members.shape[1]
+    features = job.inputs["vocabulary"].attributes.get("features", [])
     if "centroids" in job.sources:
         names, centroids = read_directions(job.sources["centroids"], n_features, features)
     else:
@@ -84,7 +90,8 @@ def _clustered(settings: NetworksSettings, job: Job) -> Floats:
     """From an equal sample of each subject's predictable targets."""
     from cortiflow.atlas.categories import cluster
 
-    subjects, samples = job.series("tuning"), []
+    subjects = job.series("tuning")
+    samples = []
     for subject in subjects:
         predictable = np.flatnonzero(column(subject.table("targets"), "accuracy") > 0)
         rng = np.random.default_rng([settings.seed, *b"categories"])

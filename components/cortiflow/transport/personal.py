@@ -43,7 +43,10 @@ class Personal:
 
     def shares(self, category: Floats, count: int) -> Shares:
         """For each target's `category`, from 0 to `count` − 1. Targets without weights are in none."""
-        axes, scores, squares, categories = self.moments.mean.new_tensor(self.basis.axes), [], [], []
+        axes = self.moments.mean.new_tensor(self.basis.axes)
+        scores = []
+        squares = []
+        categories = []
         for rows, block, valid in weight_blocks(self.weights, axes.device):
             used = valid & block.any(1)
             centred = block[used] - self.moments.mean
@@ -57,14 +60,16 @@ class Personal:
 
         For the bootstrap, the weights are carried to the signal's covariance, which gives their residuals its axes.
         """
-        on_basis, n_beyond = self.basis.axes, len(self.difference.axes_beyond_noise)
+        on_basis = self.basis.axes
+        n_beyond = len(self.difference.axes_beyond_noise)
         covariance = on_basis @ self.moments.covariance.cpu().numpy() @ on_basis.T
         to_signal = covariance_map(covariance, self.difference.source * covariance.trace())
         residuals = self._residuals(on_basis.T @ to_signal @ self.difference.change @ on_basis)
         found = residuals.personal_axes(n_bootstraps, threshold, rng, LISTED_AXES, n_beyond)
         count = len(found.axes)
         reliable = np.logical_and.accumulate(found.reliability >= threshold) & (np.arange(count) < n_beyond)
-        p, relative = self.difference.axes_p[:count], self.difference.axes_relative_variance[:count]
+        p = self.difference.axes_p[:count]
+        relative = self.difference.axes_relative_variance[:count]
         return AxesAgainstNoise(found.axes, found.variance, found.reliability, p, relative, reliable)
 
     def _residuals(self, change: Floats) -> Residuals:

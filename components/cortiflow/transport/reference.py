@@ -20,7 +20,8 @@ Members = Callable[[int], Iterator[Signal]]
 
 _PENALTIES = (1 / 16, 1 / 4, 1, 4)
 _FINE_ENOUGH = 0.02  # of the variance
-_PILOT_DRAWS, _MOST_ROUNDS = 50, 6
+_PILOT_DRAWS = 50
+_MOST_ROUNDS = 6
 _SETTLED = 0.1  # of a weight
 
 

@@ -13,9 +13,12 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tiles
 from cortiflow.transport.moments import Moments, weight_blocks
 
-_FIRST_SUBSPACE, _PILOT_DRAWS = 64, 25
-_SUBSPACE_PER_AXIS, _LEAST_PER_AXIS = 2.4, 2  # what a pilot aims for, and what is accepted
-_DRAWS_AT_ONCE, _PRODUCTS_AT_ONCE = 250, 1 << 22
+_FIRST_SUBSPACE = 64
+_PILOT_DRAWS = 25
+_SUBSPACE_PER_AXIS = 2.4
+_LEAST_PER_AXIS = 2  # what a pilot aims for, and what is accepted
+_DRAWS_AT_ONCE = 250
+_PRODUCTS_AT_ONCE = 1 << 22
 _NEGLIGIBLE = 1e-10  # of the weights' variance
 
 
@@ -70,7 +73,8 @@ class Residuals:
         if not rank:
             return PersonalAxes(axes[:0], shares[:0], shares[:0])
         scores, n_alike = self._scores(axes[:rank] / variances[0] ** 0.5)
-        seed, width = rng.integers(1 << 62), min(rank, _FIRST_SUBSPACE)
+        seed = rng.integers(1 << 62)
+        width = min(rank, _FIRST_SUBSPACE)
         draws = min(n_bootstraps, _PILOT_DRAWS)
         while True:
             correlations = _bootstrap(scores, n_alike, axes[:width], draws, np.random.default_rng(seed))
@@ -125,7 +129,8 @@ def _bootstrap(scores: Tensor, n_alike: int, axes: Floats, n_bootstraps: int, rn
 
 def _staying_share(scores: Tensor, n_alike: int, variances: Floats, width: int) -> Floats:
     """The factor by which an axis's correlation falls through turning out of the subspace, to first order."""
-    count, squares = len(scores) - 1 + n_alike, scores[:-1].square()
+    count = len(scores) - 1 + n_alike
+    squares = scores[:-1].square()
     spread = (squares[:, :width].T @ squares[:, width:]).cpu().numpy() / count**2
     gaps = np.maximum(variances[:width, None] - variances[width : scores.shape[1]], 1e-12)
     return np.asarray((1 + (spread / gaps**2).sum(1)) ** -0.5)

@@ -102,7 +102,8 @@ class SharesOverSubjects:
         if not self._count.any():
             return SharesTest(*np.full((len(fields(SharesTest)), len(self._count)), np.nan))
         with warnings.catch_warnings(action="ignore"):  # about categories that too few subjects have
-            expected, means = self._even / self._count, self._sums / self._count
+            expected = self._even / self._count
+            means = self._sums / self._count
             variances = (self._squares - self._sums * means).clip(0) / (self._count - 1)
             errors = np.where(self._count > 1, np.sqrt(variances / self._count), np.nan)
             t = np.abs(means / errors)

@@ -24,7 +24,8 @@ class Signal:
     @classmethod
     def load(cls, artifact: Artifact, n_draws: int = N_DRAWS) -> "Signal":
         """From the stage `signal`."""
-        covariance, errors = artifact.array("covariance")[:], artifact.array("errors")[:n_draws]
+        covariance = artifact.array("covariance")[:]
+        errors = artifact.array("errors")[:n_draws]
         return cls(np.asarray(covariance), np.asarray(errors), artifact.attributes["strength"])
 
     def __add__(self, other: "Signal") -> "Signal":
@@ -36,7 +37,8 @@ class Signal:
 
     def scaled(self, gains: Floats) -> "Signal":
         """As if the weights on the components were multiplied by `gains`. Further components are dropped."""
-        products, count = np.outer(gains, gains), len(gains)
+        products = np.outer(gains, gains)
+        count = len(gains)
         errors = self.errors[:, :count, :count] * products.astype(np.float32)
         return Signal(self.covariance[:count, :count] * products, errors, self.strength)
 

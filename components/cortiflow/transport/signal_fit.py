@@ -25,7 +25,8 @@ _NEGLIGIBLE = 1e-8  # of the largest eigenvalue of the regressors' correlations
 _LEAST_NOISE = 0.05  # of a target's variance, so that no target without noise outweighs all others
 _MOST_LEVERAGE = 0.9
 _TINY = 1e-100
-_PEAK_SECONDS, _LEAST_OF_PEAK = 5, 0.2
+_PEAK_SECONDS = 5
+_LEAST_OF_PEAK = 0.2
 _FREQUENCIES_AT_ONCE = 256
 
 
@@ -76,7 +77,8 @@ class SignalFit:
         reading = design.new_zeros(n_components, design.shape[1])
         reading[:, : n_delays * n_components] = design.new_tensor(np.hstack([np.diag(row) for row in gains]))
         self._span, self._filters = _least_squares(design, reading)
-        self._span_single, self._filters_single = self._span.float(), self._filters.float()
+        self._span_single = self._span.float()
+        self._filters_single = self._filters.float()
         self._leverage = _power(_spectrum(self._span_single)).clamp(max=_MOST_LEVERAGE)
         self._parts: list[tuple[Tensor, Tensor]] = []
         for part in np.unique(parts):
@@ -105,7 +107,8 @@ class SignalFit:
 
     def signal(self, found: Projections, seed: int) -> Signal:
         """Of the targets whose projections were summed, about their mean. `seed` is the subject's own."""
-        mean, projected = found.total / max(1, found.count), found.projected.clone()
+        mean = found.total / max(1, found.count)
+        projected = found.projected.clone()
         for held, filters in self._parts:
             projected[held] -= torch.outer(found.total[held], filters.double() @ mean)
         on_weights, on_noise = projected.tensor_split(2, dim=1)
@@ -166,7 +169,8 @@ def _counting_noise_once(noise: Tensor, of_noise_alone: Tensor, filters: Tensor,
 
 def _with_random_multipliers(filters: Tensor, noise: Tensor) -> Floats:
     """(draws, components, components): filters × noise, as a sum over frequencies with normal multipliers."""
-    rng, count = np.random.default_rng([*b"multipliers"]), filters.shape[1]
+    rng = np.random.default_rng([*b"multipliers"])
+    count = filters.shape[1]
     total = filters.new_zeros(N_DRAWS, count * count, dtype=torch.float32)
     for some in tiles(len(filters), _FREQUENCIES_AT_ONCE):
         left, right = (spectrum[some].to(torch.complex64) for spectrum in (filters, noise))

@@ -47,7 +47,8 @@ def basis(settings: BasisSettings, job: Job) -> None:
         assert stored is not None
         found = stored.leading(settings.most)
     else:
-        products, count = np.zeros(1), 0
+        products = np.zeros(1)
+        count = 0
         for design, rows in zip(job.series("unscaled"), job.series("rows"), strict=True):
             values = np.asarray(design.array("train")[:])
             for run in _scaled_together(rows, settings.tr):
@@ -65,7 +66,8 @@ def signal(settings: SignalSettings, job: Job) -> None:
     from cortiflow.compute.device import choose_device
     from cortiflow.transport.signal_fit import SignalFit, delay_profile
 
-    shared, responses = Basis.load(job.inputs["basis"]), job.inputs["responses"].array("train")
+    shared = Basis.load(job.inputs["basis"])
+    responses = job.inputs["responses"].array("train")
     parts = column(job.inputs["folds"].table("table"), "fold") % MOST_PARTS
     others = _other_bands(settings, job, len(parts))
     gains = np.outer(delay_profile(settings.delays, settings.tr), shared.gains())
@@ -89,7 +91,8 @@ def _scaled_together(table: Artifact, tr: float | None) -> list[slice]:
 
 def _scores(settings: SignalSettings, shared: Basis, job: Job) -> Floats:
     """(samples, delays, components), in everyone's units: a subject's own z-scores would pass for tuning."""
-    design, width = job.inputs["design"].array("train"), len(shared.deviations)
+    design = job.inputs["design"].array("train")
+    width = len(shared.deviations)
     to_shared = np.ones((design.shape[0], width), np.float32)
     if settings.standardise:
         unscaled = np.asarray(job.inputs["unscaled"].array("train")[:])

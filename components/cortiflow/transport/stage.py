@@ -46,8 +46,10 @@ def transport(settings: TransportSettings, job: Job) -> None:
     from cortiflow.transport.personal import Personal
     from cortiflow.transport.residuals import Residuals
 
-    device, tuning = choose_device(job.device), job.inputs["tuning"]
-    group, stored = Group.from_bytes(job.inputs["networks"].read(GROUP_FILE)), tuning.array("moments")
+    device = choose_device(job.device)
+    tuning = job.inputs["tuning"]
+    group = Group.from_bytes(job.inputs["networks"].read(GROUP_FILE))
+    stored = tuning.array("moments")
     own = [Moments.unpacked(stored[fit], device) for fit in range(3)]
     _check_membership(own[0].total.cpu().numpy(), group, settings.member is not None)
     others = [Moments.unpacked(values, device) for values in group.moments]
@@ -58,7 +60,8 @@ def transport(settings: TransportSettings, job: Job) -> None:
     _write_devs(devs, judged, job)
     job.progress(0.3)
 
-    weights, accuracy = tuning.array("weights"), column(tuning.table("targets"), "accuracy")
+    weights = tuning.array("weights")
+    accuracy = column(tuning.table("targets"), "accuracy")
     paper = Residuals.of(weights, own[0], optimal_map(devs.source, devs.target))
     personal = Personal(weights, own[0], group.basis, difference) if group.basis and difference else None
     reached = 1 - float(paper.covariance.trace()) / devs.source.trace
@@ -103,8 +106,10 @@ def _against_noise(
     figures: dict[str, Any] = dict.fromkeys(["p", "resolution", "relative_strength", "weight_in_group"], np.nan)
     if not (reference := group.reference):
         return None, None, figures | {"components": 0}
-    own, member = Signal.load(job.inputs["signal"]), settings.member
-    difference, strength = reference.against(own, member), reference.relative_strength(own, member)
+    own = Signal.load(job.inputs["signal"])
+    member = settings.member
+    difference = reference.against(own, member)
+    strength = reference.relative_strength(own, member)
     weight = 0.0 if member is None else reference.weights[member]
     figures |= {"relative_strength": strength, "weight_in_group": weight, "components": len(own.covariance)}
     if difference:
@@ -135,8 +140,10 @@ def _write_maps(
     """Return each target's dEV and the number of its category."""
     from cortiflow.transport.moments import Moments, weight_blocks
 
-    device, (centre, margin) = paper.change.device, interval
-    dev, readers = paper.voxel_dev(), paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
+    device = paper.change.device
+    (centre, margin) = interval
+    dev = paper.voxel_dev()
+    readers = paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
     read = np.hstack([(readers @ block.double().T).cpu() for _, block, _ in weight_blocks(paper.weights, device)])
     category = np.nan_to_num(read[3:]).argmax(0)
     variances = np.diag(group.axes @ Moments.unpacked(group.moments[0], device).covariance.cpu().numpy() @ group.axes.T)
@@ -161,7 +168,8 @@ def _write_shares(
 ) -> None:
     from cortiflow.atlas.categories import shares
 
-    defined, rng = np.isfinite(dev), np.random.default_rng([settings.seed, *b"shares"])
+    defined = np.isfinite(dev)
+    rng = np.random.default_rng([settings.seed, *b"shares"])
     permuted = shares(1 - dev[defined], category[defined], len(names), settings.permutations, rng)
     job.output.write_array("paper_shares", permuted, ["permutation", "category"], {})
     share: Floats = np.full(len(names), np.nan)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 FEWEST_FOLDS = 3
 """For a jackknife."""
-READ_TARGETS, _REFITTED_TARGETS = 6 * TARGET_CHUNK, 2 * TARGET_CHUNK
+READ_TARGETS = 6 * TARGET_CHUNK
+_REFITTED_TARGETS = 2 * TARGET_CHUNK
 
 
 class TuningSettings(Settings):
@@ -36,7 +37,8 @@ def tuning(settings: TuningSettings, job: Job) -> None:
     from cortiflow.compute.device import choose_device
     from cortiflow.transport.moments import Moments
 
-    device, responses = choose_device(job.device), job.inputs["responses"].array("train")
+    device = choose_device(job.device)
+    responses = job.inputs["responses"].array("train")
     bands = job.inputs["stats"].table("bands")
     penalties, accuracy = (column(bands, name).reshape(-1, responses.shape[1]) for name in ("alpha", "cv_r2"))
     accuracy = accuracy[settings.band]
@@ -47,7 +49,8 @@ def tuning(settings: TuningSettings, job: Job) -> None:
     sizes = {"target": len(accuracy), "feature": len(refits[0].to_features)}
     stored = job.output.create_array("weights", sizes, {"target": 2 * TARGET_CHUNK})
     moments: list[Moments] = []
-    n_rows, n_fits = responses.shape[0], len(refits) + len(refits[0].solver.folds)
+    n_rows = responses.shape[0]
+    n_fits = len(refits) + len(refits[0].solver.folds)
     read_width = min(READ_TARGETS, tile_width(job.memory / 12, 8 * n_rows, 2 * READ_TARGETS))
     refit_width = tile_width(job.memory / 6, 12 * n_fits * sizes["feature"] + 48 * n_rows, _REFITTED_TARGETS)
     for part, block in read_ahead(lambda part: responses[:, part], tiles(len(accuracy), read_width), job.progress):
@@ -57,7 +60,8 @@ def tuning(settings: TuningSettings, job: Job) -> None:
         by_penalty = np.argsort(penalties[settings.band, part], kind="stable")
         ordered = by_penalty[refitted[part][by_penalty]]
         for chosen in (ordered[tile] for tile in tiles(len(ordered), refit_width)):
-            y, alphas = np.take(block, chosen, 1), penalties[:, part][:, chosen]
+            y = np.take(block, chosen, 1)
+            alphas = penalties[:, part][:, chosen]
             if settings.exponent is None:
                 versions = refits[0].weights(y, alphas)
             else:
@@ -99,9 +103,12 @@ def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
     from cortiflow.ridge.packing import load_solver
     from cortiflow.ridge.refits import Refitting
 
-    factors, designs = job.inputs["factors"], [design.array("train") for design in job.series("band")]
-    solver, grids = load_solver(factors, device), [np.array(grid) for grid in factors.attributes["grids"]]
-    bands, folds = solver.bands, solver.folds
+    factors = job.inputs["factors"]
+    designs = [design.array("train") for design in job.series("band")]
+    solver = load_solver(factors, device)
+    grids = [np.array(grid) for grid in factors.attributes["grids"]]
+    bands = solver.bands
+    folds = solver.folds
     del solver  # The refits have factors of their own.
     refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays, job.memory)
     if settings.exponent is None:

@@ -17,7 +17,8 @@ _LABELS = "    labels: {model: HuggingFaceTB/SmolLM2-135M-Instruct, axes: 1, rou
 
 def run_demo(which: str, out: str, labels: bool = False) -> None:
     folder = Path(out).expanduser() / f"simulated-{which}"
-    study, store = folder / "study.yaml", folder / "store"
+    study = folder / "study.yaml"
+    store = folder / "store"
     display.say("This demo's data are simulated, with planted tuning. They are not recordings of anyone.")
     if which == "stories":
         display.say("Subject 04 is planted with half the others' signal.")

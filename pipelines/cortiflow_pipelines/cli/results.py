@@ -108,7 +108,8 @@ def predict(
     if wrong := [item for item in array or [] if "=" not in item]:
         raise InputError(f"--array must be FEATURE=FILE, not '{wrong[0]}'.")
     chosen = open_finished(study, store, run)
-    arrays, resources = dict(item.split("=", 1) for item in array or []), Resources(device.value, memory_budget(memory))
+    arrays = dict(item.split("=", 1) for item in array or [])
+    resources = Resources(device.value, memory_budget(memory))
     folder = claim_subfolder(out, "predictions", chosen.origin, chosen.store)
     folder.refuse_other_results(chosen.run.record)
     predicting.predict(chosen, stimuli, (subject or [], model or []), arrays, folder, resources)

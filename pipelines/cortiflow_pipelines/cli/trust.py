@@ -42,7 +42,9 @@ def audit(
     from cortiflow_pipelines.runs.destinations import claim_subfolder
 
     chosen = open_finished(study, store, run)
-    plan, opened, record = frozen_plan(chosen.stored), chosen.store, chosen.run.record
+    plan = frozen_plan(chosen.stored)
+    opened = chosen.store
+    record = chosen.run.record
     compares = bool(against or against_store)
     fraction = float(not compares) if sample is None else sample
     if host:

@@ -52,7 +52,8 @@ def complete(
 
 def _still_possible(plan: Plan, store: Store, failed: set[str]) -> list[Task]:
     """The missing tasks that need none of those that `failed`."""
-    missing, lost = store.missing(task.key for task in plan.tasks), set(failed)
+    missing = store.missing(task.key for task in plan.tasks)
+    lost = set(failed)
     for task in plan.tasks:
         if task.key in missing and not lost.isdisjoint(task.inputs.values()):
             lost.add(task.key)

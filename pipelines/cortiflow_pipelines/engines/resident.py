@@ -36,7 +36,8 @@ def resident() -> int:
 @contextmanager
 def watching(soft_limit: int) -> Iterator[Watched]:
     """Follow the peak. Above `soft_limit` bytes, freed memory is given back at once, which costs some speed."""
-    watched, finished = Watched(resident()), threading.Event()
+    watched = Watched(resident())
+    finished = threading.Event()
 
     def watch() -> None:
         while not finished.wait(_WATCH_SECONDS):

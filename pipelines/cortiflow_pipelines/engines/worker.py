@@ -92,7 +92,9 @@ def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, dev
     if stage is None or tasks[0].code != stage_code(stage):
         raise StoreError("the plan was made by another version of Cortiflow, or before an edit. Start the run again.")
     with ExitStack() as commits:
-        work, records, transfers = [], [], []
+        work = []
+        records = []
+        transfers = []
         for task in tasks:
             found = in_parallel(lambda named: _input(store, *named), task.inputs.items())
             inputs = dict(zip(task.inputs, found, strict=True))

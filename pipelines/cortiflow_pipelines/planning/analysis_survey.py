@@ -56,7 +56,8 @@ class AnalysisSurvey:
 
 
 def survey_analyses(survey: Survey, problems: Problems) -> AnalysisSurvey:
-    wanted, found = survey.study.analyses, AnalysisSurvey()
+    wanted = survey.study.analyses
+    found = AnalysisSurvey()
     with problems.collect("analyses.aligned"):
         found.common_space = _have_common_space(survey)
     for subject in survey.subjects:
@@ -126,10 +127,12 @@ def _resolved(survey: Survey, settings: OfWeights) -> dict[str, str]:
 
 
 def _atlas(survey: Survey, settings: Atlas, common_space: bool) -> AtlasSurvey:
-    settings, subjects = settings.model_copy(update=_resolved(survey, settings)), survey.subjects
+    settings = settings.model_copy(update=_resolved(survey, settings))
+    subjects = survey.subjects
     if not common_space and len(subjects) > 1:
         raise InputError("subjects are pooled in a common space. Add a 'surface' section, or set 'aligned'.")
-    surface, n_targets = subjects[0].surface, subjects[0].n_targets
+    surface = subjects[0].surface
+    n_targets = subjects[0].n_targets
     if surface and (n_targets := 2 * MESH_VERTICES[settings.mesh]) > 2 * MESH_VERTICES[surface.target_mesh]:
         raise InputError(f"the subjects are on {surface.target_mesh}, which has fewer vertices than {settings.mesh}.")
     by_run = survey.dataset.tr is not None or survey.dataset.categories
@@ -143,7 +146,8 @@ def _atlas(survey: Survey, settings: Atlas, common_space: bool) -> AtlasSurvey:
 
 
 def _transport(survey: Survey, settings: Transport, common_space: bool) -> TransportSurvey:
-    settings, notes = settings.model_copy(update=_resolved(survey, settings)), survey.dataset.notes
+    settings = settings.model_copy(update=_resolved(survey, settings))
+    notes = survey.dataset.notes
     if len(survey.subjects) < 2 and not settings.group:
         raise InputError("each subject is compared with the others, but there is one. Add more, or set 'group'.")
     if few := [s.name for s in survey.subjects if s.models[settings.model].folds.fold.max() + 1 < FEWEST_FOLDS]:
@@ -161,7 +165,8 @@ def _transport(survey: Survey, settings: Transport, common_space: bool) -> Trans
         first, second = ({Names(categories).find(category, "category") for category in side} for side in sides)
         if first & second:
             raise InputError(f"the contrast '{name}' has {listing(sorted(first & second))} on both sides.")
-    names, labels = [subject.name for subject in survey.subjects], settings.labels
+    names = [subject.name for subject in survey.subjects]
+    labels = settings.labels
     return TransportSurvey(
         settings.model_copy(update={"umap": bool(find_spec("umap")) if settings.umap is None else settings.umap}),
         files,

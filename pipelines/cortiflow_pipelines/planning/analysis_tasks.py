@@ -45,12 +45,18 @@ def per_target(count: int, columns: int) -> Estimate:
 
 class AnalysisTasks:
     def __init__(self, models: ModelTasks, wanted: AnalysisSurvey) -> None:
-        self.models, self.wanted, self.graph, self.survey = models, wanted, models.graph, models.survey
+        self.models = models
+        self.wanted = wanted
+        self.graph = models.graph
+        self.survey = models.survey
         self.statistics = self.survey.study.statistics
 
     def of_subject(self, member: Member) -> None:
-        name, fits, places = member.found.name, member.fits, self._places(member)
-        cost, settings = per_target(member.found.n_targets, 2), SummarySettings(fdr=self.statistics.fdr)
+        name = member.found.name
+        fits = member.fits
+        places = self._places(member)
+        cost = per_target(member.found.n_targets, 2)
+        settings = SummarySettings(fdr=self.statistics.fdr)
         for fit in fits.values():
             self.graph.result("summarise", settings, fit.labels, cost, {"stats": fit.stats, "places": places})
 
@@ -96,7 +102,8 @@ class AnalysisTasks:
             self._atlas(self.wanted.atlas, members)
 
     def _places(self, member: Member) -> Any:
-        found, atlases = member.found, self.wanted.regions[member.found.name]
+        found = member.found
+        atlases = self.wanted.regions[member.found.name]
         if not (atlases or found.is_projected):
             return member.targets
         inputs = {"targets": member.targets} | (
@@ -117,7 +124,9 @@ class AnalysisTasks:
         ]
 
     def _atlas(self, atlas: AtlasSurvey, members: list[Member]) -> None:
-        settings, pooled, feature = atlas.settings, atlas.pooled, str(atlas.settings.feature)
+        settings = atlas.settings
+        pooled = atlas.pooled
+        feature = str(atlas.settings.feature)
         inputs = series("responses", (member.responses for member in members))
         inputs |= {name: key for name, key in common_space(members).items() if name != "common"}
         size = 4 * len(pooled.rows) * pooled.n_targets
@@ -128,5 +137,6 @@ class AnalysisTasks:
         inputs = {"pooled": add_tuning(self.models, fit, feature, None), "design": fit.design(feature), "pool": pool}
         inputs |= series("weights", (add_tuning(self.models, own, feature, None) for own in fits))
         inputs |= series("stats", (own.stats for own in fits))
-        names, count = [member.found.name for member in members], sum(member.found.n_targets for member in members)
+        names = [member.found.name for member in members]
+        count = sum(member.found.n_targets for member in members)
         self.graph.result("atlas", AtlasSettings(subjects=names, fdr=settings.fdr), {}, per_target(count, 6), inputs)

@@ -53,7 +53,9 @@ def _digest(module: str, root: Path) -> str:
 
 def covered_modules(module: str, root: Path = sources.PACKAGE.parent) -> set[str]:
     """The names of the modules that `code_digest` covers."""
-    covered, seen, pending = set(), set(), [module]
+    covered = set()
+    seen = set()
+    pending = [module]
     while pending:
         name = pending.pop()
         if name in seen or name.partition(".")[0] != "cortiflow":
@@ -90,7 +92,8 @@ def _file(module: str, root: Path) -> Path | None:
 def _parse(module: str, root: Path) -> _Module:
     file = _file(module, root)
     assert file is not None
-    source, is_package = sources.source_of(file), file.name == "__init__.py"
+    source = sources.source_of(file)
+    is_package = file.name == "__init__.py"
     state = _OWN_SOURCE + repr((module, is_package)).encode() + source
     return _Module(*remembered("code", state, lambda: _summary(ast.parse(source, file), module, is_package)))
 

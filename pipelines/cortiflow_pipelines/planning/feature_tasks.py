@@ -86,7 +86,9 @@ class FeatureTasks:
             inputs["texts"] = self._texts(stimuli, needs)
         if needs.objects:
             inputs["objects"] = self._objects(stimuli)
-        size, group, network = 4 * needs.n_events * needs.width, None, needs.network
+        size = 4 * needs.n_events * needs.width
+        group = None
+        network = needs.network
         memory = 4.0 * min(size, 4 * BLOCK_VALUES)
         if network:
             number = self._shard_numbers.setdefault(shard, len(self._shard_numbers))
@@ -125,7 +127,8 @@ class FeatureTasks:
 
 
 def _rows(stimuli: StimulusSet) -> Columns:
-    rows, catalogue = stimuli.rows, stimuli.catalogue
+    rows = stimuli.rows
+    catalogue = stimuli.catalogue
     if catalogue is None:
         return rows.events
     return Numbered(rows.stimulus, rows.time, np.array([catalogue.numbers[name] for name in rows.stimulus]))

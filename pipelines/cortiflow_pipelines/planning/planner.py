@@ -39,7 +39,8 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     graph = TaskGraph(_fingerprints(_raw_files(survey, analyses), progress))
     results = _add_tasks(survey, analyses, graph)
     report = _report(survey, results, graph)
-    dataset, tasks = survey.dataset, graph.tasks()
+    dataset = survey.dataset
+    tasks = graph.tasks()
     counts = {
         found.name: {
             "samples": len(found.averaging),
@@ -73,7 +74,8 @@ def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> li
     """Returns the keys that each subject's and model's results are read from."""
     models = ModelTasks(survey, graph, FeatureTasks(survey.needs, graph))
     tasks = AnalysisTasks(models, analyses)
-    members, results = [], []
+    members = []
+    results = []
     for found in survey.subjects:
         own = SubjectTasks(survey, found, graph).add()
         fits = {name: models.add(found, name, own.responses) for name in found.models}
@@ -117,7 +119,8 @@ def _result(fit: Fit, own: SubjectOutputs, is_projected: bool, graph: TaskGraph)
 
 
 def _report(survey: Survey, results: list[dict[str, Any]], graph: TaskGraph) -> str:
-    study, names = survey.study, ("targets", "mapper", "responses", "factorize", "stats", "project")
+    study = survey.study
+    names = ("targets", "mapper", "responses", "factorize", "stats", "project")
     keys = [result[name] for result in results for name in names] + [entry["key"] for entry in graph.results]
     keys += [
         own[name]

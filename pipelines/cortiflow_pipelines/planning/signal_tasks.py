@@ -26,11 +26,15 @@ class SignalTasks:
     """A method per stage, which adds that stage's task and returns its key."""
 
     def __init__(self, models: ModelTasks, model: str, feature: str, members: list[Member]) -> None:
-        self.models, self.model, self.feature = models, model, feature
-        self.survey, self.graph = models.survey, models.graph
+        self.models = models
+        self.model = model
+        self.feature = feature
+        self.survey = models.survey
+        self.graph = models.graph
         self.fits = [member.fits[model] for member in members]
         surveyed = self.fits[0].model
-        self.n_delays, self.features = len(surveyed.delays), surveyed.model.features
+        self.n_delays = len(surveyed.delays)
+        self.features = surveyed.model.features
         self.width = self.survey.first_needs(feature).width
         self.standardise = self.survey.standardises(surveyed.model, feature)
         self.other_widths = [self.survey.first_needs(name).width for name in self.features if name != feature]
@@ -80,7 +84,8 @@ class SignalTasks:
         if self.other_widths:
             inputs["factors"] = fit.factorize
         factor_bytes = fit.model.cost.factor_bytes * bool(self.other_widths)
-        samples, components = fit.fitted.rows.n_train, min(self.width, self.room.components)
+        samples = fit.fitted.rows.n_train
+        components = min(self.width, self.room.components)
         regressors = (components + sum(self.other_widths)) * self.n_delays
         regressors = min(regressors, components * self.n_delays + self.room.others * len(self.other_widths))
         draws = N_DRAWS * components**2

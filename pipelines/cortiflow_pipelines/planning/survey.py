@@ -120,7 +120,8 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
 
 
 def _check_statistics(survey: Survey, problems: Problems) -> None:
-    statistics, dataset = survey.study.statistics, survey.dataset
+    statistics = survey.study.statistics
+    dataset = survey.dataset
     if statistics.test == "permutation" and dataset.tr is None:
         problems.add("statistics.test: permutations are for continuous data, but the dataset holds trials.")
     is_timed = dataset.tr or any(scan.recording for subject in dataset.subjects for scan in subject.scans)
@@ -138,7 +139,8 @@ def _placed(found: SubjectSurvey, surface: Surface | None) -> SubjectSurvey:
 
 
 def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
-    feature, by_set = survey.study.features[name], {}
+    feature = survey.study.features[name]
+    by_set = {}
     for stimuli in survey.dataset.stimulus_sets:
         with problems.collect(f"features.{name}"):
             by_set[stimuli.name] = survey_feature(feature, stimuli, survey.dataset)
@@ -151,7 +153,8 @@ def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
 
 
 def _survey_subject(survey: Survey, subject: Subject, problems: Problems) -> SubjectSurvey:
-    tr, study = survey.dataset.tr, survey.study
+    tr = survey.dataset.tr
+    study = survey.study
     rows, averaging = lay_out(subject.samples, tr, survey.dataset.categories)
     shown = set(rows.stimulus)
     sets = [

@@ -23,9 +23,14 @@ class TransportTasks:
     """A method per stage, which adds that stage's task and returns its key."""
 
     def __init__(self, models: ModelTasks, wanted: TransportSurvey) -> None:
-        self.models, self.wanted, self.settings, self.graph = models, wanted, wanted.settings, models.graph
-        self.study, self.feature = models.survey.study, str(wanted.settings.feature)
-        self.needs, self.seed = models.survey.first_needs(self.feature), self.study.heading.seed
+        self.models = models
+        self.wanted = wanted
+        self.settings = wanted.settings
+        self.graph = models.graph
+        self.study = models.survey.study
+        self.feature = str(wanted.settings.feature)
+        self.needs = models.survey.first_needs(self.feature)
+        self.seed = self.study.heading.seed
         self.width = self.needs.width
         self.components = min(self.width, MOST_COMPONENTS)
         self.draws_bytes = 4 * N_DRAWS * self.components**2
@@ -49,7 +54,8 @@ class TransportTasks:
         inputs = shared | series("transport", transports) | (common_space(members) if have_common_space else {})
         if self.wanted.participants is not None:
             inputs["participants"] = self.graph.table(self.wanted.participants)
-        names, are_members = [member.found.name for member in members], not self.settings.group
+        names = [member.found.name for member in members]
+        are_members = not self.settings.group
         settings = CohortSettings(
             subjects=names, are_members=are_members, contrasts=self.settings.contrasts, seed=self.seed
         )
@@ -83,7 +89,8 @@ class TransportTasks:
         return self.graph.add("networks", settings, {}, cost, inputs, self.wanted.files)
 
     def transport(self, number: int, member: Member, inputs: dict[str, Any]) -> Any:
-        count, fit = member.found.n_targets, member.fits[self.settings.model]
+        count = member.found.n_targets
+        fit = member.fits[self.settings.model]
         settings = TransportSettings(
             member=None if self.settings.group else number,
             bootstraps=self.settings.bootstraps,

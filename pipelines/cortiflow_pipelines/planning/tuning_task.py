@@ -10,7 +10,9 @@ from cortiflow_pipelines.planning.untyped import series
 
 
 def add_tuning(models: ModelTasks, fit: Fit, feature: str, exponent: float | None) -> Any:
-    model, count, width = fit.model, fit.fitted.n_targets, models.survey.first_needs(feature).width
+    model = fit.model
+    count = fit.fitted.n_targets
+    width = models.survey.first_needs(feature).width
     refits = 1 if exponent is None else int(model.folds.fold.max()) + 4
     settings = TuningSettings(band=model.model.features.index(feature), n_delays=len(model.delays), exponent=exponent)
     inputs: dict[str, Any] = {

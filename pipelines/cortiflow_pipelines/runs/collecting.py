@@ -19,8 +19,10 @@ from cortiflow.stored_runs import ORIGIN, PLAN, RECORD, StoredRun, by_study, sto
 from cortiflow_pipelines import display
 from cortiflow_pipelines.planning.plan import Plan
 
-_KEY, _ATTEMPT = re.compile(r"[0-9a-f]{32}"), re.compile(r"[0-9a-f]{16}")
-_KEYS_AT_ONCE, _LEASE_SECONDS = 256, 600
+_KEY = re.compile(r"[0-9a-f]{32}")
+_ATTEMPT = re.compile(r"[0-9a-f]{16}")
+_KEYS_AT_ONCE = 256
+_LEASE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class _Needs:
     """The keys of the runs that stay. `refresh` adds those of runs that have started since."""
 
     def __init__(self, store: Store, runs: list[StoredRun], dropped: list[StoredRun]) -> None:
-        self._store, self._seen = store, {(run.name, run.id) for run in runs}
+        self._store = store
+        self._seen = {(run.name, run.id) for run in runs}
         self.kept: set[str] = set()
         self.being_written: set[str] = set()
         self.unknown: list[StoredRun] = []
@@ -82,7 +85,8 @@ def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> 
         garbage = [
             found for part in tiles(len(garbage), _KEYS_AT_ONCE) for found in _remove(store, garbage[part], needs)
         ]
-    artifacts, size = sum(found.committed for found in garbage), format_size(sum(found.size for found in garbage))
+    artifacts = sum(found.committed for found in garbage)
+    size = format_size(sum(found.size for found in garbage))
     what = (
         f"{len(dropped):,} run(s), {artifacts:,} artifact(s) and the leftovers of {len(garbage) - artifacts:,} "
         f"task(s): {size}"
@@ -128,7 +132,8 @@ def _dropped(runs: list[StoredRun], keep: int | None, forget: list[str]) -> list
 def _garbage(store: Store, key: str, needs: _Needs) -> _Garbage | None:
     if key in needs.being_written or needs.unknown:
         return None
-    names, live = store.folder(key).names(), None
+    names = store.folder(key).names()
+    live = None
     if key in needs.kept and MANIFEST in names:
         try:
             live = store.manifest(key)["attempt"]
@@ -159,7 +164,8 @@ def _remove(store: Store, garbage: list[_Garbage], needs: _Needs) -> list[_Garba
 
 @contextmanager
 def _lease(store: Store) -> Iterator[float]:
-    file, until = store.root / "leases" / f"{uuid.uuid4().hex}.json", time.time() + _LEASE_SECONDS
+    file = store.root / "leases" / f"{uuid.uuid4().hex}.json"
+    until = time.time() + _LEASE_SECONDS
     file.write(json_bytes({"until": until}))
     try:
         yield until

@@ -24,7 +24,8 @@ def show_runs(root: str, given: str | None) -> None:
     studies.sort(key=lambda study: (study.name, study.runs[0].id))
     in_parallel(lambda run: (run.plan, run.record), [run for study in studies for run in study.runs])
     namesakes = Counter(study.name for study in studies)
-    rows, footnotes = [], []
+    rows = []
+    footnotes = []
     for study in studies:
         shares_its_name = namesakes[study.name] > 1
         if shares_its_name:

@@ -36,7 +36,8 @@ from cortiflow_pipelines.runs.folder_contents import (
     without,
 )
 
-OUTDATED, INCOMPLETE = "CORTIFLOW-OUTDATED.txt", "CORTIFLOW-INCOMPLETE.txt"
+OUTDATED = "CORTIFLOW-OUTDATED.txt"
+INCOMPLETE = "CORTIFLOW-INCOMPLETE.txt"
 _PRIVATE = ".cortiflow"
 
 
@@ -119,7 +120,8 @@ class OutputFolder:
         return {part.kind: len(part.files) for part in new}
 
     def _swap(self, record: dict[str, Any], owner: Origin, new: list[Part], staging: Path) -> None:
-        before, kinds = self.contents(), {part.kind for part in new}
+        before = self.contents()
+        kinds = {part.kind for part in new}
         kept = [part for part in before.parts if stays(part, new, record["report"])]
         incoming = {name: checksum for part in new for name, checksum in part.files.items()}
         outgoing = names_in(before.parts) - names_in(kept) - set(incoming)

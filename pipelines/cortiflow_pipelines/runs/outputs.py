@@ -84,7 +84,8 @@ def write_outputs(record: dict[str, Any], origin: Origin, store: Store, folder: 
 
 
 def run_files(record: dict[str, Any], store: Store) -> Files:
-    run, report = Run(store, record), store.artifact(record["report"])
+    run = Run(store, record)
+    report = store.artifact(record["report"])
     for name in record["tables"]:
         yield f"{name}.parquet", as_parquet(run.table_parts(name))
     for name in report.checksums:

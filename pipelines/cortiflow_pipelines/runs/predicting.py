@@ -47,7 +47,8 @@ def predict(
     resources: Resources,
 ) -> None:
     """Write a (rows, targets) array for each of the subjects and models in `names`, and the table of their rows."""
-    run, store = chosen.run, chosen.store
+    run = chosen.run
+    store = chosen.store
     subjects = [run.subject_named(name) for name in names[0]] or run.subjects
     models = [Names(run.models).find(name, "model") for name in names[1]] or run.models
     results = [
@@ -55,7 +56,8 @@ def predict(
     ]
     designs = {name: key for result in results for name, key in zip(result["features"], result["designs"], strict=True)}
     arrays = {Names(designs).find(name, "feature"): str(locate(path)) for name, path in arrays.items()}
-    stimuli, tr = _read_new(list(map(locate, files))), run.record["dataset"]["tr"]
+    stimuli = _read_new(list(map(locate, files)))
+    tr = run.record["dataset"]["tr"]
     with Scratch.over(store) as scratch:
         parts = _features(run, scratch, stimuli, designs, arrays, resources)
         rows = _rows(stimuli, parts, tr, max(max(result["delays"]) for result in results))
@@ -79,7 +81,8 @@ def _predictions(run: Run, results: list[dict[str, Any]], rows: Rows, values: di
     }
     with display.progress_bar(None) as update:
         for number, result in enumerate(results):
-            subject, model = result["subject"], result["model"]
+            subject = result["subject"]
+            model = result["model"]
             update(number / len(results), f"{subject}, {model}")
             runs = ({name: values[name][part] for name in result["features"]} for part in rows.runs())
             np.save(buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, device) for own in runs]))
@@ -109,12 +112,10 @@ def _features(
     run: Run, store: Store, stimuli: StimulusSet, designs: dict[str, str], arrays: dict[str, str], resources: Resources
 ) -> dict[str, list[Artifact]]:
     """By the same tasks as in a run, with the very embeddings, networks and categories that it had."""
-    dataset, problems, needs, lexicons = (
-        Dataset(run.record["dataset"]["tr"], stimulus_sets=[stimuli]),
-        Problems(),
-        {},
-        {},
-    )
+    dataset = Dataset(run.record["dataset"]["tr"], stimulus_sets=[stimuli])
+    problems = Problems()
+    needs = {}
+    lexicons = {}
     for name, design in designs.items():
         with problems.collect(f"the feature '{name}'"):
             trained = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
@@ -165,7 +166,8 @@ def _as_trained(name: str, given: dict[str, Any], trained: dict[str, Any], array
 def _with_categories(stimuli: StimulusSet, design: Artifact) -> StimulusSet:
     if (objects := stimuli.objects) is None:
         return stimuli
-    categories, own = list(column(design.table("names"), "name")), objects.select(objects.stimulus != "")
+    categories = list(column(design.table("names"), "name"))
+    own = objects.select(objects.stimulus != "")
     spelt = texts(Names(categories).find(label, "label", "the model") for label in own.text)
     return replace(stimuli, objects=replace(own, text=spelt).with_categories(categories))
 

@@ -53,7 +53,8 @@ def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> list[Task]:
 
 
 def check_study(study: str, store: str, memory: str | None) -> None:
-    opened, (plan, _) = Store(locate(store)), plan_study(study, memory_budget(memory))
+    opened = Store(locate(store))
+    (plan, _) = plan_study(study, memory_budget(memory))
     display.show_plan(plan, missing_tasks(plan, opened))
     display.say("No problems found.")
 
@@ -62,7 +63,8 @@ def run_study(
     study: str, store_root: str, out: str | None, device: str = "auto", memory: str | None = None, workers: int = 1
 ) -> Run:
     start = time.monotonic()
-    store, resources = Store(locate(store_root)), Resources(device, memory_budget(memory))
+    store = Store(locate(store_root))
+    resources = Resources(device, memory_budget(memory))
     if device == "cuda":
         from cortiflow.compute.device import choose_device
 
@@ -91,7 +93,8 @@ def run_study(
     for note in run.record["notes"][len(plan.notes) :]:
         display.say(f"Note: {note}")
     display.show_summary(run.record)
-    cached, seconds = len(plan.tasks) - len(missing), display.duration(time.monotonic() - start)
+    cached = len(plan.tasks) - len(missing)
+    seconds = display.duration(time.monotonic() - start)
     display.say(f"{len(missing)} tasks computed and {cached} cached, in {seconds}. Results are in {folder}")
     display.say(f"The report is {folder.location / 'report.html'}")
     return run
@@ -99,7 +102,8 @@ def run_study(
 
 def refuse(study: str, error: Exception, store: Store, out: str | None, base: Location | None = None) -> str:
     """Leave word of a run that could not be planned, in the store and with earlier results. Returns its label."""
-    origin, run_id = identify_faulty(locate(study), store), new_run_id()
+    origin = identify_faulty(locate(study), store)
+    run_id = new_run_id()
     with suppress(OSError, InputError):  # The study's own problems matter more.
         if origin:
             record_refusal(run_id, origin, error, store)

@@ -23,7 +23,9 @@ from cortiflow_pipelines.study.analyses import Analyses
 from cortiflow_pipelines.study.models import Model, Statistics
 
 S = TypeVar("S", bound=Settings)
-_MOST_BYTES, _MOST_LEVELS, _MOST_ENTRIES = 1 << 20, 16, 1000
+_MOST_BYTES = 1 << 20
+_MOST_LEVELS = 16
+_MOST_ENTRIES = 1000
 _SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses", "report")
 
 

@@ -95,7 +95,8 @@ class Bids(DatasetKind):
 
         dataset = Dataset(None, categories=bool(self.category))
         available = subjects_in(derived)
-        names, unmatched = Names(available), set(self.exclude or [])
+        names = Names(available)
+        unmatched = set(self.exclude or [])
 
         def find(given: str, dataset: Dataset, problems: Problems) -> tuple[SubjectFiles, list[Run]] | None:
             name = names.find(given.removeprefix("sub-"), "subject", str(derived))
@@ -119,7 +120,8 @@ class Bids(DatasetKind):
         return dataset
 
     def _check_settings(self) -> None:
-        problems, trials = Problems(), self.design == "trials"
+        problems = Problems()
+        trials = self.design == "trials"
         if trials and bool(self.stimulus) == bool(self.category):
             problems.add("set either 'stimulus' or 'category' to a column of the events.")
         if trials and self.tr:
@@ -175,7 +177,8 @@ class Bids(DatasetKind):
         for run in runs:
             if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or _moved(first, run):
                 raise InputError(f"{run.bold.location} is not on the grid of {first.bold.location.name}.")
-        scans, parts = [], []
+        scans = []
+        parts = []
         for session, members in groupby(runs, key=lambda run: run.bold.entities.get("ses", "")):
             scan, own = _scan(session, list(members), maker, dataset)
             scans.append(scan)
@@ -217,7 +220,8 @@ class Bids(DatasetKind):
 
 
 def _moved(first: Run, run: Run) -> bool:
-    own, other = first.targets.affine, run.targets.affine
+    own = first.targets.affine
+    other = run.targets.affine
     return own is not None and other is not None and not np.allclose(own, other, atol=1e-3)
 
 

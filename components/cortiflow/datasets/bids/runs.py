@@ -55,7 +55,9 @@ def read_run(
 ) -> Run:
     """`wanted` are the confounds to use."""
     with open_array(bold.location) as array:
-        (n_volumes, n_targets), targets, streams = array.shape, array.targets, array.streams
+        (n_volumes, n_targets) = array.shape
+        targets = array.targets
+        streams = array.streams
     assert targets is not None
     if right:
         with open_array(right.location) as array:
@@ -72,7 +74,8 @@ def read_run(
         if abs(stated * (1e-3 if header.get_xyzt_units()[1] == "msec" else 1) - tr) > 1e-3:
             notes.append(f"{bold.location.name}: its header gives a TR of {stated:g}; the sidecar's {tr:g} s is used.")
 
-    skip, confounds = 0, {}
+    skip = 0
+    confounds = {}
     if found := find_confounds(bold, derived):
         table = ConfoundTable(found.location, n_volumes)
         skip = table.unsteady_volumes()

@@ -41,7 +41,8 @@ class SampleMaker:
 
     def trials(self, run: Run, number: int, categories: bool) -> RunSamples:
         shown = self._shown(run, trials=True)
-        count, types = len(shown), shown.stimulus
+        count = len(shown)
+        types = shown.stimulus
         if categories:  # Or test trials would help to choose the training betas' shrinkage, and the other way round.
             types = texts(
                 f"test {number} {n}" if test else f"train {name}"
@@ -66,7 +67,8 @@ class SampleMaker:
         since = tr * (np.arange(len(times)) - np.searchsorted(event, event))
         kept = since < np.append(np.nan_to_num(shown.duration, nan=np.inf).round() + RESPONSE_SECONDS, -1)[event]
         kept &= times > run.start_time - 1e-6
-        times, event = times[kept], event[kept]
+        times = times[kept]
+        event = event[kept]
         samples = self._samples(run, shown.stimulus[event], shown.test[event], times - shown.onset[event])
         samples.run[:] = [f"{run.name} {index}" for index in event]
         return RunSamples(samples, Moments(np.full(len(times), number), times))
@@ -93,7 +95,8 @@ class SampleMaker:
         if (table := run.events) is None:
             raise InputError("it has no events file. To leave it out, set 'tasks' or 'exclude'.")
         column = Names(table.header).find(column, "column", str(table.location))
-        onsets, durations = table.numbers("onset"), table.numbers("duration")
+        onsets = table.numbers("onset")
+        durations = table.numbers("duration")
         rows = rows_with_names(table, column, self.known)
         for row in rows:
             if np.isnan(onsets[row]) or durations[row] < 0 or (trials and np.isnan(durations[row])):

@@ -80,7 +80,8 @@ class Algonauts(DatasetKind):
         numbers = np.array(sorted(images))
         if info is None:
             return [replace(plain_set(folder.name, numbers), images=[images[n] for n in numbers], subject=folder.name)]
-        shared, coco = np.isin(numbers, np.flatnonzero(info.shared)), find_coco(self.coco, folder.parent)
+        shared = np.isin(numbers, np.flatnonzero(info.shared))
+        coco = find_coco(self.coco, folder.parent)
         parts = {f"{folder.name}-shared": numbers[shared], folder.name: numbers[~shared]}
         return [
             replace(info.describe(name, own, coco), images=[images[n] for n in own], subject=folder.name)

@@ -50,7 +50,8 @@ class Experiment:
     def check_against(self, log: Location, subject: int, sessions: list[int]) -> None:
         """The log of button presses lists the images too."""
         table = read_table(log, ["session", "73kid"])
-        logged, images = table.numbers("session") - 1, table.numbers("73kid") - 1
+        logged = table.numbers("session") - 1
+        images = table.numbers("73kid") - 1
         for session in sessions:
             own = images[logged == session]
             if len(own) and not np.array_equal(own, self.shown(subject, session)):

@@ -64,7 +64,8 @@ class Nsd(DatasetKind):
         info = ImageInfo.read(root / "nsddata/experiments/nsd" / INFO)
         if not np.array_equal(np.flatnonzero(info.shared), experiment.shared):
             raise InputError(f"{INFO} and nsd_expdesign.mat disagree on which images are shared.")
-        coco, images = find_coco(self.coco, root), root / "nsddata_stimuli/stimuli/nsd/nsd_stimuli.hdf5"
+        coco = find_coco(self.coco, root)
+        images = root / "nsddata_stimuli/stimuli/nsd/nsd_stimuli.hdf5"
         dataset = Dataset(None, stimulus_sets=[info.describe("shared", experiment.shared, coco, images)])
         dataset.details.update(betas=self.betas, space=self._space, sessions={})
         everyone = [subject_name(str(number + 1)) for number in range(len(experiment.images))]
@@ -86,7 +87,8 @@ class Nsd(DatasetKind):
         return root / "nsddata_betas/ppdata" / name / self._space / _VERSIONS[self.betas]
 
     def _subject(self, root: Location, name: str, number: int, experiment: Experiment, dataset: Dataset) -> Subject:
-        folder, own = self._folder(root, name), root / "nsddata/ppdata" / name
+        folder = self._folder(root, name)
+        own = root / "nsddata/ppdata" / name
         used = [n for n in sessions.session_numbers(folder) if n + 1 in (self.sessions or [n + 1])]
         if not used:
             raise InputError(f"{folder} has {'none of those sessions' if self.sessions else 'no session'}.")
@@ -108,7 +110,9 @@ class Nsd(DatasetKind):
             raise InputError(f"the sessions in {folder} differ in shape: {listing(shapes)}.")
         samples = Samples.concatenate([_samples(experiment, number, session) for session in used])
         dataset.details["sessions"][name] = [session + 1 for session in used]
-        scans, shape, freesurfer = [session.scan for session in found], found[0].shape, root / "nsddata/freesurfer"
+        scans = [session.scan for session in found]
+        shape = found[0].shape
+        freesurfer = root / "nsddata/freesurfer"
         if self._space == "fsaverage":
             mesh = next(mesh for mesh, count in MESH_VERTICES.items() if count == shape[0])
             return Subject(name, samples, scans, 2 * shape[0], None, Anatomy(mesh, freesurfer))
@@ -134,6 +138,7 @@ class Nsd(DatasetKind):
 
 
 def _samples(experiment: Experiment, subject: int, session: int) -> Samples:
-    shown, runs = experiment.shown(subject, session), texts(f"{run + 1:02}" for run in experiment.runs(session))
+    shown = experiment.shown(subject, session)
+    runs = texts(f"{run + 1:02}" for run in experiment.runs(session))
     names = texts([f"{session + 1:02}"] * len(shown))
     return Samples(stimulus_ids(shown), np.isin(shown, experiment.shared), names, runs, np.full(len(shown), np.nan))

@@ -48,16 +48,19 @@ def betas(folder: Location, session: int, n_trials: int, on_surface: bool) -> Se
             shapes.append((array.targets and array.targets.grid) or array.shape[:0:-1])
     if on_surface and (shapes[0] != shapes[1] or shapes[0][0] not in MESH_VERTICES.values()):
         raise InputError(f"{files[0]} and its right hemisphere have {shapes} vertices, which is not fsaverage.")
-    variable, right = "betas" if files[0].name.endswith(".hdf5") else None, files[1] if on_surface else None
+    variable = "betas" if files[0].name.endswith(".hdf5") else None
+    right = files[1] if on_surface else None
     responses = ResponseFile(files[0], n_trials, variable, right=right, by_columns=array.columns is not None)
     return Session(Scan(f"{session + 1:02}", [responses]), shapes[0])
 
 
 def time_series(folder: Location, session: int, shown: Integers, space: str) -> Session:
     """The runs with images; some sessions begin and end with a run of rest."""
-    tr, prefix = _TRS[space], f"timeseries_session{session + 1:02}_run"
+    tr = _TRS[space]
+    prefix = f"timeseries_session{session + 1:02}_run"
     files: list[ResponseFile] = []
-    events, grids = [], set()
+    events = []
+    grids = set()
     for name in (name for name in folder.names() if name.startswith(prefix) and name.endswith(".nii.gz")):
         table = folder.parent / "design" / name.replace("timeseries", "design").replace(".nii.gz", ".tsv")
         with table.reading("one column of image numbers"):
@@ -68,7 +71,8 @@ def time_series(folder: Location, session: int, shown: Integers, space: str) -> 
             if array.shape[0] - len(design) not in (0, 1) or array.targets is None:
                 raise InputError(f"{folder / name} has {array.shape[0]} volumes, but {table.name} {len(design)} rows.")
             grids.add(array.targets.grid or ())
-        durations, types = np.full(len(onsets), _IMAGE_SECONDS), stimulus_ids(design[onsets] - 1)
+        durations = np.full(len(onsets), _IMAGE_SECONDS)
+        types = stimulus_ids(design[onsets] - 1)
         events.append(TrialEvents(np.full(len(onsets), len(files)), tr * onsets, durations, types))
         files.append(ResponseFile(folder / name, len(design)))
     found = [name for run in events for name in run.trial_type]

@@ -57,7 +57,8 @@ class ImageInfo:
         """The set of some images, with the way to their annotations."""
         if numbers.max() >= len(self.order):
             raise InputError(f"{self.table.location} has no row for the nsdId {numbers.max()}.")
-        rows, plain = self.order[numbers], plain_set(name, numbers)
+        rows = self.order[numbers]
+        plain = plain_set(name, numbers)
         own = Table(self.table.location, self.table.header, *self._rows(rows))
         boxes = np.array([_crop(cell, own.where(row)) for row, cell in enumerate(own.required("cropbox"))])
         own.required("cocoid")

@@ -23,7 +23,8 @@ class KubeflowAudit:
     def plan(self, study: str, audited: str, sample: float, executor_input: str) -> None:
         if not 0 <= sample <= 1:
             raise InputError(f"sample must be from 0 to 1, not {sample}.")
-        store, gpu = self.run.store, has_gpu()
+        store = self.run.store
+        gpu = has_gpu()
         plan = frozen_plan(choose_run(store, study, None if audited in ("", "latest") else audited).stored)
         chosen = {task.key for task in sampled(plan, sample)}
         packed = {
@@ -39,7 +40,8 @@ class KubeflowAudit:
         write_loops(packed, executor_input)
 
     def work(self, batch: str, device: str) -> None:
-        (plan, batches), state = self.run.planned(), read_json(self.run.folder / "batches.json")
+        (plan, batches) = self.run.planned()
+        state = read_json(self.run.folder / "batches.json")
         tasks = [task for task in plan.tasks if task.key in set(batches[batch])]
         self._write(
             batch, audit_tasks(tasks, set(state["recomputed"]), self.run.store, Resources(device, memory_budget()))
@@ -50,7 +52,8 @@ class KubeflowAudit:
         if not (self.run.folder / "batches.json").is_file():
             push_audit(study.rpartition("/")[2].removesuffix(".yaml"), 1)
             raise InputError("the audit could not be planned: see the log of its plan step.")
-        (plan, batches), findings = self.run.planned(), []
+        (plan, batches) = self.run.planned()
+        findings = []
         for batch in ["plan", *batches]:
             if (file := self.run.folder / "findings" / f"{batch}.json").is_file():
                 findings += [Finding(**finding) for finding in json.loads(file.read())]

@@ -5,7 +5,8 @@ import math
 from cortiflow_pipelines.planning.plan import Task, units
 from cortiflow_pipelines.planning.stages import STAGES, AnyStage
 
-MOST_PODS_PER_STAGE, MOST_PODS = 32, 256
+MOST_PODS_PER_STAGE = 32
+MOST_PODS = 256
 """Argo keeps every pod's status in one Kubernetes object, which must stay near 1 MB."""
 AUDIT_LOOPS = [("audit", False), ("audit_gpu", True)]
 _SECONDS_WORTH_A_POD = 120
@@ -40,7 +41,9 @@ def _pods(tasks: list[Task], on_gpu: bool) -> int:
 
 def in_batches(loop: str, tasks: list[Task], on_gpu: bool, most: int = MOST_PODS_PER_STAGE) -> dict[str, list[str]]:
     batches: dict[str, list[str]] = {}
-    total, elapsed, count = sum(task.estimate.seconds for task in tasks), 0.0, min(most, _pods(tasks, on_gpu))
+    total = sum(task.estimate.seconds for task in tasks)
+    elapsed = 0.0
+    count = min(most, _pods(tasks, on_gpu))
     for unit in units(tasks):
         seconds = sum(task.estimate.seconds for task in unit)
         batches.setdefault(f"{loop}-{int(count * (elapsed + seconds / 2) / total)}", []).extend(

@@ -163,7 +163,8 @@ def _connection(server: Server) -> Iterator[Any]:
 
 def _schedule(client: Any, cron: str, options: dict[str, Any], origin: Origin) -> None:
     """Create a recurring run, and switch off the study's earlier ones on the same store."""
-    earlier, page = [], ""
+    earlier = []
+    page = ""
     while True:
         listed = client.list_recurring_runs(page_token=page, page_size=100, experiment_id=options["experiment_id"])
         jobs = listed.recurring_runs or []

@@ -19,7 +19,8 @@ from cortiflow_pipelines.planning.stages import PHASES, STAGES, AnyStage
 _GIB = 1 << 30
 _RETRIES = 2
 _USER = 10001
-_SECRET, _CONFIG_MAP = "cortiflow-credentials", "cortiflow"
+_SECRET = "cortiflow-credentials"
+_CONFIG_MAP = "cortiflow"
 _SECRET_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "CORTIFLOW_CHAT_KEY")
 _CONFIG_KEYS = ("AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "CORTIFLOW_DEVICE", "CORTIFLOW_PUSHGATEWAY")
 # The whole description of a task. Kubeflow's launcher does not resolve the placeholder of the output file.
@@ -57,7 +58,8 @@ def compile_pipeline(cluster: Cluster, audit: bool = False) -> str:
 
 def kubernetes_objects(cluster: Cluster, audit: bool = False) -> str:
     """The pipeline as Kubeflow's `Pipeline` and `PipelineVersion`. Versions are immutable, so named by content."""
-    text, name = compile_pipeline(cluster, audit), "cortiflow-audit" if audit else "cortiflow"
+    text = compile_pipeline(cluster, audit)
+    name = "cortiflow-audit" if audit else "cortiflow"
     specification, platform = yaml.safe_load_all(text)
     version = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
     shown = f"{name} {cluster.version}"
@@ -124,7 +126,8 @@ def build_pipeline(cluster: Cluster) -> Any:
 
 def build_audit(cluster: Cluster) -> Any:
     """Recorded inputs are all there already, so every task can be audited at once."""
-    image, outputs = cluster.image_for(False), dict.fromkeys(dict(AUDIT_LOOPS), dsl.OutputPath(list[str]))
+    image = cluster.image_for(False)
+    outputs = dict.fromkeys(dict(AUDIT_LOOPS), dsl.OutputPath(list[str]))
     plan = _component(
         "plan",
         image,
@@ -162,7 +165,8 @@ def build_audit(cluster: Cluster) -> Any:
 
 def _fan_out(cluster: Cluster, stage: AnyStage, name: str, on_gpu: bool, *flags: str) -> Any:
     """A loop in a pipeline of its own: kfp's local runner cannot loop over a task's output directly."""
-    image, device = cluster.image_for(on_gpu), "cuda" if on_gpu else "cpu"
+    image = cluster.image_for(on_gpu)
+    device = "cuda" if on_gpu else "cpu"
     options = ["--device", device, "--threads", str(stage.cpus), "--image", image, *flags]
     work = _component(name, image, {"batch": str}, lambda given: ["work", "--batch", given["batch"], *options])
 
@@ -192,7 +196,8 @@ def _component(
 
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature([inspect.Parameter(key, kind, annotation=a) for key, a in annotations.items()])
-    container.__name__, container.__annotations__ = name, annotations
+    container.__name__ = name
+    container.__annotations__ = annotations
     container.__signature__ = signature  # type: ignore[attr-defined]
     return dsl.container_component(container)
 

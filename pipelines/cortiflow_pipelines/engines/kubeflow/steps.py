@@ -67,7 +67,8 @@ class KubeflowRun:
         Bad input does not fail the pod, or later phases would not start for the other subjects. It fails `publish`.
         """
         plan, batches = self.planned()
-        by_key, outcome = {task.key: task for task in plan.tasks}, self.folder / "outcomes" / f"{batch}.json"
+        by_key = {task.key: task for task in plan.tasks}
+        outcome = self.folder / "outcomes" / f"{batch}.json"
         outcome.write(json_bytes(None))
         failures: dict[str, Failure] = {}
         failed = {key for name in outcome.parent.names() for key in read_json(outcome.parent / name) or {}}

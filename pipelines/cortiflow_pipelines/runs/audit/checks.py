@@ -41,7 +41,8 @@ def verify_files(store: Store, key: str, task: Task | None) -> Finding:
     """Every file against its manifest, and every input against what the manifest says was read."""
     found = Finding("checksums", task.stage if task else "plan", str(task or "a table of the plan"), "passed", key=key)
     try:
-        artifact, manifest = store.artifact(key), store.manifest(key)
+        artifact = store.artifact(key)
+        manifest = store.manifest(key)
         in_parallel(lambda name: len(artifact.read(name)), artifact.checksums)
         if task and {name: own["key"] for name, own in manifest["inputs"].items()} != task.inputs:
             raise StoreError("its manifest names other inputs than the plan.")
@@ -60,7 +61,8 @@ def verify_sources(tasks: list[Task]) -> list[Finding]:
     readers = {source.location: (source, task) for task in reversed(tasks) for source in task.sources.values()}
 
     def verify(source: Source, task: Task) -> Finding:
-        found, location = Finding("raw input", task.stage, source.location, "passed"), locate(source.location)
+        found = Finding("raw input", task.stage, source.location, "passed")
+        location = locate(source.location)
         try:
             with location.reading("a file"):
                 same = location.fingerprint(afresh=True) == source.fingerprint

@@ -108,7 +108,8 @@ def _tables(name: str, first: pa.Table, second: pa.Table, tolerance: Tolerance, 
         rows = slice(None) if f"{name}.{key}" == tolerance.loss else kept
         own, other = (column(table, key)[rows] for table in (first, second))
         if key.endswith(("r", "r2", "ceiling")) and own.dtype.kind == other.dtype.kind == "f":
-            own, other = np.append(own, 1), np.append(other, 1)  # These have a natural scale, however small they are.
+            own = np.append(own, 1)
+            other = np.append(other, 1)  # These have a natural scale, however small they are.
         yield f"{name}.{key}", own, other
 
 
@@ -120,7 +121,8 @@ def _solvers(first: Artifact, second: Artifact) -> Iterator[Pair]:
     from cortiflow.ridge.packing import load_solver
 
     solvers = [load_solver(artifact, torch.device("cpu")) for artifact in (first, second)]
-    scores, rng = torch.cat([band.scores() for band in solvers[0].bands], 1).numpy(), np.random.default_rng(0)
+    scores = torch.cat([band.scores() for band in solvers[0].bands], 1).numpy()
+    rng = np.random.default_rng(0)
     if any(
         len(solver.bands[0].vectors) != len(scores) or len(solver.bands) != len(solvers[0].bands) for solver in solvers
     ):
@@ -147,10 +149,8 @@ def _size(first: Any, second: Any, share: float) -> float:
     if not first.size:
         return 0.0
     if first.dtype.kind == "f" and second.dtype.kind == "f":
-        finite, same = (
-            np.isfinite(first) & np.isfinite(second),
-            (first == second) | (np.isnan(first) & np.isnan(second)),
-        )
+        finite = np.isfinite(first) & np.isfinite(second)
+        same = (first == second) | (np.isnan(first) & np.isnan(second))
         with np.errstate(invalid="ignore"):
             scale = np.abs(first[finite]).max(initial=0) or np.abs(second[finite]).max(initial=0) or 1
             gaps = np.where(same, 0, np.where(finite, np.abs(first - second) / scale, np.inf))

@@ -57,7 +57,8 @@ def starter_study(root: Location, file: Location) -> str:
     if draft.continuous:
         models = {"joint": ({"features": list(features), "delays": [1, 2, 3, 4, 5]}, "a penalty per feature space")}
     kind = {"kind": draft.dataset.pop("kind"), "root": (path.to(root), "relative paths start at this file")}
-    first, model = next(iter(features)), next(iter(models))
+    first = next(iter(features))
+    model = next(iter(models))
     lines = [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Check this file with: cortiflow check " + ascii(file.name)[1:-1],
@@ -113,7 +114,8 @@ def _lebel(root: Location) -> Draft | None:
     )
     if folder is None:
         return None
-    responses, usual = folder / "preprocessed_data", Lebel(root="")
+    responses = folder / "preprocessed_data"
+    usual = Lebel(root="")
     heard = {
         subject: {name[: -len(".hf5")] for name in (responses / subject).names() if name.endswith(".hf5")}
         for subject in responses.names()
