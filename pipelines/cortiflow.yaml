@@ -20,7 +20,43 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-26
+            name: comp-for-loop-1-29
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-basis:
+    executorLabel: exec-basis
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-basis-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-17
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -56,7 +92,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-6
+            name: comp-for-loop-1-4
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -92,7 +128,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-30
+            name: comp-for-loop-1-33
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -128,7 +164,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-22
+            name: comp-for-loop-1-23
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -197,6 +233,8 @@ components:
           - group-batches
           - plan
           - project-batches
+          - signal-batches
+          - signal-gpu-batches
           - summarise-batches
           - tuning-batches
           - tuning-gpu-batches
@@ -210,6 +248,24 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: atlas-batches
+        basis-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-basis-batches
+          dependentTasks:
+          - design-batches
+          - plan
+          - responses-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: basis
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: basis-batches
         clean-batches:
           cachingOptions: {}
           componentRef:
@@ -359,6 +415,7 @@ components:
           componentRef:
             name: comp-fit-batches
           dependentTasks:
+          - basis-batches
           - factorize-batches
           - factorize-gpu-batches
           - plan
@@ -378,6 +435,7 @@ components:
           componentRef:
             name: comp-fit-gpu-batches
           dependentTasks:
+          - basis-batches
           - factorize-batches
           - factorize-gpu-batches
           - plan
@@ -540,6 +598,8 @@ components:
           - group-batches
           - plan
           - project-batches
+          - signal-batches
+          - signal-gpu-batches
           - summarise-batches
           - tuning-batches
           - tuning-gpu-batches
@@ -690,6 +750,40 @@ components:
                 componentInputParameter: pipelinechannel--store
           taskInfo:
             name: responses-batches
+        signal-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-signal-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: signal
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: signal-batches
+        signal-gpu-batches:
+          cachingOptions: {}
+          componentRef:
+            name: comp-signal-gpu-batches
+          dependentTasks:
+          - plan
+          - stats-batches
+          inputs:
+            parameters:
+              batches:
+                taskOutputParameter:
+                  outputParameterKey: signal_gpu
+                  producerTask: plan
+              store:
+                componentInputParameter: pipelinechannel--store
+          taskInfo:
+            name: signal-gpu-batches
         stats-batches:
           cachingOptions: {}
           componentRef:
@@ -932,7 +1026,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-3
+            name: comp-for-loop-1-7
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -968,7 +1062,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-4
+            name: comp-for-loop-1-8
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1014,7 +1108,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-17
+            name: comp-for-loop-1-18
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1050,7 +1144,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-18
+            name: comp-for-loop-1-19
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1330,6 +1424,38 @@ components:
   comp-for-loop-1-17:
     dag:
       tasks:
+        basis:
+          cachingOptions: {}
+          componentRef:
+            name: comp-basis
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: basis
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-18:
+    dag:
+      tasks:
         fit:
           cachingOptions: {}
           componentRef:
@@ -1359,7 +1485,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-18:
+  comp-for-loop-1-19:
     dag:
       tasks:
         fit-gpu:
@@ -1383,38 +1509,6 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: fit-gpu
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-19:
-    dag:
-      tasks:
-        stats:
-          cachingOptions: {}
-          componentRef:
-            name: comp-stats
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: stats
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -1458,6 +1552,38 @@ components:
   comp-for-loop-1-20:
     dag:
       tasks:
+        stats:
+          cachingOptions: {}
+          componentRef:
+            name: comp-stats
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: stats
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-21:
+    dag:
+      tasks:
         project:
           cachingOptions: {}
           componentRef:
@@ -1487,7 +1613,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-21:
+  comp-for-loop-1-22:
     dag:
       tasks:
         summarise:
@@ -1519,7 +1645,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-22:
+  comp-for-loop-1-23:
     dag:
       tasks:
         compare:
@@ -1551,7 +1677,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-23:
+  comp-for-loop-1-24:
     dag:
       tasks:
         group:
@@ -1583,7 +1709,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-24:
+  comp-for-loop-1-25:
     dag:
       tasks:
         tuning:
@@ -1615,7 +1741,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-25:
+  comp-for-loop-1-26:
     dag:
       tasks:
         tuning-gpu:
@@ -1647,7 +1773,71 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-26:
+  comp-for-loop-1-27:
+    dag:
+      tasks:
+        signal:
+          cachingOptions: {}
+          componentRef:
+            name: comp-signal
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: signal
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-28:
+    dag:
+      tasks:
+        signal-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-signal-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: signal-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-29:
     dag:
       tasks:
         atlas:
@@ -1679,7 +1869,39 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-27:
+  comp-for-loop-1-3:
+    dag:
+      tasks:
+        mapper:
+          cachingOptions: {}
+          componentRef:
+            name: comp-mapper
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: mapper
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-30:
     dag:
       tasks:
         networks:
@@ -1711,7 +1933,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-28:
+  comp-for-loop-1-31:
     dag:
       tasks:
         transport:
@@ -1743,7 +1965,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-29:
+  comp-for-loop-1-32:
     dag:
       tasks:
         transport-gpu:
@@ -1775,39 +1997,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-3:
-    dag:
-      tasks:
-        features:
-          cachingOptions: {}
-          componentRef:
-            name: comp-features
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: features
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-30:
+  comp-for-loop-1-33:
     dag:
       tasks:
         cohort:
@@ -1839,7 +2029,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-31:
+  comp-for-loop-1-34:
     dag:
       tasks:
         label:
@@ -1871,7 +2061,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-32:
+  comp-for-loop-1-35:
     dag:
       tasks:
         label-gpu:
@@ -1903,7 +2093,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-33:
+  comp-for-loop-1-36:
     dag:
       tasks:
         report:
@@ -1938,70 +2128,6 @@ components:
   comp-for-loop-1-4:
     dag:
       tasks:
-        features-gpu:
-          cachingOptions: {}
-          componentRef:
-            name: comp-features-gpu
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: features-gpu
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-5:
-    dag:
-      tasks:
-        mapper:
-          cachingOptions: {}
-          componentRef:
-            name: comp-mapper
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: mapper
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-6:
-    dag:
-      tasks:
         clean:
           cachingOptions: {}
           componentRef:
@@ -2031,7 +2157,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-7:
+  comp-for-loop-1-5:
     dag:
       tasks:
         glmsingle:
@@ -2063,7 +2189,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-8:
+  comp-for-loop-1-6:
     dag:
       tasks:
         glmsingle-gpu:
@@ -2087,6 +2213,70 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: glmsingle-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-7:
+    dag:
+      tasks:
+        features:
+          cachingOptions: {}
+          componentRef:
+            name: comp-features
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: features
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-8:
+    dag:
+      tasks:
+        features-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-features-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: features-gpu
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -2142,7 +2332,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-7
+            name: comp-for-loop-1-5
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2178,7 +2368,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-8
+            name: comp-for-loop-1-6
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2214,7 +2404,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-23
+            name: comp-for-loop-1-24
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2286,7 +2476,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-31
+            name: comp-for-loop-1-34
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2322,7 +2512,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-32
+            name: comp-for-loop-1-35
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2394,7 +2584,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-5
+            name: comp-for-loop-1-3
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2430,7 +2620,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-27
+            name: comp-for-loop-1-30
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2464,6 +2654,8 @@ components:
     outputDefinitions:
       parameters:
         atlas:
+          parameterType: LIST
+        basis:
           parameterType: LIST
         clean:
           parameterType: LIST
@@ -2512,6 +2704,10 @@ components:
         report:
           parameterType: LIST
         responses:
+          parameterType: LIST
+        signal:
+          parameterType: LIST
+        signal_gpu:
           parameterType: LIST
         stats:
           parameterType: LIST
@@ -2580,7 +2776,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-20
+            name: comp-for-loop-1-21
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2670,7 +2866,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-33
+            name: comp-for-loop-1-36
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2727,6 +2923,78 @@ components:
           parameterType: LIST
         store:
           parameterType: STRING
+  comp-signal:
+    executorLabel: exec-signal
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-signal-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-27
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
+  comp-signal-gpu:
+    executorLabel: exec-signal-gpu
+    inputDefinitions:
+      parameters:
+        batch:
+          parameterType: STRING
+        run:
+          parameterType: STRING
+        store:
+          parameterType: STRING
+  comp-signal-gpu-batches:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1-28
+          inputs:
+            parameters:
+              pipelinechannel--batches:
+                componentInputParameter: batches
+              pipelinechannel--store:
+                componentInputParameter: store
+          iteratorPolicy:
+            parallelismLimit: 8
+          parameterIterator:
+            itemInput: pipelinechannel--batches-loop-item
+            items:
+              inputParameter: pipelinechannel--batches
+          taskInfo:
+            name: for-loop-1
+    inputDefinitions:
+      parameters:
+        batches:
+          parameterType: LIST
+        store:
+          parameterType: STRING
   comp-stats:
     executorLabel: exec-stats
     inputDefinitions:
@@ -2742,7 +3010,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-19
+            name: comp-for-loop-1-20
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2778,7 +3046,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-21
+            name: comp-for-loop-1-22
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2850,7 +3118,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-28
+            name: comp-for-loop-1-31
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2886,7 +3154,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-29
+            name: comp-for-loop-1-32
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2922,7 +3190,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-24
+            name: comp-for-loop-1-25
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2958,7 +3226,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-25
+            name: comp-for-loop-1-26
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -3018,6 +3286,33 @@ components:
 deploymentSpec:
   executors:
     exec-atlas:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '2'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 2.0
+          memoryLimit: 4.294967296
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4096Mi
+          resourceMemoryRequest: 4096Mi
+    exec-basis:
       container:
         args:
         - work
@@ -3610,14 +3905,15 @@ deploymentSpec:
         - --study
         - '{{$.inputs.parameters[''study'']}}'
         - --limits
-        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592, "mapper":
-          4294967296, "clean": 4294967296, "glmsingle": 8589934592, "to_cortex": 4294967296,
-          "regions": 4294967296, "vocabulary": 4294967296, "responses": 8589934592,
-          "design": 4294967296, "factorize": 17179869184, "pool": 4294967296, "fit":
-          17179869184, "stats": 4294967296, "project": 4294967296, "summarise": 4294967296,
-          "compare": 4294967296, "group": 4294967296, "tuning": 17179869184, "atlas":
-          4294967296, "networks": 4294967296, "transport": 8589934592, "cohort": 4294967296,
-          "label": 17179869184, "report": 8589934592}'
+        - '{"ingest": 4294967296, "lexicon": 8589934592, "mapper": 4294967296, "clean":
+          4294967296, "glmsingle": 8589934592, "features": 8589934592, "to_cortex":
+          4294967296, "regions": 4294967296, "vocabulary": 4294967296, "responses":
+          8589934592, "design": 4294967296, "factorize": 17179869184, "pool": 4294967296,
+          "basis": 4294967296, "fit": 17179869184, "stats": 4294967296, "project":
+          4294967296, "summarise": 4294967296, "compare": 4294967296, "group": 4294967296,
+          "tuning": 17179869184, "signal": 17179869184, "atlas": 4294967296, "networks":
+          4294967296, "transport": 8589934592, "cohort": 4294967296, "label": 17179869184,
+          "report": 8589934592}'
         - --executor-input={{$}}
         - --store
         - '{{$.inputs.parameters[''store'']}}'
@@ -3791,6 +4087,65 @@ deploymentSpec:
           resourceCpuRequest: '2'
           resourceMemoryLimit: 8192Mi
           resourceMemoryRequest: 8192Mi
+    exec-signal:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cpu
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cpu
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cpu
+        resources:
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
+    exec-signal-gpu:
+      container:
+        args:
+        - work
+        - --batch
+        - '{{$.inputs.parameters[''batch'']}}'
+        - --device
+        - cuda
+        - --threads
+        - '4'
+        - --image
+        - cortiflow:0.1.0-cuda
+        - --store
+        - '{{$.inputs.parameters[''store'']}}'
+        - --run
+        - '{{$.inputs.parameters[''run'']}}'
+        command:
+        - cortiflow
+        - step
+        image: cortiflow:0.1.0-cuda
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 17.179869184
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 16384Mi
+          resourceMemoryRequest: 16384Mi
     exec-stats:
       container:
         args:
@@ -4075,6 +4430,49 @@ platforms:
     deploymentSpec:
       executors:
         exec-atlas:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-basis:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:
           - configMapName: cortiflow
@@ -5313,6 +5711,99 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
+        exec-signal:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-signal-gpu:
+          activeDeadlineSeconds: '43200'
+          configMapAsEnv:
+          - configMapName: cortiflow
+            configMapNameParameter:
+              runtimeValue:
+                constant: cortiflow
+            keyToEnv:
+            - configMapKey: AWS_DEFAULT_REGION
+              envVar: AWS_DEFAULT_REGION
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: CORTIFLOW_DEVICE
+              envVar: CORTIFLOW_DEVICE
+            - configMapKey: CORTIFLOW_PUSHGATEWAY
+              envVar: CORTIFLOW_PUSHGATEWAY
+            optional: true
+          nodeSelector:
+            labels:
+              cortiflow/pool: gpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            - envVar: CORTIFLOW_CHAT_KEY
+              secretKey: CORTIFLOW_CHAT_KEY
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          secretAsVolume:
+          - mountPath: /home/cortiflow/.aws
+            optional: true
+            secretName: cortiflow-credentials
+            secretNameParameter:
+              runtimeValue:
+                constant: cortiflow-credentials
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
         exec-stats:
           activeDeadlineSeconds: '43200'
           configMapAsEnv:

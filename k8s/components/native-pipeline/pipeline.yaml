@@ -8,7 +8,7 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: cortiflow-1f50be3d28c0
+  name: cortiflow-6be3c226bb00
 spec:
   displayName: cortiflow 0.1.0
   pipelineName: cortiflow
@@ -29,7 +29,43 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-26
+                name: comp-for-loop-1-29
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-basis:
+        executorLabel: exec-basis
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-basis-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-17
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -65,7 +101,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-6
+                name: comp-for-loop-1-4
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -101,7 +137,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-30
+                name: comp-for-loop-1-33
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -137,7 +173,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-22
+                name: comp-for-loop-1-23
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -206,6 +242,8 @@ spec:
               - group-batches
               - plan
               - project-batches
+              - signal-batches
+              - signal-gpu-batches
               - summarise-batches
               - tuning-batches
               - tuning-gpu-batches
@@ -219,6 +257,24 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: atlas-batches
+            basis-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-basis-batches
+              dependentTasks:
+              - design-batches
+              - plan
+              - responses-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: basis
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: basis-batches
             clean-batches:
               cachingOptions: {}
               componentRef:
@@ -368,6 +424,7 @@ spec:
               componentRef:
                 name: comp-fit-batches
               dependentTasks:
+              - basis-batches
               - factorize-batches
               - factorize-gpu-batches
               - plan
@@ -387,6 +444,7 @@ spec:
               componentRef:
                 name: comp-fit-gpu-batches
               dependentTasks:
+              - basis-batches
               - factorize-batches
               - factorize-gpu-batches
               - plan
@@ -549,6 +607,8 @@ spec:
               - group-batches
               - plan
               - project-batches
+              - signal-batches
+              - signal-gpu-batches
               - summarise-batches
               - tuning-batches
               - tuning-gpu-batches
@@ -699,6 +759,40 @@ spec:
                     componentInputParameter: pipelinechannel--store
               taskInfo:
                 name: responses-batches
+            signal-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-signal-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: signal
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: signal-batches
+            signal-gpu-batches:
+              cachingOptions: {}
+              componentRef:
+                name: comp-signal-gpu-batches
+              dependentTasks:
+              - plan
+              - stats-batches
+              inputs:
+                parameters:
+                  batches:
+                    taskOutputParameter:
+                      outputParameterKey: signal_gpu
+                      producerTask: plan
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              taskInfo:
+                name: signal-gpu-batches
             stats-batches:
               cachingOptions: {}
               componentRef:
@@ -941,7 +1035,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-3
+                name: comp-for-loop-1-7
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -977,7 +1071,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-4
+                name: comp-for-loop-1-8
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1023,7 +1117,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-17
+                name: comp-for-loop-1-18
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1059,7 +1153,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-18
+                name: comp-for-loop-1-19
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1339,6 +1433,38 @@ spec:
       comp-for-loop-1-17:
         dag:
           tasks:
+            basis:
+              cachingOptions: {}
+              componentRef:
+                name: comp-basis
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: basis
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-18:
+        dag:
+          tasks:
             fit:
               cachingOptions: {}
               componentRef:
@@ -1368,7 +1494,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-18:
+      comp-for-loop-1-19:
         dag:
           tasks:
             fit-gpu:
@@ -1392,38 +1518,6 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: fit-gpu
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-19:
-        dag:
-          tasks:
-            stats:
-              cachingOptions: {}
-              componentRef:
-                name: comp-stats
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: stats
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -1467,6 +1561,38 @@ spec:
       comp-for-loop-1-20:
         dag:
           tasks:
+            stats:
+              cachingOptions: {}
+              componentRef:
+                name: comp-stats
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: stats
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-21:
+        dag:
+          tasks:
             project:
               cachingOptions: {}
               componentRef:
@@ -1496,7 +1622,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-21:
+      comp-for-loop-1-22:
         dag:
           tasks:
             summarise:
@@ -1528,7 +1654,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-22:
+      comp-for-loop-1-23:
         dag:
           tasks:
             compare:
@@ -1560,7 +1686,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-23:
+      comp-for-loop-1-24:
         dag:
           tasks:
             group:
@@ -1592,7 +1718,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-24:
+      comp-for-loop-1-25:
         dag:
           tasks:
             tuning:
@@ -1624,7 +1750,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-25:
+      comp-for-loop-1-26:
         dag:
           tasks:
             tuning-gpu:
@@ -1656,7 +1782,71 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-26:
+      comp-for-loop-1-27:
+        dag:
+          tasks:
+            signal:
+              cachingOptions: {}
+              componentRef:
+                name: comp-signal
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: signal
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-28:
+        dag:
+          tasks:
+            signal-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-signal-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: signal-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-29:
         dag:
           tasks:
             atlas:
@@ -1688,7 +1878,39 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-27:
+      comp-for-loop-1-3:
+        dag:
+          tasks:
+            mapper:
+              cachingOptions: {}
+              componentRef:
+                name: comp-mapper
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: mapper
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-30:
         dag:
           tasks:
             networks:
@@ -1720,7 +1942,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-28:
+      comp-for-loop-1-31:
         dag:
           tasks:
             transport:
@@ -1752,7 +1974,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-29:
+      comp-for-loop-1-32:
         dag:
           tasks:
             transport-gpu:
@@ -1784,39 +2006,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-3:
-        dag:
-          tasks:
-            features:
-              cachingOptions: {}
-              componentRef:
-                name: comp-features
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: features
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-30:
+      comp-for-loop-1-33:
         dag:
           tasks:
             cohort:
@@ -1848,7 +2038,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-31:
+      comp-for-loop-1-34:
         dag:
           tasks:
             label:
@@ -1880,7 +2070,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-32:
+      comp-for-loop-1-35:
         dag:
           tasks:
             label-gpu:
@@ -1912,7 +2102,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-33:
+      comp-for-loop-1-36:
         dag:
           tasks:
             report:
@@ -1947,70 +2137,6 @@ spec:
       comp-for-loop-1-4:
         dag:
           tasks:
-            features-gpu:
-              cachingOptions: {}
-              componentRef:
-                name: comp-features-gpu
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: features-gpu
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-5:
-        dag:
-          tasks:
-            mapper:
-              cachingOptions: {}
-              componentRef:
-                name: comp-mapper
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: mapper
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-6:
-        dag:
-          tasks:
             clean:
               cachingOptions: {}
               componentRef:
@@ -2040,7 +2166,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-7:
+      comp-for-loop-1-5:
         dag:
           tasks:
             glmsingle:
@@ -2072,7 +2198,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-8:
+      comp-for-loop-1-6:
         dag:
           tasks:
             glmsingle-gpu:
@@ -2096,6 +2222,70 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: glmsingle-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-7:
+        dag:
+          tasks:
+            features:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: features
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-8:
+        dag:
+          tasks:
+            features-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: features-gpu
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -2151,7 +2341,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-7
+                name: comp-for-loop-1-5
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2187,7 +2377,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-8
+                name: comp-for-loop-1-6
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2223,7 +2413,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-23
+                name: comp-for-loop-1-24
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2295,7 +2485,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-31
+                name: comp-for-loop-1-34
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2331,7 +2521,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-32
+                name: comp-for-loop-1-35
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2403,7 +2593,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-5
+                name: comp-for-loop-1-3
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2439,7 +2629,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-27
+                name: comp-for-loop-1-30
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2473,6 +2663,8 @@ spec:
         outputDefinitions:
           parameters:
             atlas:
+              parameterType: LIST
+            basis:
               parameterType: LIST
             clean:
               parameterType: LIST
@@ -2521,6 +2713,10 @@ spec:
             report:
               parameterType: LIST
             responses:
+              parameterType: LIST
+            signal:
+              parameterType: LIST
+            signal_gpu:
               parameterType: LIST
             stats:
               parameterType: LIST
@@ -2589,7 +2785,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-20
+                name: comp-for-loop-1-21
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2679,7 +2875,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-33
+                name: comp-for-loop-1-36
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2736,6 +2932,78 @@ spec:
               parameterType: LIST
             store:
               parameterType: STRING
+      comp-signal:
+        executorLabel: exec-signal
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-signal-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-27
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
+      comp-signal-gpu:
+        executorLabel: exec-signal-gpu
+        inputDefinitions:
+          parameters:
+            batch:
+              parameterType: STRING
+            run:
+              parameterType: STRING
+            store:
+              parameterType: STRING
+      comp-signal-gpu-batches:
+        dag:
+          tasks:
+            for-loop-1:
+              componentRef:
+                name: comp-for-loop-1-28
+              inputs:
+                parameters:
+                  pipelinechannel--batches:
+                    componentInputParameter: batches
+                  pipelinechannel--store:
+                    componentInputParameter: store
+              iteratorPolicy:
+                parallelismLimit: 8
+              parameterIterator:
+                itemInput: pipelinechannel--batches-loop-item
+                items:
+                  inputParameter: pipelinechannel--batches
+              taskInfo:
+                name: for-loop-1
+        inputDefinitions:
+          parameters:
+            batches:
+              parameterType: LIST
+            store:
+              parameterType: STRING
       comp-stats:
         executorLabel: exec-stats
         inputDefinitions:
@@ -2751,7 +3019,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-19
+                name: comp-for-loop-1-20
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2787,7 +3055,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-21
+                name: comp-for-loop-1-22
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2859,7 +3127,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-28
+                name: comp-for-loop-1-31
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2895,7 +3163,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-29
+                name: comp-for-loop-1-32
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2931,7 +3199,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-24
+                name: comp-for-loop-1-25
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2967,7 +3235,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-25
+                name: comp-for-loop-1-26
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -3027,6 +3295,33 @@ spec:
     deploymentSpec:
       executors:
         exec-atlas:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '2'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 2.0
+              memoryLimit: 4.294967296
+              memoryRequest: 4.294967296
+              resourceCpuRequest: '2'
+              resourceMemoryLimit: 4096Mi
+              resourceMemoryRequest: 4096Mi
+        exec-basis:
           container:
             args:
             - work
@@ -3619,15 +3914,15 @@ spec:
             - --study
             - '{{$.inputs.parameters[''study'']}}'
             - --limits
-            - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592,
-              "mapper": 4294967296, "clean": 4294967296, "glmsingle": 8589934592,
+            - '{"ingest": 4294967296, "lexicon": 8589934592, "mapper": 4294967296,
+              "clean": 4294967296, "glmsingle": 8589934592, "features": 8589934592,
               "to_cortex": 4294967296, "regions": 4294967296, "vocabulary": 4294967296,
               "responses": 8589934592, "design": 4294967296, "factorize": 17179869184,
-              "pool": 4294967296, "fit": 17179869184, "stats": 4294967296, "project":
-              4294967296, "summarise": 4294967296, "compare": 4294967296, "group":
-              4294967296, "tuning": 17179869184, "atlas": 4294967296, "networks":
-              4294967296, "transport": 8589934592, "cohort": 4294967296, "label":
-              17179869184, "report": 8589934592}'
+              "pool": 4294967296, "basis": 4294967296, "fit": 17179869184, "stats":
+              4294967296, "project": 4294967296, "summarise": 4294967296, "compare":
+              4294967296, "group": 4294967296, "tuning": 17179869184, "signal": 17179869184,
+              "atlas": 4294967296, "networks": 4294967296, "transport": 8589934592,
+              "cohort": 4294967296, "label": 17179869184, "report": 8589934592}'
             - --executor-input={{$}}
             - --store
             - '{{$.inputs.parameters[''store'']}}'
@@ -3801,6 +4096,65 @@ spec:
               resourceCpuRequest: '2'
               resourceMemoryLimit: 8192Mi
               resourceMemoryRequest: 8192Mi
+        exec-signal:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cpu
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cpu
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cpu
+            resources:
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
+        exec-signal-gpu:
+          container:
+            args:
+            - work
+            - --batch
+            - '{{$.inputs.parameters[''batch'']}}'
+            - --device
+            - cuda
+            - --threads
+            - '4'
+            - --image
+            - cortiflow:0.1.0-cuda
+            - --store
+            - '{{$.inputs.parameters[''store'']}}'
+            - --run
+            - '{{$.inputs.parameters[''run'']}}'
+            command:
+            - cortiflow
+            - step
+            image: cortiflow:0.1.0-cuda
+            resources:
+              accelerator:
+                count: '1'
+                resourceCount: '1'
+                resourceType: nvidia.com/gpu
+                type: nvidia.com/gpu
+              cpuRequest: 4.0
+              memoryLimit: 17.179869184
+              memoryRequest: 17.179869184
+              resourceCpuRequest: '4'
+              resourceMemoryLimit: 16384Mi
+              resourceMemoryRequest: 16384Mi
         exec-stats:
           container:
             args:
@@ -4085,6 +4439,49 @@ spec:
         deploymentSpec:
           executors:
             exec-atlas:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-basis:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
               - configMapName: cortiflow
@@ -5323,6 +5720,99 @@ spec:
                 runAsGroup: '10001'
                 runAsNonRoot: true
                 runAsUser: '10001'
+            exec-signal:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+            exec-signal-gpu:
+              activeDeadlineSeconds: '43200'
+              configMapAsEnv:
+              - configMapName: cortiflow
+                configMapNameParameter:
+                  runtimeValue:
+                    constant: cortiflow
+                keyToEnv:
+                - configMapKey: AWS_DEFAULT_REGION
+                  envVar: AWS_DEFAULT_REGION
+                - configMapKey: AWS_ENDPOINT_URL
+                  envVar: AWS_ENDPOINT_URL
+                - configMapKey: CORTIFLOW_DEVICE
+                  envVar: CORTIFLOW_DEVICE
+                - configMapKey: CORTIFLOW_PUSHGATEWAY
+                  envVar: CORTIFLOW_PUSHGATEWAY
+                optional: true
+              nodeSelector:
+                labels:
+                  cortiflow/pool: gpu
+              secretAsEnv:
+              - keyToEnv:
+                - envVar: AWS_ACCESS_KEY_ID
+                  secretKey: AWS_ACCESS_KEY_ID
+                - envVar: AWS_SECRET_ACCESS_KEY
+                  secretKey: AWS_SECRET_ACCESS_KEY
+                - envVar: HF_TOKEN
+                  secretKey: HF_TOKEN
+                - envVar: CORTIFLOW_CHAT_KEY
+                  secretKey: CORTIFLOW_CHAT_KEY
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              secretAsVolume:
+              - mountPath: /home/cortiflow/.aws
+                optional: true
+                secretName: cortiflow-credentials
+                secretNameParameter:
+                  runtimeValue:
+                    constant: cortiflow-credentials
+              securityContext:
+                runAsGroup: '10001'
+                runAsNonRoot: true
+                runAsUser: '10001'
+              tolerations:
+              - effect: NoSchedule
+                key: nvidia.com/gpu
+                operator: Exists
             exec-stats:
               activeDeadlineSeconds: '43200'
               configMapAsEnv:
