@@ -21,10 +21,10 @@ from cortiflow.features.captions import by_length
 from cortiflow.features.vision import sampled_units
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.local import run_locally
-from cortiflow_pipelines.engines.worker import Resources
+from cortiflow_pipelines.engines.running import freeze
 from cortiflow_pipelines.planning.planner import make_plan
-from cortiflow_pipelines.runs.running import freeze
+from cortiflow_pipelines.workers.pool import run_locally
+from cortiflow_pipelines.workers.worker import Resources
 from timing import Row, timed
 
 BERT = "google-bert/bert-base-uncased"

@@ -10,9 +10,9 @@ from statistics import median
 from commands import CORTIFLOW, bucket_with, run, scratch, seconds_of
 from cortiflow.store.locate import locate
 from cortiflow_pipelines.engines.kubeflow.batches import pack
+from cortiflow_pipelines.engines.running import run_study
 from cortiflow_pipelines.planning.plan import Plan
 from cortiflow_pipelines.planning.planner import make_plan
-from cortiflow_pipelines.runs.running import run_study
 from synthetic import Stories, write_scenes
 from timing import Row, timed
 

@@ -12,9 +12,9 @@ from rich.table import Column, Table
 from cortiflow.compute import tiles
 from cortiflow.compute.budget import format_size
 from cortiflow.report.tables import single_trial_table, summary_table
-from cortiflow_pipelines.engines.worker import TaskProgress
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.planning.stages import STAGES
+from cortiflow_pipelines.workers.worker import TaskProgress
 
 _SECONDS_BETWEEN_LOG_LINES = 5
 _PRIOR_SECONDS = 10  # the estimates count as much as this many seconds of observed speed

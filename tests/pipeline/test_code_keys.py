@@ -12,11 +12,11 @@ import pytest
 from cortiflow.sources import PACKAGE
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.worker import Resources, run_tasks
+from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.planning.code_digest import code_digest, covered_modules
 from cortiflow_pipelines.planning.libraries import defining_libraries
 from cortiflow_pipelines.planning.stages import STAGES
-from cortiflow_pipelines.runs.running import freeze, plan_study
+from cortiflow_pipelines.workers.worker import Resources, run_tasks
 from studies import run, save, scene_study
 
 MODULES = {
@@ -131,9 +131,9 @@ def test_workers_run_the_planned_code_although_it_was_edited_since(scenes, sessi
     session("""
         from cortiflow.store.locate import locate
         from cortiflow.store.store import Store
-        from cortiflow_pipelines.engines.local import run_locally
-        from cortiflow_pipelines.runs.running import freeze, plan_study
-        from cortiflow_pipelines.engines.worker import Resources
+        from cortiflow_pipelines.workers.pool import run_locally
+        from cortiflow_pipelines.engines.running import freeze, plan_study
+        from cortiflow_pipelines.workers.worker import Resources
 
         store = Store(locate("store"))
         tasks = [task for task in freeze(*plan_study("study.yaml", 8 << 30), store) if task.stage == "features"]

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 import yaml
 
 import cortiflow
 from cortiflow.errors import InputError
+from cortiflow_pipelines.engines import running
 from cortiflow_pipelines.engines.kubeflow import steps
 from cortiflow_pipelines.engines.kubeflow.batches import loops, pack
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster, compile_pipeline, kubernetes_objects
-from cortiflow_pipelines.engines.worker import Failure
 from cortiflow_pipelines.planning.stages import PHASES, STAGES
-from cortiflow_pipelines.runs import running
+from cortiflow_pipelines.workers.worker import Failure
 from services import SECRET, upload
 from studies import cortiflow as command
 from studies import scene_study
@@ -144,7 +145,7 @@ def test_with_nothing_new_no_pod_is_asked_for(on_s3, tmp_path, monkeypatch):
 def test_a_task_is_retried_in_its_pod_and_a_killed_pod_is_named(on_s3, tmp_path, monkeypatch, capsys):
     open_run, study = on_s3
     plan(open_run("run"), study, tmp_path)
-    from cortiflow_pipelines.engines import local
+    from cortiflow_pipelines.workers import pool as local
 
     outcomes, run_tasks = [Failure("a passing fault", False)], local.run_tasks
     monkeypatch.setattr(local, "run_tasks", lambda *given: outcomes.pop() if outcomes else run_tasks(*given))
@@ -156,7 +157,7 @@ def test_a_task_is_retried_in_its_pod_and_a_killed_pod_is_named(on_s3, tmp_path,
     monkeypatch.setattr(local, "run_tasks", killed)
     with pytest.raises(KeyboardInterrupt):
         open_run("run").work("responses-0", "cpu")
-    with pytest.raises(running.typer.Exit):
+    with pytest.raises(typer.Exit):
         open_run("run").finish(str(study))
     assert "responses (subject sim01): its pod ended without a result" in capsys.readouterr().err
 

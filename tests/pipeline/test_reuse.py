@@ -11,9 +11,9 @@ from cortiflow.errors import InputError
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.worker import Resources, run_tasks
+from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.planning import code_digest, model_tasks
-from cortiflow_pipelines.runs.running import freeze, plan_study
+from cortiflow_pipelines.workers.worker import Resources, run_tasks
 from studies import computed, run, save, scene_study, story_study
 
 RESOURCES = Resources("cpu", 1 << 30)

@@ -17,10 +17,10 @@ from cortiflow.compute.budget import PROCESS_BYTES, array_budget, memory_budget,
 from cortiflow.planning.estimates import estimate
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.local import fitting_parts, run_locally
-from cortiflow_pipelines.engines.processes import WorkerProcess
-from cortiflow_pipelines.engines.worker import Resources
-from cortiflow_pipelines.runs.running import freeze, plan_study
+from cortiflow_pipelines.engines.running import freeze, plan_study
+from cortiflow_pipelines.workers.pool import fitting_parts, run_locally
+from cortiflow_pipelines.workers.processes import WorkerProcess
+from cortiflow_pipelines.workers.worker import Resources
 from studies import save, story_study
 
 GIB = 1 << 30
@@ -112,7 +112,7 @@ def test_a_killed_worker_fails_only_its_own_task_and_only_after_a_retry(ingestin
         begin(worker, unit, *rest)
 
     monkeypatch.setattr(WorkerProcess, "begin", fatal)
-    monkeypatch.setattr("cortiflow_pipelines.engines.local.usable_cpus", lambda: 2)
+    monkeypatch.setattr("cortiflow_pipelines.workers.pool.usable_cpus", lambda: 2)
     failures = run_locally(tasks, store, Resources("cpu", 8 * GIB), 2, lambda task, done: None)
     assert not any(deaths.values())
     assert set(failures) == store.missing(task.key for task in tasks) == {tasks[4].key}
@@ -123,8 +123,8 @@ def test_a_killed_worker_fails_only_its_own_task_and_only_after_a_retry(ingestin
 def test_no_worker_starts_without_a_cpu_or_memory_for_it(ingesting, monkeypatch, cpus, memory):
     store, tasks = ingesting
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cpus)), raising=False)
-    monkeypatch.setattr("cortiflow_pipelines.engines.local.WorkerProcess", lambda _: pytest.fail("a worker started"))
-    monkeypatch.setattr("cortiflow_pipelines.engines.local.keep_to_usable_cores", lambda: None)
+    monkeypatch.setattr("cortiflow_pipelines.workers.pool.WorkerProcess", lambda _: pytest.fail("a worker started"))
+    monkeypatch.setattr("cortiflow_pipelines.workers.pool.keep_to_usable_cores", lambda: None)
     assert not run_locally(tasks[:2], store, Resources("cpu", memory), 8, lambda task, done: None)
 
 
@@ -147,7 +147,7 @@ def test_threads_and_products_of_many_shapes_leave_little_memory_behind():
         import threading, numpy, torch
         from concurrent.futures import ThreadPoolExecutor
         from cortiflow.compute.linalg import matmul
-        from cortiflow_pipelines.engines.resident import releasing, resident
+        from cortiflow_pipelines.workers.resident import releasing, resident
 
         def read(_):
             for _ in range(3):

@@ -9,7 +9,7 @@ import pytest
 
 from cortiflow.simulate.bids import Scanner, simulate_trials
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.engines import worker
+from cortiflow_pipelines.workers import worker
 from planted import PLANTED, stored
 from services import serving
 from studies import cohort_study, contents, invoke, picture_study, run, scene_study, story_study

@@ -26,7 +26,7 @@ import pytest
 import cortiflow
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.runs.running import run_study
+from cortiflow_pipelines.engines.running import run_study
 from services import wait_for
 from studies import invoke, run, save, story_study
 

@@ -55,7 +55,7 @@ def _options(
 def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOption = None) -> None:
     """Validate a study, and list its tasks with their memory and storage. Computes nothing."""
     with _without_collecting():
-        from cortiflow_pipelines.runs.running import check_study
+        from cortiflow_pipelines.engines.running import check_study
 
     check_study(study, store, memory)
 
@@ -71,7 +71,7 @@ def run(
 ) -> None:
     """Run a study on this machine, computing only what the store lacks."""
     with _without_collecting():
-        from cortiflow_pipelines.runs.running import run_study
+        from cortiflow_pipelines.engines.running import run_study
 
     run_study(study, store, out, device.value, memory, workers)
 

@@ -10,7 +10,7 @@ from cortiflow.results import Run
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow_pipelines import display
-from cortiflow_pipelines.runs.running import run_study
+from cortiflow_pipelines.engines.running import run_study
 
 _LABELS = "    labels: {model: HuggingFaceTB/SmolLM2-135M-Instruct, axes: 1, rounds: 2}\n"
 

@@ -101,9 +101,9 @@ def predict(
 ) -> None:
     """Predict responses to new stimuli."""
     from cortiflow.compute.budget import memory_budget
-    from cortiflow_pipelines.engines.worker import Resources
     from cortiflow_pipelines.runs import predicting
     from cortiflow_pipelines.runs.destinations import claim_subfolder
+    from cortiflow_pipelines.workers.worker import Resources
 
     if wrong := [item for item in array or [] if "=" not in item]:
         raise InputError(f"--array must be FEATURE=FILE, not '{wrong[0]}'.")

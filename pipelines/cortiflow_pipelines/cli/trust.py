@@ -35,11 +35,11 @@ def audit(
 ) -> None:
     """Verify a past run's files and inputs, and recompute its tasks. Changes nothing; exits with 1 on failure."""
     from cortiflow.compute.budget import memory_budget
-    from cortiflow_pipelines.engines.worker import Resources
     from cortiflow_pipelines.runs.audit.auditing import audit_plan, audit_tasks, frozen_plan
     from cortiflow_pipelines.runs.audit.checks import compare_runs, sampled
     from cortiflow_pipelines.runs.audit.verdict import audit_files, conclude
     from cortiflow_pipelines.runs.destinations import claim_subfolder
+    from cortiflow_pipelines.workers.worker import Resources
 
     chosen = open_finished(study, store, run)
     plan = frozen_plan(chosen.stored)

@@ -4,10 +4,10 @@ from cortiflow.data.model import Columns
 from cortiflow.store.damage import unsound
 from cortiflow.store.store import Store
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.local import run_locally
-from cortiflow_pipelines.engines.worker import Failure, Resources
 from cortiflow_pipelines.planning.graph import store_tables
 from cortiflow_pipelines.planning.plan import Plan, Task
+from cortiflow_pipelines.workers.pool import run_locally
+from cortiflow_pipelines.workers.worker import Failure, Resources
 
 _MOST_SEARCHES = 3
 """Storage that keeps damaging new files fails the run."""

@@ -23,7 +23,7 @@ from cortiflow_pipelines.planning.subject_tasks import SubjectOutputs, SubjectTa
 from cortiflow_pipelines.planning.survey import Survey, survey_study
 from cortiflow_pipelines.planning.transport_tasks import TransportTasks
 from cortiflow_pipelines.planning.untyped import UntypedGraph
-from cortiflow_pipelines.runs.identity import origin_of
+from cortiflow_pipelines.study.origin import origin_of
 
 
 @remembering_listings()

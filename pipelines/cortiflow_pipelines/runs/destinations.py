@@ -4,8 +4,9 @@ from cortiflow.origin import Origin
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
-from cortiflow_pipelines.runs.identity import continues, place_of, studies_to_consider
+from cortiflow_pipelines.runs.identity import continues, studies_to_consider
 from cortiflow_pipelines.runs.output_folder import OutputFolder
+from cortiflow_pipelines.study.origin import place_of
 
 RESULTS = "results"
 

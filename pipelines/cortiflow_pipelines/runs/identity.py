@@ -8,7 +8,6 @@ from contextlib import suppress
 from cortiflow.data.names import Names
 from cortiflow.errors import InputError, Problems
 from cortiflow.origin import Origin, canonical, study_id
-from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes
@@ -22,30 +21,8 @@ from cortiflow_pipelines.runs.edits import (
     raw_files_unchanged,
     was_copied_with_store,
 )
-from cortiflow_pipelines.study.file import Study, load_study
-
-
-def origin_of(study: Study, file: Location) -> Origin:
-    """As if the store had no runs yet; `identify` finds its place among them."""
-    place = place_of(file)
-    return Origin(
-        id=study_id(study.heading.name, place),
-        label=study.heading.name,
-        settings=study.resolved(),
-        given=study.given(),
-        file=place,
-        folder=str(file.parent),
-        inodes=_inodes(file),
-    )
-
-
-def place_of(file: Location) -> str:
-    """Links are followed up to its folder only, since two studies may link to one file."""
-    return f"{canonical(str(file.parent)).rstrip('/')}/{file.name}"
-
-
-def _inodes(file: Location) -> list[int]:
-    return [file.path.lstat().st_ino, file.path.parent.stat().st_ino] if isinstance(file, LocalLocation) else []
+from cortiflow_pipelines.study.file import load_study
+from cortiflow_pipelines.study.origin import inodes_of, origin_of
 
 
 def read_origin(file: Location) -> Origin:
@@ -137,7 +114,7 @@ def _has_left(then: Origin, now: Origin) -> bool:
     if is_gone(then.file):
         return True
     with suppress(OSError):
-        there = _inodes(locate(then.file))
+        there = inodes_of(locate(then.file))
         return any(old == new != other for old, new, other in zip(then.inodes, now.inodes, there, strict=False))
     return False
 

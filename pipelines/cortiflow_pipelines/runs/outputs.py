@@ -14,10 +14,10 @@ from cortiflow.report.stage import CONTENT
 from cortiflow.results import Run
 from cortiflow.store.store import FORMAT, Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, RECORD
-from cortiflow_pipelines.engines.worker import Failure, versions
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.runs.identity import studies_to_consider
 from cortiflow_pipelines.runs.output_folder import OutputFolder
+from cortiflow_pipelines.workers.worker import Failure, versions
 
 _METRICS = {
     "r": "Pearson correlation of predicted and observed test responses, repeats averaged",

@@ -27,13 +27,13 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Scratch, Store, digest
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.local import run_locally
-from cortiflow_pipelines.engines.worker import Resources
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, survey_feature
 from cortiflow_pipelines.planning.graph import TaskGraph, store_tables
 from cortiflow_pipelines.runs.choosing import ChosenRun
 from cortiflow_pipelines.runs.output_folder import OutputFolder
-from cortiflow_pipelines.runs.running import raise_failures
+from cortiflow_pipelines.workers.failures import raise_failures
+from cortiflow_pipelines.workers.pool import run_locally
+from cortiflow_pipelines.workers.worker import Resources
 
 _MOST_SECONDS = 24 * 3600
 

@@ -8,12 +8,12 @@ from cortiflow.errors import InputError
 from cortiflow.store.store import json_bytes, read_json
 from cortiflow_pipelines.engines.kubeflow.batches import AUDIT_LOOPS, in_batches
 from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun, has_gpu, write_loops
-from cortiflow_pipelines.engines.worker import Resources
 from cortiflow_pipelines.runs.audit.auditing import audit_plan, audit_tasks, frozen_plan
 from cortiflow_pipelines.runs.audit.checks import Finding, sampled
 from cortiflow_pipelines.runs.audit.verdict import audit_files, conclude
 from cortiflow_pipelines.runs.choosing import choose_run
 from cortiflow_pipelines.runs.metrics import push_audit
+from cortiflow_pipelines.workers.worker import Resources
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,13 @@ from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster, compile_pipeline
-from cortiflow_pipelines.engines.worker import Failure
 from cortiflow_pipelines.planning.plan import Plan
-from cortiflow_pipelines.runs.identity import continues, identify, identify_faulty, origin_of, save_beside_upload
+from cortiflow_pipelines.runs.identity import continues, identify, identify_faulty, save_beside_upload
 from cortiflow_pipelines.runs.output_folder import texts_of
-from cortiflow_pipelines.runs.running import raise_failures
 from cortiflow_pipelines.study.file import Study, load_study
+from cortiflow_pipelines.study.origin import origin_of
+from cortiflow_pipelines.workers.failures import raise_failures
+from cortiflow_pipelines.workers.worker import Failure
 
 _LONGEST_WAIT_SECONDS = 30 * 24 * 3600
 

@@ -15,15 +15,16 @@ from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
 from cortiflow_pipelines.engines.kubeflow.batches import MOST_PODS_PER_STAGE, pack
-from cortiflow_pipelines.engines.local import run_locally
-from cortiflow_pipelines.engines.worker import Failure, Resources
+from cortiflow_pipelines.engines.running import freeze, plan_study, refuse
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.planning.stages import STAGES
 from cortiflow_pipelines.runs.destinations import RESULTS, claim_folder, find_folder
 from cortiflow_pipelines.runs.metrics import push_metrics
 from cortiflow_pipelines.runs.outputs import page_of, record_run, write_outputs
-from cortiflow_pipelines.runs.running import freeze, plan_study, raise_failures, refuse
 from cortiflow_pipelines.study.file import study_name
+from cortiflow_pipelines.workers.failures import raise_failures
+from cortiflow_pipelines.workers.pool import run_locally
+from cortiflow_pipelines.workers.worker import Failure, Resources
 
 _NO_RESULT = "its pod ended without a result: it passed its memory limit or timeout, or lost its node."
 

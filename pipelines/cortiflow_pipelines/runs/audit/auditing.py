@@ -4,9 +4,9 @@ from cortiflow.errors import StoreError
 from cortiflow.store.store import Store
 from cortiflow.stored_runs import PLAN, StoredRun
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.worker import Resources
 from cortiflow_pipelines.planning.plan import Plan, Task, units
 from cortiflow_pipelines.runs.audit.checks import Finding, recompute, verify_environment, verify_files, verify_sources
+from cortiflow_pipelines.workers.worker import Resources
 
 
 def frozen_plan(run: StoredRun) -> Plan:

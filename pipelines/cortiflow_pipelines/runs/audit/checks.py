@@ -13,11 +13,11 @@ from cortiflow.features.pretrained import find_model
 from cortiflow.stage import Tolerance
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Scratch, Store, digest
-from cortiflow_pipelines.engines.worker import Resources, TaskProgress, run_tasks, versions
 from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.plan import Plan, Source, Task
 from cortiflow_pipelines.planning.stages import function_of
 from cortiflow_pipelines.runs.audit.differences import difference
+from cortiflow_pipelines.workers.worker import Resources, TaskProgress, run_tasks, versions
 
 Status = Literal["passed", "changed", "skipped", "failed"]
 _UNREADABLE = (StoreError, InputError, OSError)

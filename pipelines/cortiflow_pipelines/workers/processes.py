@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from cortiflow.sources import SOURCES
 
 if TYPE_CHECKING:
-    from cortiflow_pipelines.engines.worker import Failure, Resources
     from cortiflow_pipelines.planning.plan import Task
+    from cortiflow_pipelines.workers.worker import Failure, Resources
 
 
 class Advanced(NamedTuple):
@@ -78,7 +78,7 @@ def _serve(connection: Connection, store: str) -> None:
     from cortiflow.compute.limits import use_threads
     from cortiflow.store.locate import locate
     from cortiflow.store.store import Store
-    from cortiflow_pipelines.engines.worker import run_tasks
+    from cortiflow_pipelines.workers.worker import run_tasks
 
     sending = threading.Lock()
 

@@ -7,10 +7,10 @@ from multiprocessing.connection import wait
 from cortiflow.compute.budget import most_processes
 from cortiflow.compute.limits import keep_to_usable_cores, usable_cores, usable_cpus
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.processes import Advanced, Died, WorkerProcess
-from cortiflow_pipelines.engines.worker import Failure, Resources, TaskProgress, run_tasks
 from cortiflow_pipelines.planning.plan import Task, units
 from cortiflow_pipelines.planning.stages import PHASES
+from cortiflow_pipelines.workers.processes import Advanced, Died, WorkerProcess
+from cortiflow_pipelines.workers.worker import Failure, Resources, TaskProgress, run_tasks
 
 Unit = list[Task]
 

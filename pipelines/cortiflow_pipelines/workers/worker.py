@@ -22,11 +22,11 @@ from cortiflow.stage import Job
 from cortiflow.store.artifact import Artifact, Damaged
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Missing, Store, digest
-from cortiflow_pipelines.engines.resident import releasing, watching
 from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.libraries import library_version
 from cortiflow_pipelines.planning.plan import Source, Task
 from cortiflow_pipelines.planning.stages import function_of
+from cortiflow_pipelines.workers.resident import releasing, watching
 
 TaskProgress = Callable[[Task, float], None]
 _LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn scipy torch transformers zarr".split()  # noqa: SIM905

@@ -3,8 +3,6 @@
 import time
 from contextlib import suppress
 
-import typer
-
 from cortiflow.compute.budget import array_budget, memory_budget
 from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
@@ -15,7 +13,6 @@ from cortiflow.store.store import Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, PLAN
 from cortiflow_pipelines import display
 from cortiflow_pipelines.engines.healing import complete, heal
-from cortiflow_pipelines.engines.worker import Failure, Resources
 from cortiflow_pipelines.planning.plan import Plan, Task, new_run_id
 from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.runs.collecting import wait_for_collectors
@@ -25,6 +22,8 @@ from cortiflow_pipelines.runs.metrics import push_metrics
 from cortiflow_pipelines.runs.output_folder import OutputFolder
 from cortiflow_pipelines.runs.outputs import record_refusal, record_run, write_outputs
 from cortiflow_pipelines.study.file import study_name
+from cortiflow_pipelines.workers.failures import raise_failures
+from cortiflow_pipelines.workers.worker import Failure, Resources
 
 
 def plan_study(study: str, memory: int) -> tuple[Plan, dict[str, Columns]]:
@@ -118,14 +117,3 @@ def refuse(study: str, error: Exception, store: Store, out: str | None, base: Lo
 
 def _say_outdated(folder: OutputFolder) -> None:
     display.say(f"Note: this run failed, so the results in {folder} are still those of an earlier one.")
-
-
-def raise_failures(failures: list[Failure]) -> None:
-    """End with status 2 if the user's input caused every failure, and otherwise with 1."""
-    if not failures:
-        return
-    if all(failure.bad_input for failure in failures):
-        raise InputError(*(failure.message for failure in failures))
-    for failure in failures:
-        typer.echo(f"{failure.trace or ''}Error: {failure.message}", err=True)
-    raise typer.Exit(1)

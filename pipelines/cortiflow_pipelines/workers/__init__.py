@@ -1,0 +1,1 @@
+"""Computing tasks on this machine, for the engines, audits and predictions."""
