@@ -124,11 +124,23 @@ class Table(Part, Generic[C]):
         return self._files.table(self.name)
 
     def write(self, columns: C) -> None:
-        """Store `columns`, with NaN as null."""
+        """Store the table, with NaN as null.
+
+        Parameters
+        ----------
+        columns : Columns
+            Of its declared type.
+        """
         self.write_arrow(columns.to_table())
 
     def write_arrow(self, table: pa.Table) -> None:
-        """Store a table that has at least the declared columns."""
+        """Store the table as it is.
+
+        Parameters
+        ----------
+        table : pyarrow.Table
+            With at least the declared columns.
+        """
         self._writer.write_table(self.name, table)
         assert {own.name for own in fields(self.columns)} <= set(table.column_names)
 
@@ -153,7 +165,12 @@ class ResultTable(Part):
         return self._files.table(self.name)
 
     def write(self, table: pa.Table) -> None:
-        """Store `table`. The run puts the task's labels before its columns."""
+        """Store the task's rows. The run puts its labels before their columns.
+
+        Parameters
+        ----------
+        table : pyarrow.Table
+        """
         self._writer.write_result(self.name, table)
 
 
@@ -260,7 +277,12 @@ class File(Part):
         return self._files.read(self.name)
 
     def write(self, content: bytes | memoryview) -> None:
-        """Store `content`."""
+        """Store the file.
+
+        Parameters
+        ----------
+        content : bytes
+        """
         (self._writer.write_result_file if self.is_result else self._writer.write)(self.name, content)
 
 
@@ -282,7 +304,13 @@ class Value(Part, Generic[T]):
         return cast(T | None, self._files.attributes.get(self.name))
 
     def write(self, value: T) -> None:
-        """Store `value`."""
+        """Store the value.
+
+        Parameters
+        ----------
+        value : Any
+            Anything that JSON holds.
+        """
         self._writer.attributes[self.name] = value
 
 

@@ -6,7 +6,15 @@ from typing import Any
 
 
 def exports(module: str, names: Collection[str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`, which finds `names` in `module`."""
+    """Make a package's `__getattr__`.
+
+    Parameters
+    ----------
+    module : str
+        The dotted name of the module that is imported on first use.
+    names : collection of str
+        What the package takes from it.
+    """
 
     def find(name: str) -> Any:
         if name not in names:

@@ -10,6 +10,8 @@ from cortiflow.stats.scores import centred
 
 @dataclass(frozen=True)
 class Averaged:
+    """Responses with their repeats averaged."""
+
     means: Tensor
     """(rows, targets); NaN where a target has no sample of a row."""
     repeats: Tensor
@@ -19,7 +21,12 @@ class Averaged:
 
 
 def z_scored(values: Tensor) -> Tensor:
-    """Columns of zero mean and unit variance over their finite samples. Constant ones become NaN."""
+    """Give columns zero mean and unit variance over their finite samples. Constant ones become NaN.
+
+    Parameters
+    ----------
+    values : tensor of shape (n_samples, n_targets)
+    """
     if values.sum().isfinite():
         deviations = values - values[0]  # makes a constant column exactly zero
         deviations -= deviations.mean(0)
@@ -31,7 +38,14 @@ def z_scored(values: Tensor) -> Tensor:
 
 
 def average_repeats(samples: Tensor, group: Tensor, row: Tensor) -> Averaged:
-    """Z-score (samples, targets) within each group, then average the samples of each row."""
+    """Z-score within each group, then average the samples of each row.
+
+    Parameters
+    ----------
+    samples : tensor of shape (n_samples, n_targets)
+    group, row : int tensors of shape (n_samples,)
+        A group is a scan session, or one showing of a continuous stimulus.
+    """
     z = torch.empty_like(samples, memory_format=torch.contiguous_format)
     for members in group.argsort(stable=True).split(group.unique(return_counts=True)[1].tolist()):
         z.index_copy_(0, members, z_scored(samples.index_select(0, members)))

@@ -26,9 +26,11 @@ class Rows(Events):
 
     @property
     def n_train(self) -> int:
+        """How many rows are for training."""
         return int((~self.test).sum())
 
     def runs(self) -> list[slice]:
+        """The rows of each run."""
         edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self)]
         return list(map(slice, edges[:-1], edges[1:]))
 
@@ -43,12 +45,28 @@ class Averaging(Columns):
 
 @dataclass(frozen=True)
 class Folds(Columns):
+    """How the training rows are split for cross-validation."""
+
     fold: Integers
     """For each training row, the fold that validates on it."""
 
 
 def lay_out(samples: Samples, tr: float | None, categories: bool = False) -> tuple[Rows, Averaging]:
-    """Rows in an order that does not depend on that of the samples; with `categories`, a row for each trial."""
+    """Turn samples into rows, in an order that does not depend on theirs.
+
+    Parameters
+    ----------
+    samples : Samples
+    tr : float or None
+        In seconds; None for trials.
+    categories : bool, default=False
+        Whether trials of one name are different stimuli, so that each keeps a row of its own.
+
+    Returns
+    -------
+    rows : Rows
+    averaging : Averaging
+    """
     problems = Problems()
     both = sorted(set(samples.stimulus[samples.test]) & set(samples.stimulus[~samples.test]))
     if both and not categories:
@@ -131,7 +149,16 @@ def _stretches(samples: Samples) -> list[Integers]:
 
 
 def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -> Folds:
-    """Ten seeded folds of stimuli, or a fold per run, unless `n_folds` says otherwise."""
+    """Split the training rows into ten seeded folds of stimuli, or into a fold per run.
+
+    Parameters
+    ----------
+    rows : Rows
+    continuous : bool
+    n_folds : int or None
+        Another number of folds.
+    seed : int
+    """
     train = rows.select(~rows.test)
     by_run = continuous or train.run.min() < train.run.max()
     if by_run:

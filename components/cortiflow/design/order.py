@@ -28,7 +28,18 @@ class HeldOut:
 
 
 def held_out(samples: Samples, rows: Rows, averaging: Averaging, tr: float | None, ordered: bool = True) -> HeldOut:
-    """From a subject's samples and their layout. Trials that are not `ordered` have no neighbours."""
+    """Find where a subject's test samples lie in the recording.
+
+    Parameters
+    ----------
+    samples : Samples
+    rows, averaging : Rows and Averaging
+        As `lay_out` gives them.
+    tr : float or None
+        In seconds; None for trials.
+    ordered : bool, default=True
+        False if trials are not listed as they were recorded, so that none has neighbours.
+    """
     run = np.unique(samples.session + "\t" + samples.run, return_inverse=True)[1]
     order = _recorded_order(samples, averaging, run if ordered else np.arange(len(samples)))
     is_test = order.row >= rows.n_train

@@ -10,10 +10,21 @@ _LOBES = 3
 
 
 def lanczos_weights(event_times: Floats, start: float, tr: float, n_samples: int) -> tuple[Integers, Integers, Floats]:
-    """Sparse weights, as (sample, event, weight), that resample events at the times `start + k * tr`.
+    """Sparse weights that resample events at the times `start + k * tr`.
 
     The window has three lobes and its cutoff at the Nyquist frequency. Weights are not normalised, so
     more events give a larger value (Huth et al., 2016).
+
+    Parameters
+    ----------
+    event_times : array of shape (n_events,)
+    start, tr : float
+        All in seconds.
+    n_samples : int
+
+    Returns
+    -------
+    sample, event, weight : arrays of shape (n_weights,)
     """
     position = (event_times - start) / tr
     (events,) = np.nonzero((position > -_LOBES) & (position < n_samples - 1 + _LOBES))
@@ -25,7 +36,19 @@ def lanczos_weights(event_times: Floats, start: float, tr: float, n_samples: int
 
 
 def resampling(times: Floats, new_times: Floats, tr: float) -> Floats:
-    """The (new times, times) matrix of weighted means that resamples a series, keeping periods above 2 `tr`."""
+    """The matrix of weighted means that resamples a series.
+
+    Parameters
+    ----------
+    times, new_times : arrays of shape (n_times,) and (n_new_times,)
+        In seconds.
+    tr : float
+        In seconds. Periods above twice this are kept.
+
+    Returns
+    -------
+    array of shape (n_new_times, n_times)
+    """
     weights = _lanczos((new_times[:, None] - times) / tr)
     normalised: Floats = weights / weights.sum(1, keepdims=True)
     return normalised
@@ -38,17 +61,43 @@ def _lanczos(lags: Floats) -> Floats:
 
 
 def standardise(values: Floats, reference: Floats) -> Floats:
-    """Z-score columns by the mean and deviation of `reference`. Columns constant there become zero."""
+    """Z-score columns by another array's mean and deviation. Columns that are constant there become zero.
+
+    Parameters
+    ----------
+    values : array of shape (n_rows, n_features)
+    reference : array of shape (n_other_rows, n_features)
+    """
     return scaled(values, reference.mean(0), reference.std(0))
 
 
 def scaled(values: Floats, mean: Floats, deviation: Floats) -> Floats:
+    """Z-score columns by a given mean and deviation. Those that hardly vary become zero.
+
+    Parameters
+    ----------
+    values : array of shape (n_rows, n_features)
+    mean, deviation : arrays of shape (n_features,)
+    """
     varies = deviation > 1e-12 * np.abs(mean)
     return np.asarray((values - mean) * np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
 def delayed(values: Floats, rows: Integers, delays: Sequence[int]) -> list[Floats]:
-    """For each delay, what one run's (samples, features) were that many samples before `rows`; else zero."""
+    """Look up what one run's features were some samples earlier; zero outside the run.
+
+    Parameters
+    ----------
+    values : array of shape (n_samples, n_features)
+    rows : int array of shape (n_rows,)
+        The samples that are wanted.
+    delays : list of int
+        In samples.
+
+    Returns
+    -------
+    list with an array of shape (n_rows, n_features) for each delay
+    """
     padded = np.vstack([values, np.zeros_like(values[:1])])
     sources = [rows - delay for delay in delays]
     return [padded[np.where((source >= 0) & (source < len(values)), source, -1)] for source in sources]

@@ -110,5 +110,11 @@ def _describe(parts: list[FeatureValues], output: Design) -> None:
 
 
 def design_bytes(n_rows: int, settings: DesignSettings) -> int:
-    """Memory per feature."""
+    """The bytes of memory that the stage needs for each feature.
+
+    Parameters
+    ----------
+    n_rows : int
+    settings : DesignSettings
+    """
     return n_rows * (40 + 8 * len(settings.delays))

@@ -15,7 +15,14 @@ _MANY_EVENTS = 20
 
 
 class Grid:
-    """Every moment from each run's first sample to its last, so that delays cross censored volumes."""
+    """Every moment from each run's first sample to its last, so that delays cross censored volumes.
+
+    Parameters
+    ----------
+    rows : Rows
+    tr : float or None
+        In seconds. With None, each trial is a moment.
+    """
 
     def __init__(self, rows: Rows, tr: float | None) -> None:
         self.rows = rows
@@ -32,9 +39,18 @@ class Grid:
             self.rows_of[stimulus].append(row)
 
     def sampling(self, events: Events) -> Any:
-        """The sparse (moments, events) matrix that resamples timed events and averages a stimulus's others.
+        """The matrix that resamples timed events, and averages a stimulus's others.
 
         A stimulus that is in several sets takes its features from the first.
+
+        Parameters
+        ----------
+        events : Events
+            Of one stimulus set.
+
+        Returns
+        -------
+        sparse array of shape (n_moments, n_events)
         """
         import scipy.sparse
 

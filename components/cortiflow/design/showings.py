@@ -24,10 +24,23 @@ class Course:
     """The indices of each one's samples."""
 
     def slots(self, times: Floats) -> list[int]:
+        """The whole TRs from the origin to each time.
+
+        Parameters
+        ----------
+        times : array of shape (n_samples,)
+            In seconds.
+        """
         return [round((time - self.origin) / self.tr) for time in times.tolist()]
 
     def is_repeated_by(self, stimuli: Texts, times: Floats) -> bool:
-        """Whether a showing has the same stimuli at the same times wherever both have a sample, as most of each do."""
+        """Whether a showing has the same stimuli at the same times wherever both have a sample, as most of each do.
+
+        Parameters
+        ----------
+        stimuli, times : arrays of shape (n_samples,)
+            The showing's, with times in seconds.
+        """
         n_shared = 0
         for slot, stimulus, time in zip(self.slots(times), stimuli, times.tolist(), strict=True):
             if slot in self.moments:
@@ -38,6 +51,15 @@ class Course:
         return n_shared >= _LEAST_SHARED * max(len(times), len(self.moments))
 
     def add(self, members: Integers, stimuli: Texts, times: Floats) -> None:
+        """Take in a showing, and any moments that only it covers.
+
+        Parameters
+        ----------
+        members : int array of shape (n_samples,)
+            The indices of its samples.
+        stimuli, times : arrays of shape (n_samples,)
+            With times in seconds.
+        """
         self.showings.append(members)
         for slot, stimulus, time in zip(self.slots(times), stimuli, times.round(3).tolist(), strict=True):
             self.moments.setdefault(slot, (stimulus, time))

@@ -44,15 +44,32 @@ def signal_and_noise(means: "Tensor", variances: "Tensor", repeats: "Tensor") ->
 
 
 def noise_ceiling(signal: "Tensor", noise: "Tensor", repeats: "Tensor") -> "Tensor":
-    """The share of the variance of averaged responses that a perfect model would explain: (targets,).
+    """The share of the variance of averaged responses that a perfect model would explain.
 
-    `repeats` (rows, targets) counts the presentations in each average. NaN where no signal was found.
     For repeated runs this is the explainable variance, carried over to the mean of the repeats.
+
+    Parameters
+    ----------
+    signal, noise : tensors of shape (n_targets,)
+        The variances of a single presentation, from `signal_and_noise`.
+    repeats : tensor of shape (n_test_rows, n_targets)
+        How many presentations each average has.
+
+    Returns
+    -------
+    tensor of shape (n_targets,)
+        NaN where no signal was found.
     """
     noise_left = noise * repeats.reciprocal().where(repeats > 0, np.nan).nanmean(0)
     return (signal / (signal + noise_left)).where(signal > 0, np.nan)
 
 
 def normalised_correlation(r: Floats, ceiling: Floats) -> Floats:
-    """r as a share of the highest possible r. NaN below a ceiling of 0.1, where the ratio is mostly noise."""
+    """r as a share of the highest possible r. NaN below a ceiling of 0.1, where the ratio is mostly noise.
+
+    Parameters
+    ----------
+    r, ceiling : arrays of one shape
+        The ceiling is a share of variance.
+    """
     return np.asarray(r / np.sqrt(np.where(ceiling >= _LOWEST_USABLE_CEILING, ceiling, np.nan)))

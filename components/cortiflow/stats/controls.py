@@ -52,7 +52,12 @@ class Controls:
         self._n_below = {name: np.zeros(len(shifts)) for name in LEVELS}
 
     def add(self, observed: Tensor, predicted: Tensor) -> None:
-        """Test some targets, given as (rows, targets)."""
+        """Test some targets.
+
+        Parameters
+        ----------
+        observed, predicted : tensors of shape (n_rows, n_targets)
+        """
         rest = _unexplained(observed, predicted)
         targets = rest.isfinite().any(0).nonzero()[:, 0].repeat_interleave(self._shifts_each)
         n_shifts = len(self._n_tests)

@@ -83,18 +83,44 @@ class Dependence:
         return len(self._whitening) == 1 and len(self._centred_parts) == 1
 
     def unit(self, values: Tensor, present: Tensor) -> Tensor:
-        """(rows, targets) columns centred as the responses are, of length 1, and zero where not `present`."""
+        """Centre columns as the responses are, and scale them to length 1.
+
+        Parameters
+        ----------
+        values : tensor of shape (n_rows, n_targets)
+        present : bool tensor of the same shape
+            The other values become zero.
+        """
         parts = zip(values.float().split(self._centred_parts), present.split(self._centred_parts), strict=True)
         values = torch.cat([centred(part, has_data) for part, has_data in parts])
         values /= values.abs().amax(0)  # A heavily penalised prediction would underflow when squared.
         return values.div_(values.square().sum(0).sqrt())
 
     def n_free(self, present: Tensor) -> Tensor:
-        """The rows that are `present`, less the means that were taken off them: (targets,)."""
+        """Count each target's degrees of freedom: its rows, less the means that were taken off them.
+
+        Parameters
+        ----------
+        present : bool tensor of shape (n_rows, n_targets)
+
+        Returns
+        -------
+        tensor of shape (n_targets,)
+        """
         return torch.stack([(part.sum(0) - 1).clamp(min=0) for part in present.split(self._centred_parts)]).sum(0)
 
     def profile(self, unit: Tensor) -> Tensor:
-        """How strongly `unit` columns follow each pattern, in the form that `inflation` takes: (patterns, targets)."""
+        """Measure how strongly columns follow each pattern, in the form that `inflation` takes.
+
+        Parameters
+        ----------
+        unit : tensor of shape (n_rows, n_targets)
+            From `Dependence.unit`.
+
+        Returns
+        -------
+        tensor of shape (n_patterns, n_targets)
+        """
         values = unit.numpy()
         moments = [self._diagonals @ unit.square(), torch.from_numpy(self._to_blocks @ values).square().sum(0)[None]]
         if len(self._spectra):
@@ -123,7 +149,17 @@ def dependence_of(order: Order, tr: float | None, features: Sequence[Floats]) ->
 
 
 def inflation(first: Tensor, second: Tensor) -> Tensor:
-    """From two series' profiles, the variance of their correlation over that of independent samples: (targets,)."""
+    """The variance of two series' correlation, over that of independent samples.
+
+    Parameters
+    ----------
+    first, second : tensors of shape (n_patterns, n_targets)
+        The series' profiles.
+
+    Returns
+    -------
+    tensor of shape (n_targets,)
+    """
     return (first * second).sum(0).clamp(min=_LEAST_INFLATION)
 
 

@@ -31,7 +31,18 @@ class Order:
         return np.argsort(np.unique(self.row, return_index=True)[1])
 
     def pairs(self, lag: int) -> tuple[Integers, Integers]:
-        """The rows of all pairs of samples that are `lag` apart in one run."""
+        """Find all pairs of samples that are a given distance apart in one run.
+
+        Parameters
+        ----------
+        lag : int
+            In trials or volumes.
+
+        Returns
+        -------
+        earlier, later : int arrays of shape (n_pairs,)
+            Their rows.
+        """
         moment = self.run * (self.position.max() + lag + 1) + self.position
         later = np.searchsorted(moment, moment + lag).clip(max=len(moment) - 1)
         found = moment[later] == moment + lag
@@ -39,7 +50,12 @@ class Order:
 
 
 class Likeness:
-    """The cosine between rows of a (rows, columns) array, once each column's mean is taken off."""
+    """A function from two lists of rows to their cosines, once each column's mean is taken off.
+
+    Parameters
+    ----------
+    values : array of shape (n_rows, n_columns)
+    """
 
     def __init__(self, values: Floats) -> None:
         deviations = np.nan_to_num(values)
@@ -55,7 +71,14 @@ class Likeness:
 
 
 def blockedness(order: Order, likeness: Likeness) -> float:
-    """The largest share by which shared noise could change the variance of r in this order of trials."""
+    """The largest share by which shared noise could change the variance of r in this order of trials.
+
+    Parameters
+    ----------
+    order : Order
+    likeness : Likeness
+        Of the rows' features.
+    """
     change = 0.0
     for lag, correlation in _noise_correlations(TRIAL_DECAY):
         change += 2 * correlation * abs(likeness(*order.pairs(lag)).sum()) / len(order.row)
@@ -63,7 +86,19 @@ def blockedness(order: Order, likeness: Likeness) -> float:
 
 
 def find_blocks(order: Order, likeness: Likeness) -> Integers | None:
-    """Number the stretches of like trials: (samples,). None if trials are in an order where noise cannot matter."""
+    """Number the stretches of like trials.
+
+    Parameters
+    ----------
+    order : Order
+    likeness : Likeness
+        Of the rows' features.
+
+    Returns
+    -------
+    int array of shape (n_samples,), or None
+        None if the trials are in an order in which shared noise cannot matter.
+    """
     if blockedness(order, likeness) < _FAINT:
         return None
     same_run = np.diff(order.run) == 0
@@ -83,7 +118,9 @@ def leaks(order: Order, n_train: int, likeness: Likeness, decay: float) -> bool:
     Parameters
     ----------
     order : Order
-        All samples. The first `n_train` rows are for training.
+        All samples.
+    n_train : int
+        How many of the first rows are for training.
     likeness : Likeness
         Of the rows' features.
     decay : float
@@ -112,7 +149,13 @@ def leaks(order: Order, n_train: int, likeness: Likeness, decay: float) -> bool:
 
 
 def follows_order(order: Order, features: Likeness, responses: Likeness) -> bool:
-    """Whether responses grow less alike with the lag, beyond their features: a sign of being listed as recorded."""
+    """Whether responses grow less alike with the lag, beyond their features: a sign of being listed as recorded.
+
+    Parameters
+    ----------
+    order : Order
+    features, responses : Likeness
+    """
     near = [np.array(order.pairs(lag)) for lag in (1, 2, 3, 4)]
     far = np.array([order.row, np.random.default_rng(0).permutation(order.row)])
     lag = np.concatenate([np.full(pairs.shape[1], number) for number, pairs in enumerate([*near, far])])

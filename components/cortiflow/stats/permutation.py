@@ -16,6 +16,14 @@ class BlockPermutation:
     """A permutation test for time series, which keeps the autocorrelation within blocks of samples.
 
     Blocks never span runs. The short block at the end of a run trades places only with others as long.
+
+    Parameters
+    ----------
+    run_lengths : list of int
+    block : int
+        Both in samples.
+    n_permutations : int
+    rng : numpy.random.Generator
     """
 
     def __init__(self, run_lengths: Sequence[int], block: int, n_permutations: int, rng: np.random.Generator) -> None:
@@ -31,7 +39,16 @@ class BlockPermutation:
         self._pairs = np.arange(len(blocks)) * len(blocks) + partners
 
     def p_values(self, observed: Tensor, predicted: Tensor) -> Tensor:
-        """The share of orderings, the true one included, that correlate at least as well: (targets,)."""
+        """The share of orderings, the true one included, that correlate at least as well.
+
+        Parameters
+        ----------
+        observed, predicted : tensors of shape (n_samples, n_targets)
+
+        Returns
+        -------
+        tensor of shape (n_targets,)
+        """
         present = observed.isfinite()
         rows, pairs = (torch.as_tensor(index, device=observed.device) for index in (self._rows, self._pairs))
         y, y_hat = (self._blocks(centred(values.double(), present), rows) for values in (observed, predicted))

@@ -7,14 +7,31 @@ from torch import Tensor
 
 
 def centred(values: Tensor, present: Tensor) -> Tensor:
-    """Columns less their mean over the `present` samples, and zero at the others."""
+    """Take each column's mean off.
+
+    Parameters
+    ----------
+    values : tensor of shape (n_samples, n_targets)
+    present : bool tensor of the same shape
+        The other values are left out of the mean, and become zero.
+    """
     first = values.gather(0, present.to(torch.uint8).argmax(0, keepdim=True))
     shifted = torch.where(present, values - first, 0)  # makes a constant column exactly zero
     return shifted.sub_(shifted.sum(0) / present.sum(0)).masked_fill_(~present, 0)
 
 
 def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
-    """Pearson r between (samples, targets) arrays: (targets,), NaN where either is constant."""
+    """Pearson's r.
+
+    Parameters
+    ----------
+    observed, predicted : tensors of shape (n_samples, n_targets)
+
+    Returns
+    -------
+    tensor of shape (n_targets,)
+        NaN where either is constant.
+    """
     present = observed.isfinite()
     y = centred(observed.double(), present)
     y_hat = centred(predicted.double(), present)
@@ -22,10 +39,20 @@ def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
 
 
 def explained_by_band(y: Tensor, parts: Sequence[Tensor], offset: Tensor) -> Tensor:
-    """The numerators Σ ŷ_j (2y − ŷ) of the split R²: (bands, targets).
+    """The numerators Σ ŷ_j (2y − ŷ) of the split R².
 
-    `y` is centred, (samples, targets). The prediction ŷ is the sum of `parts`, one per band, and of
-    `offset`, which the bands share equally so that their scores add up to the joint one.
+    Parameters
+    ----------
+    y : tensor of shape (n_samples, n_targets)
+        Centred responses.
+    parts : list of tensors of that shape
+        Each band's prediction ŷ_j.
+    offset : tensor that broadcasts to that shape
+        The rest of the prediction ŷ. The bands share it equally, so that their scores add up to the joint one.
+
+    Returns
+    -------
+    tensor of shape (n_bands, n_targets)
     """
     shares = [part + offset / len(parts) for part in parts]
     weight = 2 * y - sum(shares)
@@ -33,9 +60,19 @@ def explained_by_band(y: Tensor, parts: Sequence[Tensor], offset: Tensor) -> Ten
 
 
 def split_r2(observed: Tensor, parts: Sequence[Tensor], intercept: Tensor) -> Tensor:
-    """Each band's part of R² (Dupré la Tour et al., 2022): (bands, targets), summing to R².
+    """Each band's part of R² (Dupré la Tour et al., 2022).
 
-    `observed` and each of `parts` are (samples, targets); `intercept` is (targets,).
+    Parameters
+    ----------
+    observed : tensor of shape (n_samples, n_targets)
+    parts : list of tensors of that shape
+        Each band's prediction.
+    intercept : tensor of shape (n_targets,)
+
+    Returns
+    -------
+    tensor of shape (n_bands, n_targets)
+        It sums to R² over the bands.
     """
     present = observed.isfinite()
     y = centred(observed.double(), present)

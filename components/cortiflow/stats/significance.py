@@ -14,7 +14,13 @@ _CORRECTED_Z = 3
 
 
 def correlation_p(r: Floats, n_samples: Any) -> Floats:
-    """The chance of a correlation this high between independent samples, by Student's t."""
+    """The chance of a correlation this high between independent samples, by Student's t.
+
+    Parameters
+    ----------
+    r : array of shape (n_targets,)
+    n_samples : number, or array of that shape
+    """
     freedom = np.where(np.asarray(n_samples) > 2, np.asarray(n_samples) - 2, np.nan)
     with np.errstate(divide="ignore"):
         p: Floats = scipy.special.stdtr(freedom, -r * np.sqrt(freedom / (1 - r**2)))
@@ -22,10 +28,17 @@ def correlation_p(r: Floats, n_samples: Any) -> Floats:
 
 
 def dependent_p(r: Tensor, n_free: Tensor, widening: Tensor, own_widening: Tensor) -> Floats:
-    """The same where dependence multiplies the variance of r by `widening`: Student's t with an effective n.
+    """The chance of a correlation this high between dependent samples, by Student's t with an effective n.
 
-    All are (targets,). `n_free` counts the samples, less the means that were taken off them. `own_widening` is what
-    noise as slow as the prediction would cause.
+    Parameters
+    ----------
+    r : tensor of shape (n_targets,)
+    n_free : tensor of shape (n_targets,)
+        The samples, less the means that were taken off them.
+    widening : tensor of shape (n_targets,)
+        The factor by which dependence multiplies the variance of r.
+    own_widening : tensor of shape (n_targets,)
+        What that would be if the noise were as slow as the prediction.
     """
     n_effective = (n_free / widening).clamp(min=_FEWEST_EFFECTIVE)
     # A slow prediction has the noise measured on fewer degrees of freedom than that, which thins the tails of z as in
@@ -59,7 +72,13 @@ def accuracy_p(observed: Tensor, predicted: Tensor, dependence: Dependence) -> F
 
 
 def false_discovery_rate(p: Floats) -> Floats:
-    """Benjamini-Hochberg q-values. NaN stays NaN and is not part of the family."""
+    """Benjamini-Hochberg q-values.
+
+    Parameters
+    ----------
+    p : array of shape (n_tests,)
+        NaN stays NaN, and is not part of the family.
+    """
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
     q = np.full(p.shape, np.nan)

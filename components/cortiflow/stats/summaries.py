@@ -9,6 +9,12 @@ from cortiflow.array_types import Floats, Integers
 
 
 def describe(r: Floats) -> dict[str, Any]:
+    """The count, mean, range and quartiles of some targets' accuracy, as a row of a table.
+
+    Parameters
+    ----------
+    r : array of shape (n_targets,)
+    """
     r = r[np.isfinite(r)]
     names = ("min_r", "lower_quartile_r", "median_r", "upper_quartile_r", "max_r")
     quantiles = np.quantile(r, np.linspace(0, 1, 5)) if len(r) else np.full(5, np.nan)
@@ -16,22 +22,54 @@ def describe(r: Floats) -> dict[str, Any]:
 
 
 def top_set(training_score: Floats, members: Integers, percent: float) -> Integers:
-    """The best of `members` by a score that owes nothing to the test set."""
+    """Choose the best targets by a score that owes nothing to the test set.
+
+    Parameters
+    ----------
+    training_score : array of shape (n_targets,)
+    members : int array
+        The targets to choose from.
+    percent : float
+        How many of those with a score are chosen, rounded up.
+
+    Returns
+    -------
+    int array
+        The best first.
+    """
     members = members[np.isfinite(training_score[members])]
     return members[np.argsort(-training_score[members], kind="stable")[: math.ceil(len(members) * percent / 100)]]
 
 
 def laterality_index(left: float, right: float) -> float:
-    """(L − R) / (L + R), from −1 to 1: accuracy below zero counts as none."""
+    """(L − R) / (L + R), from −1 to 1: accuracy below zero counts as none.
+
+    Parameters
+    ----------
+    left, right : float
+        Each hemisphere's accuracy.
+    """
     left, right = np.maximum([left, right], 0)
     return (left - right) / (left + right) if left + right > 0 else np.nan
 
 
 def percent_gain(value: float, baseline: float) -> float:
+    """The gain in percent of the baseline; NaN unless that is positive.
+
+    Parameters
+    ----------
+    value, baseline : float
+    """
     return 100 * (value - baseline) / baseline if baseline > 0 else np.nan
 
 
 def map_correlation(first: Floats, second: Floats) -> float:
+    """Pearson's r over the places that both maps cover; NaN if it is undefined.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n_places,)
+    """
     both = np.isfinite(first) & np.isfinite(second)
     if both.sum() < 3 or not (np.ptp(first[both]) and np.ptp(second[both])):
         return np.nan
@@ -46,6 +84,15 @@ class RunningSpread:
         self._sums: Any = 0.0
 
     def add(self, values: Floats, weights: Any = 1.0) -> None:
+        """Take in one more array.
+
+        Parameters
+        ----------
+        values : array
+            Of the same shape each time.
+        weights : number or array, default=1
+            For the mean alone.
+        """
         present = np.isfinite(values) & np.isfinite(weights)
         x = np.where(present, values, 0).astype(float)
         w = np.where(present, weights, 0)
@@ -54,11 +101,13 @@ class RunningSpread:
 
     @property
     def mean(self) -> Floats:
+        """The weighted mean; NaN where there was no weight."""
         weight, weighted, _, _ = self._sums
         return np.asarray(weighted / np.where(weight > 0, weight, np.nan))
 
     @property
     def variance(self) -> Floats:
+        """The unbiased variance; NaN where there were fewer than two values."""
         count = np.where(self.count > 1, self.count, np.nan)
         (_, _, total, squares) = self._sums
         return np.asarray(np.maximum(squares - total**2 / count, 0) / (count - 1))

@@ -25,7 +25,14 @@ Array = NDArray[Any]
 
 
 def in_package(package: str, path: str) -> Location | None:
-    """A file that an installed package ships, found without importing the package."""
+    """Find a file that an installed package ships, without importing the package; None if there is none.
+
+    Parameters
+    ----------
+    package : str
+    path : str
+        Within the package.
+    """
     spec = find_spec(package)
     location = locate(Path(spec.origin).parent / path) if spec and spec.origin else None
     return location if location and location.is_file() else None
@@ -33,13 +40,25 @@ def in_package(package: str, path: str) -> Location | None:
 
 @contextmanager
 def as_path(location: Location) -> Iterator[Path]:
-    """A copy on disk, for nibabel's FreeSurfer readers, which take no stream."""
+    """Lend a copy on disk to nibabel's FreeSurfer readers, which take no stream.
+
+    Parameters
+    ----------
+    location : Location
+    """
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / location.name).write_bytes(location.read())
         yield path
 
 
 def read_gifti(location: Location) -> Any:
+    """Read a GIFTI image.
+
+    Parameters
+    ----------
+    location : Location
+        It may be gzipped.
+    """
     import nibabel
 
     content = location.read()
@@ -48,7 +67,14 @@ def read_gifti(location: Location) -> Any:
 
 @cache
 def fsaverage5(kind: str, hemisphere: str) -> tuple[Array, ...]:
-    """The arrays of one of nilearn's files: a surface's vertices and faces, or a value per vertex."""
+    """The arrays of one of nilearn's files: a surface's vertices and faces, or a value per vertex.
+
+    Parameters
+    ----------
+    kind : str
+        Such as "white", "pial", "sphere", "flat" or "sulc".
+    hemisphere : {"lh", "rh"}
+    """
     location = in_package(
         "nilearn", f"datasets/data/fsaverage5/{kind}_{'left' if hemisphere == 'lh' else 'right'}.gii.gz"
     )
@@ -59,7 +85,19 @@ def fsaverage5(kind: str, hemisphere: str) -> tuple[Array, ...]:
 
 
 def read_vertices(location: Location, scanner: bool = False) -> Array:
-    """(vertices, 3). With `scanner`, a FreeSurfer surface is moved into its anatomical scan's coordinates."""
+    """Read a FreeSurfer or GIFTI surface's coordinates.
+
+    Parameters
+    ----------
+    location : Location
+    scanner : bool, default=False
+        Whether a FreeSurfer surface is moved into its anatomical scan's coordinates.
+
+    Returns
+    -------
+    array of shape (n_vertices, 3)
+        In millimetres.
+    """
     import nibabel.freesurfer
 
     with location.reading("a surface"):
@@ -80,26 +118,52 @@ def read_vertices(location: Location, scanner: bool = False) -> Array:
 
 
 def read_per_vertex(location: Location) -> Array:
-    """(vertices, values) from an MGH file."""
+    """Read an MGH file.
+
+    Parameters
+    ----------
+    location : Location
+
+    Returns
+    -------
+    array of shape (n_vertices, n_values)
+    """
     with location.reading("values per vertex"), ExitStack() as stack:
         values = np.asarray(open_volume(location, stack).dataobj, float)
     return values.reshape(len(values), -1)
 
 
 def read_label(location: Location) -> Array:
-    """The vertices of a FreeSurfer label."""
+    """Read the numbers of a FreeSurfer label's vertices.
+
+    Parameters
+    ----------
+    location : Location
+    """
     with location.reading("a FreeSurfer label"):
         return np.loadtxt(io.BytesIO(location.read()), int, skiprows=2, usecols=0, ndmin=1)
 
 
 def read_pycortex_transform(location: Location) -> Array:
-    """The affine from voxel indices to the surfaces' coordinates."""
+    """Read the (4, 4) affine from voxel indices to the surfaces' coordinates.
+
+    Parameters
+    ----------
+    location : Location
+        A `matrices.xfm`.
+    """
     with location.reading("a pycortex transform"):
         return np.linalg.inv(np.reshape(json.loads(location.read())["coord"], (4, 4)))
 
 
 def read_itk_affine(location: Location) -> Array:
-    """In RAS. The file that resamples images from A to B takes points from B to A."""
+    """Read an ITK transform as a (4, 4) affine in RAS.
+
+    Parameters
+    ----------
+    location : Location
+        The file that resamples images from A to B takes points from B to A.
+    """
     with location.reading("an ITK affine"):
         lines = dict(re.findall(r"^(\w+):(.*)$", location.read().decode(), re.MULTILINE))
         values, centre = (np.array(lines[name].split(), float) for name in ("Parameters", "FixedParameters"))
@@ -110,13 +174,25 @@ def read_itk_affine(location: Location) -> Array:
 
 
 def read_coordinates(location: Location) -> list[Array]:
-    """Each hemisphere's (vertices, 3) from a .npz with `lh` and `rh`, either way round."""
+    """Read each hemisphere's (n_vertices, 3) coordinates, in millimetres.
+
+    Parameters
+    ----------
+    location : Location
+        A .npz with `lh` and `rh`, either way round.
+    """
     with location.reading("coordinates (.npz with lh and rh)"), np.load(io.BytesIO(location.read())) as file:
         return [points.T if len(points) == 3 else points for points in (file["lh"], file["rh"])]
 
 
 def read_matrix(location: Location) -> Any:
-    """SciPy's sparse .npz, or the HDF5 mappers of the Gallant lab's datasets."""
+    """Read a sparse (n_vertices, n_targets) matrix.
+
+    Parameters
+    ----------
+    location : Location
+        SciPy's sparse .npz, or an HDF5 mapper of the Gallant lab's datasets.
+    """
     import scipy.sparse
 
     with location.reading("a sparse matrix"), ExitStack() as stack:

@@ -39,6 +39,8 @@ KNOWN_ATLASES = {
 
 @dataclass(frozen=True)
 class Labels:
+    """An atlas: each place's region, and the regions' names."""
+
     values: Array
     """A number per vertex, left then right; 0 is no region."""
     names: dict[int, str]
@@ -47,10 +49,20 @@ class Labels:
 
 
 def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: str | None = None) -> Labels:
-    """Read an atlas for both hemispheres, cut down to a smaller fsaverage `mesh` if one is given.
+    """Read an atlas for both hemispheres.
 
-    `source` is the left hemisphere's `.annot`, `.mgz` or GIFTI file. Or it is "wang", "yeo" or "aparc", to be
-    found in a FreeSurfer `folder` or, for Wang, in the package neuropythy.
+    Parameters
+    ----------
+    source : str or path
+        The left hemisphere's `.annot`, `.mgz` or GIFTI file; or "wang", "yeo" or "aparc".
+    mesh : str, optional
+        A smaller fsaverage that it is cut down to.
+    folder : str, optional
+        A FreeSurfer folder in which a named atlas is looked for. Wang's is also found in the package neuropythy.
+
+    Returns
+    -------
+    Labels
     """
     files = label_files(source, locate(folder) if folder else None)
     if "right" not in files:
@@ -61,7 +73,20 @@ def load_labels(source: str | PathLike[str], mesh: str | None = None, folder: st
 
 
 def label_files(source: str | PathLike[str], folder: Location | None) -> dict[str, Location]:
-    """The file `left`, and those that go with it: `right` for a surface, and any colour table `names`."""
+    """Find an atlas's files.
+
+    Parameters
+    ----------
+    source : str or path
+        As for `load_labels`; or a volume, or an array with a number per target.
+    folder : Location or None
+        Where a named atlas is looked for.
+
+    Returns
+    -------
+    dict
+        The file `left`, and those that go with it: `right` for a surface, and any colour table `names`.
+    """
     left = _find(str(source).lower(), folder) if str(source).lower() in KNOWN_ATLASES else locate(source)
     marks = [("lh.", "rh."), ("hemi-L", "hemi-R"), (".L.", ".R."), ("left", "right")]
     files = {"left": left.require_file()}
@@ -78,6 +103,15 @@ def label_files(source: str | PathLike[str], folder: Location | None) -> dict[st
 
 
 def read_labels(files: Mapping[str, Location], mesh: str | None) -> Labels:
+    """Read a surface's atlas, with one numbering for both hemispheres.
+
+    Parameters
+    ----------
+    files : dict
+        As `label_files` gives them.
+    mesh : str or None
+        An fsaverage that it is cut down to.
+    """
     halves = []
     numbers: dict[str, int] = {}
     for file in (files["left"], files["right"]):
@@ -94,7 +128,14 @@ def read_labels(files: Mapping[str, Location], mesh: str | None) -> Labels:
 
 
 def read_target_labels(files: Mapping[str, Location], targets: Targets) -> Labels:
-    """From a whole number per target, or from a volume in the targets' space, on any grid."""
+    """Read an atlas that is a whole number per target, or a volume in the targets' space on any grid.
+
+    Parameters
+    ----------
+    files : dict
+        As `label_files` gives them.
+    targets : Targets
+    """
     file = files["left"]
     with file.reading("region labels"), ExitStack() as stack:
         if file.name.lower().endswith(".npy"):

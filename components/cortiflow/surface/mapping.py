@@ -32,42 +32,92 @@ class SurfaceMap:
     ) -> "SurfaceMap":
         """The mean of 64 nearest-voxel samples on each line from the white to the pial surface.
 
-        Surfaces are (vertices, 3) per hemisphere. `affine` takes voxel indices to their space, and `voxels`
-        (targets, 3) has each target's indices.
+        Parameters
+        ----------
+        white, pial : lists with an array of shape (n_vertices, 3) for each hemisphere
+            In millimetres.
+        voxels : int array of shape (n_targets, 3)
+            Each target's indices.
+        affine : array of shape (4, 4)
+            From voxel indices to the surfaces' space.
         """
         return cls(_sample_lines(np.vstack(white), np.vstack(pial), voxels, affine, _DEPTHS))
 
     @classmethod
     def at_points(cls, points: Sequence[Array], voxels: Array, affine: Array) -> "SurfaceMap":
-        """The voxel nearest to each point, such as the registration-fusion coordinates of Wu et al. (2018)."""
+        """The voxel nearest to each point, such as the registration-fusion coordinates of Wu et al. (2018).
+
+        Parameters
+        ----------
+        points : list with an array of shape (n_vertices, 3) for each hemisphere
+            In millimetres.
+        voxels, affine
+            As for `between_surfaces`.
+        """
         return cls(_sample_lines(np.vstack(points), np.vstack(points), voxels, affine, 1))
 
     @classmethod
     def through_layers(cls, layers: Sequence[Array], voxels: Array, nearest: Array) -> "SurfaceMap":
-        """The mean over (vertices, 3) layers of voxel indices, at the vertices `nearest` to a template's."""
+        """The mean over cortical depths, as NSD's transforms give them.
+
+        Parameters
+        ----------
+        layers : list of arrays of shape (n_vertices, 3)
+            At each depth, the voxel indices of the subject's vertices.
+        voxels : int array of shape (n_targets, 3)
+        nearest : int array of shape (n_template_vertices,)
+            The subject's vertex for each of the template's.
+        """
         sampled = [_sample_lines(layer[nearest], layer[nearest], voxels, np.eye(4), 1) for layer in layers]
         return cls(sum(sampled[1:], sampled[0]))
 
     @classmethod
     def of_vertices(cls, right: Array, vertex: Array, per_hemisphere: int) -> "SurfaceMap":
-        """For targets that are some of a mesh's vertices already."""
+        """For targets that are some of a mesh's vertices already.
+
+        Parameters
+        ----------
+        right : bool array of shape (n_targets,)
+            Whether a target is in the right hemisphere.
+        vertex : int array of shape (n_targets,)
+            Its number there.
+        per_hemisphere : int
+            The mesh's vertices.
+        """
         (kept,) = np.nonzero(vertex < per_hemisphere)
         entries = np.ones(len(kept), np.float32), (vertex[kept] + per_hemisphere * right[kept], kept)
         return cls(scipy.sparse.csr_array(entries, shape=(2 * per_hemisphere, len(vertex))))
 
     @classmethod
     def identity(cls, n_vertices: int) -> "SurfaceMap":
+        """For targets that are a mesh's vertices, in order.
+
+        Parameters
+        ----------
+        n_vertices : int
+            Of both hemispheres.
+        """
         return cls(scipy.sparse.eye_array(n_vertices, dtype=np.float32, format="csr"))
 
     def registered(self, spheres: Sequence[Array], template_spheres: Sequence[Array]) -> "SurfaceMap":
-        """Continue from a subject's vertices to a template's, by their registered spheres."""
+        """Continue from a subject's vertices to a template's, by their registered spheres.
+
+        Parameters
+        ----------
+        spheres, template_spheres : lists with an array of shape (n_vertices, 3) for each hemisphere
+        """
         if (count := sum(map(len, spheres))) != self.matrix.shape[0]:
             raise InputError(f"the spheres have {count:,} vertices, but the surfaces {self.matrix.shape[0]:,}.")
         blocks = [_nearest_both_ways(*pair) for pair in zip(spheres, template_spheres, strict=True)]
         return SurfaceMap(scipy.sparse.block_diag(blocks, format="csr") @ _unit_rows(self.matrix))
 
     def on_mesh(self, mesh: str) -> "SurfaceMap":
-        """Keep each hemisphere's first vertices, which are those of a smaller fsaverage."""
+        """Keep each hemisphere's first vertices, which are those of a smaller fsaverage.
+
+        Parameters
+        ----------
+        mesh : {"fsaverage", "fsaverage6", "fsaverage5"}
+        """
         wanted = mesh_vertices(mesh)
         have = self.matrix.shape[0] / 2
         if have not in MESH_VERTICES.values() or have < wanted:
@@ -75,12 +125,23 @@ class SurfaceMap:
         return SurfaceMap(self.matrix[np.r_[:wanted, int(have) : int(have) + wanted]])
 
     def only(self, vertices: Array) -> "SurfaceMap":
-        """Leave all other vertices, such as the medial wall's, without data."""
+        """Leave all other vertices, such as the medial wall's, without data.
+
+        Parameters
+        ----------
+        vertices : int array
+            Those that keep their data.
+        """
         kept = np.isin(np.arange(self.matrix.shape[0]), vertices).astype(np.float32)
         return SurfaceMap((scipy.sparse.diags_array(kept) @ self.matrix).tocsr())
 
     def from_targets(self, valid: Array) -> "SurfaceMap":
-        """Draw on the `valid` targets alone, with each vertex's weights summing to 1."""
+        """Draw on some targets alone, with each vertex's weights summing to 1.
+
+        Parameters
+        ----------
+        valid : bool array of shape (n_targets,)
+        """
         matrix = _unit_rows(self.matrix @ scipy.sparse.diags_array(valid.astype(np.float32)))
         matrix.eliminate_zeros()
         return SurfaceMap(matrix)
@@ -110,7 +171,16 @@ class SurfaceMap:
         return mapped.reshape(*values.shape[:-1], -1)
 
     def labels(self, labels: Array) -> Array:
-        """For whole-number labels of the targets, each vertex's most common one; 0 where it has no target."""
+        """Give each vertex the most common label of its targets, or 0 if it has none.
+
+        Parameters
+        ----------
+        labels : int array of shape (n_targets,)
+
+        Returns
+        -------
+        int array of shape (n_vertices,)
+        """
         names, index = np.unique(labels, return_inverse=True)
         members = scipy.sparse.csr_array((np.ones(len(index)), (np.arange(len(index)), index)))
         votes = (self.matrix @ members).tocoo()

@@ -20,11 +20,15 @@ _SIDES = {"lh": ("L", "left"), "rh": ("R", "right")}
 
 @dataclass(frozen=True)
 class Route:
+    """One subject's way to fsaverage, and the files that it needs, by their role."""
+
     name: RouteName
     files: dict[str, Location]
 
 
 class Surface(Settings):
+    """The study's `surface` section."""
+
     space: AnyCase[Literal["native"] | Mesh] = "native"
     """Where models are fitted. With `native`, their scores are mapped afterwards."""
     mesh: AnyCase[Mesh] = "fsaverage"
@@ -42,17 +46,29 @@ class Surface(Settings):
 
     @property
     def target_mesh(self) -> Mesh:
+        """The mesh that results end up on."""
         return self.mesh if self.space == "native" else self.space
 
     @classmethod
     def implied(cls, subject: Subject) -> "Surface | None":
-        """Data that come on fsaverage need no section to have their medial wall masked and their maps compared."""
+        """The section that data on fsaverage get without one, so that their medial wall is masked; else None.
+
+        Parameters
+        ----------
+        subject : Subject
+        """
         mesh = subject.anatomy.space
         if subject.mask and subject.mask.rule == "fsaverage":
             return cls.model_validate({"mesh": mesh})
         return cls.model_validate({"space": mesh}) if subject.n_targets / 2 == MESH_VERTICES.get(mesh or "") else None
 
     def route(self, subject: Subject) -> Route:
+        """Choose a subject's route, and find its files.
+
+        Parameters
+        ----------
+        subject : Subject
+        """
         if self.matrix:
             return Route("matrix", {"matrix": locate(self.matrix.replace("{subject}", subject.name)).require_file()})
         route = self._anatomical_route(subject)
@@ -98,6 +114,12 @@ class Surface(Settings):
         return _session_folder(folder, subject) or folder / next((n for n in names if (folder / n).names()), names[0])
 
     def template_folder(self, anatomy: Anatomy) -> Location | None:
+        """FreeSurfer's `fsaverage` folder, if the study or the dataset says where it would be.
+
+        Parameters
+        ----------
+        anatomy : Anatomy
+        """
         subjects = self._subjects(anatomy)
         return locate(self.template) if self.template else subjects and subjects / "fsaverage"
 

@@ -27,7 +27,17 @@ _OUTLINES = {
 
 
 def medial_wall(mesh: Mesh) -> Flags:
-    """Which vertices are not cortex: (vertices,), left hemisphere first."""
+    """Say which vertices are not cortex.
+
+    Parameters
+    ----------
+    mesh : {"fsaverage", "fsaverage6", "fsaverage5"}
+
+    Returns
+    -------
+    bool array of shape (n_vertices,)
+        Left hemisphere first.
+    """
     points = sphere(mesh)
     flags = []
     for hemisphere in HEMISPHERES:
@@ -39,7 +49,16 @@ def medial_wall(mesh: Mesh) -> Flags:
 
 
 def sphere(mesh: Mesh) -> Floats:
-    """A mesh's (vertices, 3) on the unit sphere, which are the same in both hemispheres."""
+    """A mesh's vertices on the unit sphere, which are the same in both hemispheres.
+
+    Parameters
+    ----------
+    mesh : {"fsaverage", "fsaverage6", "fsaverage5"}
+
+    Returns
+    -------
+    array of shape (n_vertices_per_hemisphere, 3)
+    """
     points, faces = fsaverage5("sphere", "lh")
     while len(points) < mesh_vertices(mesh):
         points, faces = _subdivided(_unit(points), faces)
