@@ -15,9 +15,18 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmgt])(i?)b?", re.IGNORECASE)
 
 
 def memory_budget(memory: int | str | None = None) -> int:
-    """A budget in bytes: from a count, a size such as "8GiB", or by default 60% of the machine's.
+    """A memory budget in bytes.
 
-    Inside a container or a scheduler's job, the machine's memory is its limit.
+    Parameters
+    ----------
+    memory : int or str, optional
+        Bytes, or a size such as "8GiB". By default 60% of the machine's memory, which inside a container or a
+        scheduler's job is its limit.
+
+    Raises
+    ------
+    InputError
+        If it is not a positive size.
     """
     if memory is None:
         return int(BUDGET_SHARE * usable_memory())
@@ -34,20 +43,37 @@ def memory_budget(memory: int | str | None = None) -> int:
 
 
 def array_budget(memory: int, processes: int = 1) -> int:
-    """The bytes of arrays that each of a run's `processes` may hold, for all to stay within `memory` together.
+    """The bytes of arrays that each process may hold, for all of them to stay within a budget together.
 
-    Below 2 GiB the libraries would leave too little, so such a budget bounds only the arrays.
+    Parameters
+    ----------
+    memory : int
+        The budget in bytes. Below 2 GiB the libraries would leave too little, so it then bounds only the arrays.
+    processes : int
+        How many share it.
     """
     spare = max(memory, _BOUNDED_FROM) - _PLANNER_BYTES - processes * PROCESS_BYTES
     return min(memory, spare) // processes
 
 
 def most_processes(memory: int) -> int:
-    """How many processes can compute at once within `memory` bytes."""
+    """How many processes can compute at once within a budget; at least one.
+
+    Parameters
+    ----------
+    memory : int
+        The budget in bytes.
+    """
     return max(1, (memory - _PLANNER_BYTES) // (PROCESS_BYTES + _LEAST_SHARE))
 
 
 def format_size(size: float) -> str:
-    """A byte count in the largest binary unit that keeps it at 1 or above."""
+    """A size as text, in the largest binary unit that keeps it at 1 or above, such as "1.5 GiB".
+
+    Parameters
+    ----------
+    size : float
+        In bytes.
+    """
     power = min(4, max(0, (int(size).bit_length() - 1) // 10))
     return f"{size / 1024**power:.{1 if power else 0}f} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"

@@ -18,7 +18,18 @@ _HALVINGS = 8
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """Resolve "auto", "cpu", "cuda" or "cuda:N"."""
+    """The torch device of a name.
+
+    Parameters
+    ----------
+    name : str or torch.device
+        "cpu", "cuda", "cuda:N", or "auto" for a CUDA device if there is one.
+
+    Raises
+    ------
+    InputError
+        If there is no such device.
+    """
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     kind = str(name).partition(":")[0]
@@ -43,14 +54,27 @@ def _use_prebuilt_kernels() -> None:
 
 
 def device_budget(device: torch.device, memory: int) -> int:
-    """The memory budget, cut down to what other processes leave of the device's."""
+    """A memory budget in bytes, cut down to 80% of what other processes leave of a CUDA device's memory.
+
+    Parameters
+    ----------
+    device : torch.device
+    memory : int
+        The budget in bytes. On the CPU it is returned as it is.
+    """
     if device.type == "cuda":
         return min(memory, int(0.8 * (torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device))))
     return memory
 
 
 def shrinks_to_fit(function: Callable[P, T]) -> Callable[P, T]:
-    """For a function with the keywords `device` and `memory`: when the device runs out, try again with half."""
+    """Decorate a function so that, when the device runs out of memory, it is tried again with half the budget.
+
+    Parameters
+    ----------
+    function : callable
+        With the keywords `device` and `memory`. It is tried again up to eight times.
+    """
 
     @wraps(function)
     def retrying(*arguments: P.args, **options: P.kwargs) -> T:
@@ -66,7 +90,15 @@ def shrinks_to_fit(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def to_tensor(values: Any, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
-    """A floating-point tensor on `device`. It may share memory with `values`: never write to it."""
+    """Values as a floating-point tensor. It may share their memory: never write to it.
+
+    Parameters
+    ----------
+    values : array-like or Tensor
+    device : torch.device
+    dtype : torch.dtype, optional
+        By default float32, or float64 for values of a wider type.
+    """
     if not isinstance(values, torch.Tensor):
         array = np.asarray(values)
         array = array.astype(np.result_type(array.dtype.newbyteorder("="), np.float32), copy=False)

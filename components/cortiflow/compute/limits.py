@@ -17,7 +17,7 @@ _PROCESS = Path("/proc/self")
 
 
 def usable_memory() -> int:
-    """In bytes: the machine's, or the lowest limit of the control groups that hold this process."""
+    """The bytes of the machine's memory, or the lowest limit of the control groups that hold this process."""
     limits = [psutil.virtual_memory().total]
     for group in _control_groups("memory"):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
@@ -45,7 +45,12 @@ def usable_cores() -> int:
 
 
 def use_threads(count: int) -> None:
-    """Set the threads of this process's arithmetic."""
+    """Set how many threads this process's arithmetic uses.
+
+    Parameters
+    ----------
+    count : int
+    """
     os.environ["OMP_NUM_THREADS"] = str(count)  # for the libraries that are not loaded yet
     threadpool_limits(count)
     if torch := sys.modules.get("torch"):
@@ -53,7 +58,7 @@ def use_threads(count: int) -> None:
 
 
 def keep_to_usable_cores() -> None:
-    """Libraries start a thread for each core of the machine, even where a quota pays for fewer."""
+    """Use no more threads than `usable_cores`. Libraries start one for each core, even where a quota pays for fewer."""
     if "OMP_NUM_THREADS" not in os.environ and usable_cores() < (psutil.cpu_count(logical=False) or 1):
         use_threads(usable_cores())
 

@@ -25,6 +25,15 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` for two matrices.
 
     On x86, large float32 products go to torch's oneDNN kernel: MKL leaves AMD's AVX-512 units idle.
+
+    Parameters
+    ----------
+    left : Tensor of shape (n, k)
+    right : Tensor of shape (k, m)
+
+    Returns
+    -------
+    Tensor of shape (n, m)
     """
     if not _for_onednn(left, right.shape[1]):
         return left @ right
@@ -35,7 +44,14 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
 
 
 class Linear(torch.nn.Module):
-    """A network's linear layer by the same route, with its weights rearranged once and any GELU in the same pass."""
+    """A network's linear layer, by the same kernel as `matmul`. Set `gelu` to apply that function in the same pass.
+
+    Parameters
+    ----------
+    weight : Tensor of shape (outputs, inputs)
+        It is rearranged once, for the kernel.
+    bias : Tensor of shape (outputs,), or None
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -47,6 +63,16 @@ class Linear(torch.nn.Module):
             self._reordered = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
     def forward(self, values: Tensor) -> Tensor:
+        """Apply the layer.
+
+        Parameters
+        ----------
+        values : Tensor of shape (..., inputs)
+
+        Returns
+        -------
+        Tensor of shape (..., outputs)
+        """
         if self._packed:
             activation: tuple[Any, ...] = ("gelu", [], "none") if self.gelu else ("none", [], "")
             product: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -70,14 +96,34 @@ def _onednn(left: Tensor, right: Tensor) -> Tensor:
 
 
 def add_lower_gram(total: Tensor, rows: Tensor) -> Tensor:
-    """Add `rows @ rows.T` to the lower triangle of `total`, at about half the cost of the whole."""
+    """Add `rows @ rows.T` to the lower triangle of `total`, at about half the cost of the whole.
+
+    Parameters
+    ----------
+    total : Tensor of shape (n, n)
+        It is changed in place, and returned. Its upper triangle is meaningless afterwards.
+    rows : Tensor of shape (n, k)
+    """
     for block in tiles(len(rows), min(_GRAM_BLOCK, max(_GRAM_BLOCK // 2, len(rows) // 4))):
         total[block, : block.stop].addmm_(rows[block], rows[: block.stop].T)
     return total
 
 
 def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """Ascending eigenvalues and column eigenvectors from the lower triangle. May overwrite `matrix`."""
+    """The eigendecomposition of a symmetric matrix.
+
+    Parameters
+    ----------
+    matrix : Tensor of shape (n, n)
+        Only its lower triangle is read. It may be overwritten.
+
+    Returns
+    -------
+    values : Tensor of shape (n,)
+        In ascending order.
+    vectors : Tensor of shape (n, n)
+        A column for each value.
+    """
     if matrix.is_cpu and len(matrix) >= _SCIPY_FROM_ORDER:
         values, vectors = scipy.linalg.eigh(
             matrix.numpy().T, lower=False, driver="evd", overwrite_a=True, check_finite=False

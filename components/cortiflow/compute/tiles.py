@@ -13,22 +13,46 @@ class Matrix(Protocol):
     """Anything that can be sliced into arrays: numpy, torch, Zarr or HDF5."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
 
     def __getitem__(self, index: Any, /) -> Any: ...
 
 
 def no_progress(done: float) -> None:
-    """The default `Progress`."""
+    """The `Progress` that tells nobody.
+
+    Parameters
+    ----------
+    done : float
+    """
 
 
 def tiles(stop: int, width: int, start: int = 0) -> list[slice]:
-    """Consecutive slices of at most `width` that cover `start` to `stop`."""
+    """Consecutive slices that cover a range.
+
+    Parameters
+    ----------
+    stop : int
+        The end of the range, which is left out.
+    width : int
+        Of every slice but the last, which may be narrower.
+    start : int
+    """
     return [slice(first, min(first + width, stop)) for first in range(start, stop, width)]
 
 
 def tile_width(memory: float, bytes_each: float, most: int) -> int:
-    """The largest power of two, up to `most`, of items that fit in `memory`; at least 1."""
+    """How many items to take at once: the largest power of two that fits, and at least 1.
+
+    Parameters
+    ----------
+    memory : float
+        Bytes for all of them.
+    bytes_each : float
+    most : int
+        The largest width worth having.
+    """
     fitting = max(1, int(min(most, memory // max(1, bytes_each))))
     return 1 << (fitting.bit_length() - 1)
 
@@ -36,7 +60,16 @@ def tile_width(memory: float, bytes_each: float, most: int) -> int:
 def read_ahead(
     read: Callable[[slice], T], parts: Sequence[slice], progress: Progress = no_progress
 ) -> Iterator[tuple[slice, T]]:
-    """Yield each part with its data, while a thread reads the next."""
+    """Yield each part with its data, while a thread reads the next. Two parts are thus in memory at once.
+
+    Parameters
+    ----------
+    read : callable
+        Gives the data of one part.
+    parts : sequence of slice
+    progress : Progress, optional
+        Told the share of the parts that the caller has finished.
+    """
     with ThreadPoolExecutor(1) as reader:
         pending = [reader.submit(read, part) for part in parts[:1]]
         for done, part in enumerate(parts, 1):

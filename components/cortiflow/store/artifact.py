@@ -22,7 +22,14 @@ MANIFEST = "manifest.json"
 
 
 class Damaged(StoreError):
-    """`artifact` is the folder of the key whose manifest or file is not what was committed."""
+    """An artifact's manifest or one of its files is not what was committed.
+
+    Parameters
+    ----------
+    message : str
+    artifact : Location
+        The folder of its key.
+    """
 
     def __init__(self, message: str, artifact: Location) -> None:
         super().__init__(message)
@@ -30,7 +37,16 @@ class Damaged(StoreError):
 
 
 class Artifact:
-    """Reads the files that `checksums` lists, and refuses any that has changed."""
+    """The files of one task. Each is checked as it is read, and refused if it has changed.
+
+    Parameters
+    ----------
+    folder : Location
+    checksums : dict of str to str
+        Of every file, by its path from `folder`.
+    attributes : dict
+        The small values that the manifest holds.
+    """
 
     def __init__(self, folder: Location, checksums: dict[str, str], attributes: dict[str, Any]) -> None:
         self.folder = folder
@@ -40,6 +56,18 @@ class Artifact:
         """The size of each file that was read or written. A list, because threads add to it."""
 
     def read(self, name: str) -> bytes:
+        """The content of one file.
+
+        Parameters
+        ----------
+        name : str
+            Its path within the artifact.
+
+        Raises
+        ------
+        Damaged
+            If it is missing or has changed.
+        """
         try:
             data = (self.folder / name).read()
         except FileNotFoundError:
@@ -50,10 +78,23 @@ class Artifact:
         return data
 
     def table(self, name: str) -> pa.Table:
+        """Read a whole table.
+
+        Parameters
+        ----------
+        name : str
+            Without `.parquet`.
+        """
         return pq.ParquetFile(pa.BufferReader(self.read(f"{name}.parquet"))).read()
 
     def array(self, name: str) -> ZarrArray:
-        """A lazy array: slicing it reads the chunks that the slice touches."""
+        """Open an array lazily: slicing it reads the chunks that the slice touches.
+
+        Parameters
+        ----------
+        name : str
+            Without `.zarr`.
+        """
         return zarr.open_array(_CheckedStore(self, read_only=True), path=f"{name}.zarr", mode="r", zarr_format=3)
 
     def parts(self) -> list[ZarrArray]:
@@ -63,33 +104,79 @@ class Artifact:
 
 
 class ArtifactWriter(Artifact):
-    """An artifact that is still being written. What is put in `attributes` goes into its manifest."""
+    """An artifact that is still being written. What is put in `attributes` goes into its manifest.
+
+    Parameters
+    ----------
+    folder : Location
+        Of this attempt alone.
+    """
 
     def __init__(self, folder: Location) -> None:
         super().__init__(folder, {}, {})
         self.sizes: dict[str, int] = {}
 
     def write(self, name: str, data: bytes | memoryview) -> None:
+        """Write a file, and note its size and checksum for the manifest.
+
+        Parameters
+        ----------
+        name : str
+            Its path within the artifact.
+        data : bytes or memoryview
+        """
         (self.folder / name).write_unsynced(data)
         self.sizes[name] = memoryview(data).nbytes
         self.transfers.append(self.sizes[name])
         self.checksums[name] = xxhash.xxh3_128_hexdigest(data)
 
     def write_table(self, name: str, table: pa.Table) -> None:
+        """Write a table as `NAME.parquet`.
+
+        Parameters
+        ----------
+        name : str
+        table : pyarrow.Table
+        """
         self.write(f"{name}.parquet", parquet_bytes(table))
 
     def write_result(self, name: str, table: pa.Table) -> None:
-        """A table that is also a part of the run's table of that name."""
+        """Write a table that is also a part of the run's table of that name.
+
+        Parameters
+        ----------
+        name : str
+        table : pyarrow.Table
+        """
         self.write_result_file(f"{name}.parquet", parquet_bytes(table))
 
     def write_result_file(self, name: str, data: bytes | memoryview) -> None:
+        """Write a file, and list it among the run's results.
+
+        Parameters
+        ----------
+        name : str
+            With its extension.
+        data : bytes or memoryview
+        """
         self.write(name, data)
         self.attributes.setdefault("results", []).append(name)
 
     def create_array(
         self, name: str, sizes: Mapping[str, int], chunks: Mapping[str, int], dtype: DTypeLike = np.float32
     ) -> ZarrArray:
-        """An array with named dimensions of `sizes`, whole along those that `chunks` does not name."""
+        """Create an uncompressed array, to be filled by assigning to its slices.
+
+        Parameters
+        ----------
+        name : str
+            Without `.zarr`.
+        sizes : mapping of str to int
+            The length of each named dimension, in order.
+        chunks : mapping of str to int
+            A chunk's length along some of them. It spans the whole of the others.
+        dtype : dtype
+        """
         return zarr.create_array(
             _CheckedStore(self, read_only=False),
             name=f"{name}.zarr",
@@ -102,12 +189,29 @@ class ArtifactWriter(Artifact):
         )
 
     def write_array(self, name: str, values: NDArray[Any], axes: Iterable[str], chunks: Mapping[str, int]) -> ZarrArray:
+        """Write an array that is in memory, and return its stored form.
+
+        Parameters
+        ----------
+        name : str
+        values : ndarray
+        axes : iterable of str
+            A name for each dimension of `values`.
+        chunks : mapping of str to int
+            As for `create_array`.
+        """
         array = self.create_array(name, dict(zip(axes, values.shape, strict=True)), chunks, values.dtype)
         array[...] = values
         return array
 
 
 def parquet_bytes(table: pa.Table) -> memoryview:
+    """A table as the content of a Parquet file.
+
+    Parameters
+    ----------
+    table : pyarrow.Table
+    """
     sink = pa.BufferOutputStream()
     with parquet_writer(sink, table.schema) as writer:
         writer.write_table(table)
@@ -115,7 +219,13 @@ def parquet_bytes(table: pa.Table) -> memoryview:
 
 
 def parquet_writer(sink: Any, schema: pa.Schema) -> pq.ParquetWriter:
-    """Only texts get a dictionary: trying one on measurements is most of the time that writing takes."""
+    """A Parquet writer that gives only texts a dictionary: trying one on measurements takes most of the time.
+
+    Parameters
+    ----------
+    sink : pyarrow.NativeFile or file
+    schema : pyarrow.Schema
+    """
     return pq.ParquetWriter(sink, schema, use_dictionary=[f.name for f in schema if pa.types.is_string(f.type)])
 
 

@@ -28,6 +28,8 @@ _SETTLED_AFTER_SECONDS = 2  # a newer file could change again within its time st
 
 @dataclass(frozen=True)
 class LocalLocation(Location):
+    """A file or folder on a file system, at the absolute `path`."""
+
     path: Path
 
     def __str__(self) -> str:
@@ -38,22 +40,28 @@ class LocalLocation(Location):
 
     @property
     def name(self) -> str:
+        """See `Location.name`."""
         return self.path.name
 
     @property
     def parent(self) -> Self:
+        """See `Location.parent`."""
         return type(self)(self.path.parent)
 
     def names(self) -> list[str]:
+        """See `Location.names`."""
         return sorted(child.name for child in self.path.iterdir()) if self.path.is_dir() else []
 
     def is_file(self) -> bool:
+        """See `Location.is_file`."""
         return self.path.is_file()
 
     def size(self) -> int:
+        """See `Location.size`."""
         return self.path.stat().st_size
 
     def files_below(self) -> dict[str, FileState]:
+        """See `Location.files_below`."""
         found = {}
         for folder, _, names in os.walk(self.path):
             start = Path(folder).relative_to(self.path)
@@ -64,18 +72,22 @@ class LocalLocation(Location):
         return found
 
     def fingerprint(self, afresh: bool = False) -> str:
+        """See `Location.fingerprint`."""
         if not self.path.is_dir():
             return _checksum(self.path) if afresh else _remembered_checksum(self.path)
         listed = [(name, (self / name).fingerprint(afresh)) for name in self.names()]
         return xxhash.xxh3_128_hexdigest(repr(listed).encode())
 
     def open(self) -> BinaryIO:
+        """See `Location.open`."""
         return self.path.open("rb")
 
     def read(self) -> bytes:
+        """See `Location.read`."""
         return self.path.read_bytes()
 
     def read_ranges(self, starts: Sequence[int], into: memoryview) -> None:
+        """See `Location.read_ranges`."""
         length = len(into) // len(starts)
         with self.path.open("rb", buffering=0) as file:
             for number, start in enumerate(starts):
@@ -84,14 +96,17 @@ class LocalLocation(Location):
                     raise EOFError("it ends too early")
 
     def write(self, data: bytes | memoryview) -> None:
+        """See `Location.write`."""
         with self._draft(data) as draft:
             draft.replace(self.path)
 
     def write_unsynced(self, data: bytes | memoryview) -> None:
+        """See `Location.write_unsynced`."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_bytes(data)
 
     def sync(self) -> None:
+        """See `Location.sync`."""
         if self.path.is_dir():
             # The last two folders hold the names that `write_unsynced` may have made to reach this one.
             paths = [*self.path.rglob("*"), self.path, *self.path.parents[:2]]
@@ -99,23 +114,28 @@ class LocalLocation(Location):
                 list(pool.map(_sync, paths))
 
     def create(self, data: bytes) -> bool:
+        """See `Location.create`."""
         with self._draft(data) as draft, suppress(FileExistsError):
             self.path.hardlink_to(draft)
             return True
         return False
 
     def remove(self) -> None:
+        """See `Location.remove`."""
         self.path.unlink(missing_ok=True)
 
     def remove_folder(self) -> None:
+        """See `Location.remove_folder`."""
         shutil.rmtree(self.path, ignore_errors=True)
 
     def zarr_store(self) -> "ZarrStore":
+        """See `Location.zarr_store`."""
         from zarr.storage import LocalStore
 
         return LocalStore(self.path, read_only=True)
 
     def why_missing(self) -> str:
+        """See `Location.why_missing`."""
         if self.path.is_symlink() and not self.path.exists():
             return f"{self} is a link to nothing. In a DataLad dataset, download it with 'datalad get'."
         return f"{self} is a folder, not a file." if self.path.is_dir() else super().why_missing()

@@ -9,7 +9,19 @@ from cortiflow.store.location import Location
 
 
 def locate(where: str | PathLike[str] | Location, base: Location | None = None) -> Location:
-    """The location of a path or S3 URI. A relative path starts at `base`, or else at the working folder."""
+    """The location of a path or S3 URI.
+
+    Parameters
+    ----------
+    where : str, path or Location
+    base : Location, optional
+        Where a relative path starts; by default in the working folder.
+
+    Raises
+    ------
+    InputError
+        For an address of any other kind, such as `https://`.
+    """
     if isinstance(where, Location):
         return where
     text = str(where)

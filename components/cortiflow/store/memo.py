@@ -12,7 +12,17 @@ import xxhash
 
 
 def remembered(kind: str, state: bytes, compute: Callable[[], Any]) -> Any:
-    """What `compute` gives, which must suit JSON and depend on `state` alone."""
+    """The result of `compute`, from the cache folder if an earlier call left it there.
+
+    Parameters
+    ----------
+    kind : str
+        The name of a folder in the cache.
+    state : bytes
+        All that the result depends on.
+    compute : callable
+        Takes no arguments. Its result must suit JSON.
+    """
     cache = Path(os.environ.get("CORTIFLOW_CACHE") or platformdirs.user_cache_dir("cortiflow"))
     note = cache / kind / xxhash.xxh3_128_hexdigest(state)
     with suppress(OSError):

@@ -47,13 +47,26 @@ class Access:
 
 @dataclass(frozen=True)
 class S3Location(Location):
+    """An object in a bucket, or the folder of all objects whose keys start with `key` and a slash."""
+
     bucket: str
     key: str
     access: Access = field(default_factory=Access)
 
     @classmethod
     def parse(cls, uri: str) -> "S3Location":
-        """From `s3://bucket/key`, perhaps with `?option=value&...`. Errors never repeat the URI."""
+        """The location that a URI names.
+
+        Parameters
+        ----------
+        uri : str
+            `s3://bucket/key`, perhaps followed by `?option=value&...` with the fields of `Access`.
+
+        Raises
+        ------
+        InputError
+            If it is malformed. The message never repeats it, since it may hold a secret.
+        """
         path, _, query = uri[len("s3://") :].partition("?")
         bucket, _, key = path.partition("/")
         if not re.fullmatch(r"[\w.-]{3,255}", bucket, re.ASCII):
@@ -76,13 +89,16 @@ class S3Location(Location):
 
     @property
     def name(self) -> str:
+        """See `Location.name`."""
         return posixpath.basename(self.key)
 
     @property
     def parent(self) -> Self:
+        """See `Location.parent`."""
         return self / ".."
 
     def names(self) -> list[str]:
+        """See `Location.names`."""
         with self._request() as store:
             found = obstore.list_with_delimiter(store, self.key or None)
         for seen in SEEN:
@@ -91,21 +107,25 @@ class S3Location(Location):
         return sorted(map(posixpath.basename, keys))
 
     def is_file(self) -> bool:
+        """See `Location.is_file`."""
         try:
             return bool(self.key and self._head())
         except FileNotFoundError:
             return False
 
     def size(self) -> int:
+        """See `Location.size`."""
         return int(self._head()["size"])
 
     def files_below(self) -> dict[str, FileState]:
+        """See `Location.files_below`."""
         return {
             item["path"][len(self.key) :].lstrip("/"): FileState(item["size"], item["last_modified"].timestamp())
             for item in self._objects()
         }
 
     def fingerprint(self, afresh: bool = False) -> str:
+        """See `Location.fingerprint`."""
         try:
             head = self._head()
             return f"{head['size']} {head['e_tag']}"
@@ -116,17 +136,27 @@ class S3Location(Location):
             return xxhash.xxh3_128_hexdigest(repr(listed).encode())
 
     def open(self) -> BinaryIO:
+        """See `Location.open`."""
         return io.BufferedReader(_RangeReader(self))
 
     def read(self) -> bytes:
+        """See `Location.read`."""
         with self._request() as store:
             return obstore.get(store, self.key).bytes().to_bytes()
 
     def read_range(self, start: int, stop: int) -> memoryview:
+        """A stretch of this object, in one request.
+
+        Parameters
+        ----------
+        start, stop : int
+            In bytes; `stop` is left out.
+        """
         with self._request() as store:
             return memoryview(obstore.get_range(store, self.key, start=start, end=stop))
 
     def read_ranges(self, starts: Sequence[int], into: memoryview) -> None:
+        """See `Location.read_ranges`."""
         length = len(into) // len(starts)
         with self._request() as store:  # Gaps shorter than the stretches are cheaper to fetch than to skip.
             parts = obstore.get_ranges(store, self.key, starts=starts, lengths=[length] * len(starts), coalesce=length)
@@ -134,17 +164,20 @@ class S3Location(Location):
             into[number * length : (number + 1) * length] = memoryview(part)
 
     def write(self, data: bytes | memoryview) -> None:
+        """See `Location.write`."""
         content = memoryview(data).cast("B")
         with self._request() as store:
             obstore.put(store, self.key, content, use_multipart=len(data) > _ONE_REQUEST_UP_TO, chunk_size=32 << 20)
 
     def write_unsynced(self, data: bytes | memoryview) -> None:
+        """See `Location.write_unsynced`."""
         self.write(data)
 
     def sync(self) -> None:
         """S3 answers a write only once it is stored."""
 
     def create(self, data: bytes) -> bool:
+        """See `Location.create`."""
         for attempt in range(_CONFLICTS):
             with self._request() as store, suppress(AlreadyExistsError):
                 obstore.put(store, self.key, data, mode="create", use_multipart=False)
@@ -155,10 +188,12 @@ class S3Location(Location):
         raise ConnectionError(f"S3 kept reporting a conflicting write of {self}.")
 
     def remove(self) -> None:
+        """See `Location.remove`."""
         with suppress(FileNotFoundError), self._request() as store:
             obstore.delete(store, self.key)
 
     def remove_folder(self) -> None:
+        """See `Location.remove_folder`."""
         try:
             keys = [item["path"] for item in self._objects()]
             with self._request() as store:
@@ -167,12 +202,16 @@ class S3Location(Location):
             return  # As on a disk: what cannot be tidied away does no harm.
 
     def zarr_store(self) -> "ZarrStore":
+        """See `Location.zarr_store`."""
         from zarr.storage import ObjectStore
 
         return ObjectStore(_client(self.bucket, self.access, self.key), read_only=True)
 
     def explain(self, error: Exception) -> Exception:
-        """S3's error bodies can repeat keys and tokens, so only the status and the error code are kept."""
+        """See `Location.explain`.
+
+        S3's error bodies can repeat keys and tokens, so only the status and the error code are kept.
+        """
         if not isinstance(error, BaseError):
             return error
         status = re.search(r"status code: (\d{3})", str(error))

@@ -21,10 +21,28 @@ DAMAGE_NOTE = "damaged"
 
 
 def json_bytes(value: Any) -> bytes:
+    """A value as indented JSON in UTF-8.
+
+    Parameters
+    ----------
+    value : object
+        Without NaN or infinity, which JSON lacks.
+    """
     return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
 
 
 def read_json(location: Location) -> Any:
+    """The value in a JSON file of the store.
+
+    Parameters
+    ----------
+    location : Location
+
+    Raises
+    ------
+    StoreError
+        If the file is not JSON.
+    """
     try:
         return json.loads(location.read())
     except ValueError as error:
@@ -32,6 +50,13 @@ def read_json(location: Location) -> Any:
 
 
 def digest(value: Any) -> str:
+    """A hash of a value, as 32 hexadecimal digits.
+
+    Parameters
+    ----------
+    value : object
+        It must suit JSON. The order of a dictionary's keys does not count.
+    """
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
@@ -40,7 +65,18 @@ class Missing(StoreError):
 
 
 class Store:
-    """Opening a store writes nothing; `initialise` does."""
+    """Artifacts by key, and the records of runs. Opening a store writes nothing; `initialise` does.
+
+    Parameters
+    ----------
+    root : Location
+        Its folder, which need not exist yet.
+
+    Raises
+    ------
+    InputError
+        If the store there has a format that this release cannot read.
+    """
 
     def __init__(self, root: Location) -> None:
         self.root = root
@@ -56,6 +92,7 @@ class Store:
             return None
 
     def exists(self) -> bool:
+        """Whether the store has been created."""
         return self._marker.is_file()
 
     def initialise(self) -> None:
@@ -76,13 +113,32 @@ class Store:
             raise InputError(f"the store {self.root} cannot be written: {error}") from error
 
     def missing(self, keys: Iterable[str]) -> set[str]:
-        """Those of `keys` that have no artifact."""
+        """The keys that have no committed artifact.
+
+        Parameters
+        ----------
+        keys : iterable of str
+            Those to look for.
+        """
         keys = list(keys)
         with ThreadPoolExecutor(16) as pool:
             found = pool.map(lambda key: (self.folder(key) / MANIFEST).is_file(), keys)
             return {key for key, there in zip(keys, found, strict=True) if not there}
 
     def manifest(self, key: str) -> dict[str, Any]:
+        """An artifact's record of its files, their checksums and how they were made.
+
+        Parameters
+        ----------
+        key : str
+
+        Raises
+        ------
+        Missing
+            If none is committed.
+        Damaged
+            If it fails its own checksum.
+        """
         location = self.folder(key) / MANIFEST
         try:
             manifest = dict(json.loads(location.read()))
@@ -95,14 +151,24 @@ class Store:
         return manifest
 
     def artifact(self, key: str) -> Artifact:
+        """Open a committed artifact. This reads only its manifest, and raises as `manifest` does.
+
+        Parameters
+        ----------
+        key : str
+        """
         manifest = self.manifest(key)
         return Artifact(self.folder(key) / manifest["attempt"], manifest["files"], manifest["attributes"])
 
     @contextmanager
     def writing(self, key: str, provenance: dict[str, Any]) -> Iterator[ArtifactWriter]:
-        """Write under a new attempt, and commit when the block ends. The first commit of a key wins.
+        """Write an artifact under a new attempt, and commit it when the block ends. The first commit of a key wins.
 
-        `provenance` goes into the manifest as it is then, so the block may add to it.
+        Parameters
+        ----------
+        key : str
+        provenance : dict
+            It goes into the manifest as it is at the end, so the block may add to it.
         """
         attempt = uuid.uuid4().hex[:16]
         folder = self.root / "artifacts" / key
@@ -122,7 +188,12 @@ class Store:
             writer.folder.remove_folder()
 
     def withdraw(self, key: str) -> None:
-        """Remove an artifact's manifest, so that it is computed again. `gc` removes its files."""
+        """Remove an artifact's manifest, so that it is computed again. `gc` removes its files.
+
+        Parameters
+        ----------
+        key : str
+        """
         for name in (MANIFEST, DAMAGE_NOTE):
             (self.root / "artifacts" / key / name).remove()
 
@@ -140,21 +211,48 @@ class Store:
             raise
 
     def folder(self, key: str) -> Location:
+        """The folder of an artifact's manifest and attempts.
+
+        Parameters
+        ----------
+        key : str
+        """
         return self.root / "artifacts" / key
 
     def run_folder(self, study: str, run: str) -> Location:
+        """The folder of a run's plan and record.
+
+        Parameters
+        ----------
+        study, run : str
+            The study's name and the run's id.
+        """
         return self.root / "runs" / study / run
 
     def studies(self) -> list[str]:
+        """The sorted names of the studies that have runs here."""
         return (self.root / "runs").names()
 
     def runs(self, study: str) -> list[str]:
-        """The ids of a study's runs, oldest first."""
+        """The ids of a study's runs, oldest first.
+
+        Parameters
+        ----------
+        study : str
+            Its name.
+        """
         return (self.root / "runs" / study).names()
 
 
 class Scratch(Store):
-    """Writes to a temporary folder, and reads what that lacks from another store, which it never changes."""
+    """A store that reads what it lacks from another, which it never changes.
+
+    Parameters
+    ----------
+    root : Location
+        Where it writes.
+    behind : Store
+    """
 
     def __init__(self, root: Location, behind: Store) -> None:
         super().__init__(root)
@@ -163,9 +261,17 @@ class Scratch(Store):
     @classmethod
     @contextmanager
     def over(cls, store: Store) -> Iterator["Scratch"]:
+        """A scratch store in a temporary folder, which is removed when the block ends.
+
+        Parameters
+        ----------
+        store : Store
+            The one behind it.
+        """
         with tempfile.TemporaryDirectory(prefix="cortiflow-") as folder:
             yield cls(locate(folder), store)
 
     def folder(self, key: str) -> Location:
+        """See `Store.folder`."""
         own = super().folder(key)
         return own if (own / MANIFEST).is_file() else self._behind.folder(key)
