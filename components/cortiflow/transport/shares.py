@@ -9,6 +9,8 @@ import numpy as np
 from cortiflow.array_types import Floats
 from cortiflow.transport.difference import Difference
 
+_ROUNDING = 1e-6
+
 
 @dataclass(frozen=True)
 class Shares:
@@ -53,6 +55,8 @@ class Shares:
         # Noise favours some categories, as far as the variability is noise.
         noise_share = np.minimum(1, totals[1:].mean() / totals)
         departures -= np.outer(noise_share / noise_share[1:].mean(), departures[1:].mean(0))
+        if totals[0] < _ROUNDING * totals[1:].mean():  # Copies of one subject have no variability to share.
+            departures[0] *= 0
         # The variance of a squared sum has a term of noise with itself, and two of noise with the rest.
         at_most_noise = min(1, np.quantile(totals[1:], 0.95) / totals[0])
         return cls(even, departures, float(np.sqrt(at_most_noise * (2 - at_most_noise))))
