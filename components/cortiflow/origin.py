@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from cortiflow.record import RunRecord
+
 _SAMPLED_FILES = 16
 
 
@@ -40,14 +42,33 @@ class Origin(BaseModel):
     """The ids of the study's runs that have no origin of their own."""
 
     @classmethod
-    def inferred(cls, record: dict[str, Any]) -> "Origin":
-        """From a `plan.json` or `run.json` that states none."""
+    def of_plan(cls, plan: dict[str, Any]) -> "Origin":
+        """Infer the origin of a run that states none.
+
+        Parameters
+        ----------
+        plan : dict
+            The content of its `plan.json`.
+        """
         return cls(
-            id=study_id(record["id"]),
-            label=record["study"]["name"],
-            settings=record["study"],
-            subjects=list(record["dataset"]["counts"]),
-            raw_files=sample_raw_files(record["tasks"]),
+            id=study_id(plan["id"]),
+            label=plan["study"]["name"],
+            settings=plan["study"],
+            subjects=list(plan["dataset"]["counts"]),
+            raw_files=sample_raw_files(plan["tasks"]),
+        )
+
+    @classmethod
+    def of_record(cls, record: RunRecord) -> "Origin":
+        """Infer it without the plan, and so without raw files.
+
+        Parameters
+        ----------
+        record : RunRecord
+            Of a run that was planned.
+        """
+        return cls(
+            id=study_id(record.id), label=record.name, settings=record.study, subjects=list(record.dataset.counts)
         )
 
     @property

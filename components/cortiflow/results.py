@@ -18,6 +18,7 @@ from cortiflow.data.model import column
 from cortiflow.data.names import Names
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
+from cortiflow.record import AnalysisEntry, ResultKeys, RunRecord
 from cortiflow.stats.ceiling import normalised_correlation
 from cortiflow.store.artifact import Artifact, ZarrArray
 from cortiflow.store.locate import locate
@@ -58,20 +59,16 @@ def open_run(store: str | PathLike[str] | Location, study: str, run: str | None 
     return Run(opened, success.results())
 
 
-class Run:
+class Results:
     """A run's results. Tables are `pyarrow.Table`s; `to_pandas()` turns one into a data frame."""
 
-    def __init__(self, store: Artifacts, record: dict[str, Any]) -> None:
+    def __init__(self, store: Artifacts, results: list[ResultKeys], analyses: list[AnalysisEntry], fdr: float) -> None:
         self._store = store
-        self.record = record
-        """The content of `run.json`."""
-        self._results: list[dict[str, Any]] = record["results"]
-        self.fdr: float = record["study"]["statistics"]["fdr"]
-        self.subjects = list(dict.fromkeys(result["subject"] for result in self._results))
-        self.models = list(dict.fromkeys(result["model"] for result in self._results))
-
-    def __repr__(self) -> str:
-        return f"<Run {self.record['id']} of {self.record['study']['name']}: {self.subjects} × {self.models}>"
+        self._results = results
+        self._entries = analyses
+        self.fdr = fdr
+        self.subjects = list(dict.fromkeys(result.subject for result in results))
+        self.models = list(dict.fromkeys(result.model for result in results))
 
     @cached_property
     def scores(self) -> pa.Table:
@@ -102,9 +99,9 @@ class Run:
     def table_names(self) -> list[str]:
         """The tables that this study has."""
         names = ["scores", "band_scores", "targets"]
-        if any(result["project"] for result in self._results):
+        if any(result.project for result in self._results):
             names.append("surface_scores")
-        if any(result["single_trials"] for result in self._results):
+        if any(result.single_trials for result in self._results):
             names += ["trials", "single_trial_fits"]
         return names + [name.removesuffix(".parquet") for name in self._analyses if name.endswith(".parquet")]
 
@@ -145,13 +142,11 @@ class Run:
     @cached_property
     def _analyses(self) -> dict[str, list[tuple[Artifact, dict[str, str]]]]:
         """By file name, the artifacts that hold a part of a result, each with the labels of its rows."""
-        entries = self.record["analyses"]
+        entries = self._entries
         found = defaultdict(list)
-        for entry, artifact in zip(
-            entries, in_parallel(self._store.artifact, (e["key"] for e in entries)), strict=True
-        ):
+        for entry, artifact in zip(entries, in_parallel(self._store.artifact, (e.key for e in entries)), strict=True):
             for name in artifact.attributes.get("results", []):
-                found[name].append((artifact, entry["labels"]))
+                found[name].append((artifact, entry.labels))
         return dict(found)
 
     def table_parts(self, name: str, **wanted: str) -> Iterator[pa.Table]:
@@ -163,50 +158,50 @@ class Run:
         if parts := self._analyses.get(f"{name}.parquet"):
             yield from (_labelled(artifact.table(name), labels) for artifact, labels in parts if is_wanted(labels))
             return
-        for result in filter(is_wanted, self._results):
-            labels = {"subject": result["subject"], "model": result["model"]}
+        for result in self._results:
+            labels = {"subject": result.subject, "model": result.model}
+            if not is_wanted(labels):
+                continue
             if name == "scores":
-                yield _labelled(self._table(result, "stats", "scores"), labels)
+                yield _labelled(self._table(result.stats, "scores"), labels)
             elif name == "band_scores":
-                table = self._table(result, "stats", "bands")
-                features = pa.array(result["features"]).take(table["band"])
+                table = self._table(result.stats, "bands")
+                features = pa.array(result.features).take(table["band"])
                 yield _labelled(table.set_column(0, "feature", features), labels)
-            elif name == "surface_scores" and result["project"]:
-                yield _labelled(self._table(result, "project", "scores"), labels)
-            elif result["model"] == self.models[0]:
-                yield from (
-                    _labelled(table, {"subject": result["subject"]}) for table in self._own_tables(result, name)
-                )
+            elif name == "surface_scores" and result.project:
+                yield _labelled(self._table(result.project, "scores"), labels)
+            elif result.model == self.models[0]:
+                yield from (_labelled(table, {"subject": result.subject}) for table in self._own_tables(result, name))
 
-    def _own_tables(self, result: dict[str, Any], name: str) -> Iterator[pa.Table]:
+    def _own_tables(self, result: ResultKeys, name: str) -> Iterator[pa.Table]:
         """A subject's tables that do not depend on the model."""
         if name == "targets":
-            state = self._table(result, "responses", "targets").select(["valid", "missing_rows"])
-            yield _side_by_side(self._table(result, "targets", "targets"), state)
-        for session in result["single_trials"]:
+            state = self._table(result.responses, "targets").select(["valid", "missing_rows"])
+            yield _side_by_side(self._table(result.targets, "targets"), state)
+        for session in result.single_trials:
             if name == "trials":
-                samples = self._table(session, "samples", "table").select(["session", "run", "stimulus", "test"])
-                events = self._table(session, "events", "table").select(["onset", "duration"])
-                yield _side_by_side(samples, events, self._table(session, "glmsingle", "trials"))
+                samples = self._table(session.samples, "table").select(["session", "run", "stimulus", "test"])
+                events = self._table(session.events, "table").select(["onset", "duration"])
+                yield _side_by_side(samples, events, self._table(session.glmsingle, "trials"))
             elif name == "single_trial_fits":
-                yield _labelled(self._table(session, "glmsingle", "fits"), {"session": session["session"]})
+                yield _labelled(self._table(session.glmsingle, "fits"), {"session": session.session})
 
     def betas(self, subject: str) -> dict[str, ZarrArray]:
         """By scan session, the lazy (trials, targets) single-trial betas, in the space of the recordings."""
-        sessions = self._result(subject, self.models[0])["single_trials"]
-        return {own["session"]: self._store.artifact(own["glmsingle"]).array("part-0") for own in sessions}
+        sessions = self._result(subject, self.models[0]).single_trials
+        return {own.session: self._store.artifact(own.glmsingle).array("part-0") for own in sessions}
 
     def single_trial_summary(self) -> list[dict[str, Any]]:
         """For each scan session, what GLMsingle chose and what each of its steps gained."""
         return [
-            {"subject": name, "session": own["session"], **self._store.artifact(own["glmsingle"]).attributes["summary"]}
+            {"subject": name, "session": own.session, **self._store.artifact(own.glmsingle).attributes["summary"]}
             for name in self.subjects
-            for own in self._result(name, self.models[0])["single_trials"]
+            for own in self._result(name, self.models[0]).single_trials
         ]
 
     def map(self, subject: str, model: str, measure: str = "r") -> Floats:
         """A column of `scores`, or `r_normalised` (r over its ceiling), as (targets,); NaN where undefined."""
-        table = self._table(self._result(subject, model), "stats", "scores")
+        table = self._table(self._result(subject, model).stats, "scores")
         measure = Names([*table.column_names[1:], "r_normalised"]).find(measure, "measure")
         if measure != "r_normalised":
             return column(table, measure)
@@ -214,12 +209,12 @@ class Run:
 
     def places(self, subject: str) -> Targets:
         """Where a subject's targets are."""
-        return Targets.load(self._store.artifact(self._result(subject, self.models[0])["targets"]))
+        return Targets.load(self._store.artifact(self._result(subject, self.models[0]).targets))
 
     def projection(self, subject: str) -> "SurfaceMap | None":
         """For `space: native`, a function from (..., targets) to (..., vertices)."""
         result = self._result(subject, self.models[0])
-        return stored_map(self._store.artifact(result["mapper"])) if result["project"] else None
+        return stored_map(self._store.artifact(result.mapper)) if result.mapper and result.project else None
 
     def image(self, subject: str, model: str, measure: str = "r") -> Any:
         """`map` as a NIfTI image, for responses whose voxel positions are known."""
@@ -238,11 +233,11 @@ class Run:
         Weights are not stored: they are refitted here at the chosen penalties, so ask for many at once.
         """
         result = self._result(subject, model)
-        chosen = np.atleast_1d(np.arange(self._store.artifact(result["responses"]).array("train").shape[1])[targets])
+        chosen = np.atleast_1d(np.arange(self._store.artifact(result.responses).array("train").shape[1])[targets])
         weights = self._fit(result, device).weights(chosen)
-        n_delays = len(result["delays"])
+        n_delays = len(result.delays)
         shaped = [values.reshape(len(chosen), n_delays, values.shape[1] // n_delays) for values in weights]
-        return dict(zip(result["features"], shaped, strict=True))
+        return dict(zip(result.features, shaped, strict=True))
 
     def predict(
         self,
@@ -257,32 +252,32 @@ class Run:
         For continuous data the rows are one run's samples, not yet delayed.
         """
         result = self._result(subject, model)
-        values = [features[Names(features).find(name, "feature space")] for name in result["features"]]
-        return self._fit(result, device).predict(values, result["delays"], progress)
+        values = [features[Names(features).find(name, "feature space")] for name in result.features]
+        return self._fit(result, device).predict(values, result.delays, progress)
 
-    def _fit(self, result: dict[str, Any], device: str) -> "StoredFit":
+    def _fit(self, result: ResultKeys, device: str) -> "StoredFit":
         from cortiflow.prediction import StoredFit
 
-        factors, responses, stats = (self._store.artifact(result[name]) for name in ("factorize", "responses", "stats"))
-        return StoredFit(factors, list(map(self._store.artifact, result["designs"])), responses, stats, device)
+        factors, responses, stats = map(self._store.artifact, (result.factorize, result.responses, result.stats))
+        return StoredFit(factors, list(map(self._store.artifact, result.designs)), responses, stats, device)
 
     def summary(self) -> list[dict[str, Any]]:
         """Headline figures per subject and model, with the counts of targets that they cover."""
         summaries = []
         for result in self._results:
-            table = self._table(result, "stats", "scores")
+            table = self._table(result.stats, "scores")
             ceilings = table["noise_ceiling"].drop_null().to_numpy()
             significant = column(table, "q") < self.fdr
-            bands = self._table(result, "stats", "bands")
+            bands = self._table(result.stats, "bands")
             scores, at_edge = (
                 column(bands, name).reshape(-1, len(table))[:, significant] for name in ("cv_r2", "alpha_at_edge")
             )
             at_edge = np.take_along_axis(at_edge, scores.argmax(0)[None], 0)
             summaries.append(
                 {
-                    "subject": result["subject"],
-                    "model": result["model"],
-                    "form": self._store.artifact(result["factorize"]).attributes["form"],
+                    "subject": result.subject,
+                    "model": result.model,
+                    "form": self._store.artifact(result.factorize).attributes["form"],
                     "targets": len(table),
                     "scored_targets": pc.count(table["r"]).as_py(),
                     "mean_r": pc.mean(table["r"]).as_py(),
@@ -297,12 +292,29 @@ class Run:
             )
         return summaries
 
-    def _result(self, subject: str, model: str) -> dict[str, Any]:
+    def _result(self, subject: str, model: str) -> ResultKeys:
         wanted = self.subject_named(subject), Names(self.models).find(model, "model")
-        return next(result for result in self._results if (result["subject"], result["model"]) == wanted)
+        return next(result for result in self._results if (result.subject, result.model) == wanted)
 
-    def _table(self, result: dict[str, Any], stage: str, name: str) -> pa.Table:
-        return self._store.artifact(result[stage]).table(name)
+    def _table(self, key: str, name: str) -> pa.Table:
+        return self._store.artifact(key).table(name)
+
+
+class Run(Results):
+    """A finished run: its results, and its record."""
+
+    def __init__(self, store: Artifacts, record: RunRecord) -> None:
+        super().__init__(store, record.results, record.analyses, record.fdr)
+        self.recorded = record
+        """The content of `run.json`, with types."""
+
+    def __repr__(self) -> str:
+        return f"<Run {self.recorded.id} of {self.recorded.name}: {self.subjects} × {self.models}>"
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The content of `run.json`, as a plain dictionary."""
+        return self.recorded.as_json()
 
 
 def _labelled(table: pa.Table, labels: dict[str, str]) -> pa.Table:

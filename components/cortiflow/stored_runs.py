@@ -14,6 +14,7 @@ from cortiflow.data.dataset import in_parallel
 from cortiflow.data.names import Names
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin, is_on_s3
+from cortiflow.record import LaterFormat, RunRecord
 from cortiflow.store.store import Store
 
 ORIGIN = "origin.json"
@@ -45,12 +46,14 @@ class StoredRun:
         return plan if plan.keys() >= _PLAN_KEYS else None
 
     @cached_property
-    def record(self) -> dict[str, Any] | None:
-        """The content of `run.json`; None if it is missing or damaged."""
-        record = self._read(RECORD)
-        is_whole = record.get("state") == "succeeded" and record.keys() >= _PLAN_KEYS
-        has_failed = record.get("state") == "failed" and "tasks" in record
-        return record if is_whole or has_failed else None
+    def record(self) -> RunRecord | None:
+        """Its `run.json`; None if that is missing or damaged. One of a later format raises `LaterFormat`."""
+        try:
+            return RunRecord.from_json(self._read(RECORD), str(self.folder / RECORD))
+        except LaterFormat:
+            raise
+        except ValueError:
+            return None
 
     @cached_property
     def stated_origin(self) -> Origin | None:
@@ -66,14 +69,17 @@ class StoredRun:
         if self.stated_origin:
             return self.stated_origin
         with suppress(KeyError, TypeError, ValueError):
-            return Origin.inferred(self.plan or self.record or {})
+            if self.plan:
+                return Origin.of_plan(self.plan)
+            if self.record:
+                return Origin.of_record(self.record)
         return None
 
     @property
     def state(self) -> str:
         """`succeeded`, `failed`, `damaged`, or `unfinished`: still running, or killed."""
         if self.record:
-            return str(self.record["state"])
+            return self.record.state
         return "unfinished" if self.plan and RECORD not in self.files else "damaged"
 
     @property
@@ -83,7 +89,7 @@ class StoredRun:
 
     @property
     def damaged_files(self) -> list[str]:
-        was_planned = PLAN in self.files or bool(self.record and self.record["tasks"])
+        was_planned = PLAN in self.files or bool(self.record and self.record.tasks)
         checks = {PLAN: was_planned and not self.plan, RECORD: RECORD in self.files and not self.record}
         return [name for name, is_damaged in checks.items() if is_damaged]
 
@@ -91,7 +97,7 @@ class StoredRun:
     def started(self) -> datetime:
         return datetime.strptime(self.id.partition(".")[0], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
 
-    def results(self) -> dict[str, Any]:
+    def results(self) -> RunRecord:
         """The record, if the run succeeded."""
         if not self.record or self.state != "succeeded":
             raise InputError(f"the run {self.id} of '{self.name}' has not succeeded: it {self.outcome}.")

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 
 from cortiflow.compute import tiles
 from cortiflow.compute.budget import format_size
+from cortiflow.record import FitSummary, SessionSummary
 from cortiflow.report.tables import single_trial_table, summary_table
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.planning.stages import STAGES
@@ -92,16 +93,16 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_names: in
 
 
 def show_study(plan: Plan) -> None:
-    design = f"continuous, TR {plan.dataset['tr']:g} s" if plan.dataset["tr"] else "trials"
-    counts = plan.dataset["counts"]
+    design = f"continuous, TR {plan.dataset.tr:g} s" if plan.dataset.tr else "trials"
+    counts = plan.dataset.counts
     say(f"Study {plan.study['name']} ({design}): {len(counts)} subject(s), {len(plan.study['models'])} model(s).")
     for note in plan.notes:
         say(f"Note: {note}")
 
 
 def show_plan(plan: Plan, missing: list[Task]) -> None:
-    counts = plan.dataset["counts"]
-    rows = [[name, *(f"{value:,}" for value in values.values())] for name, values in counts.items()]
+    counts = plan.dataset.counts
+    rows = [[name, *(f"{value:,}" for value in values.as_json().values())] for name, values in counts.items()]
     show_table(["subject", "samples", "training rows", "test rows", "targets"], rows, 1)
     say("")
 
@@ -119,8 +120,8 @@ def show_plan(plan: Plan, missing: list[Task]) -> None:
         say(f"These are estimates. On two CPU cores the run would take roughly {duration(seconds)}.")
 
 
-def show_summary(record: dict[str, Any]) -> None:
-    if record["single_trials"]:
-        show_table(*single_trial_table(record))
+def show_summary(summary: list[FitSummary], single_trials: list[SessionSummary], fdr: float) -> None:
+    if single_trials:
+        show_table(*single_trial_table(single_trials))
         say("")
-    show_table(*summary_table(record))
+    show_table(*summary_table(summary, fdr))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin
+from cortiflow.record import RunRecord
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
@@ -127,7 +128,7 @@ def test_predictions_add_up_only_for_the_same_stimuli(scenes):
 
 
 def write(location, run_id, names, study=None):
-    record = {"id": run_id, "report": run_id, "study": study or {}}
+    record = RunRecord(format=1, state="succeeded", id=run_id, report=run_id, study=study or {}, tasks=[], failures=[])
     OutputFolder(location).write(record, OWNER, {"run": ((name, run_id.encode()) for name in names)})
 
 

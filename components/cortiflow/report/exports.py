@@ -64,7 +64,7 @@ def figure_files(run: Run) -> Files:
     from cortiflow.report.scene import Scene
 
     labels = Labels()
-    for figure in figures(Scene(run, ReportOptions.model_validate(run.record["study"]["report"]))):
+    for figure in figures(Scene(run, ReportOptions.model_validate(run.recorded.study["report"]))):
         for kind in ("png", "svg"):
             yield f"figures/{labels.of('figure', figure.name)}.{kind}", figure.encoded(kind)
 

@@ -15,7 +15,7 @@ from cortiflow.array_types import Floats
 from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.data.model import column
 from cortiflow.data.targets import Targets
-from cortiflow.results import Run
+from cortiflow.results import Results
 from cortiflow.store.store import json_bytes
 
 _TUNING = ["axis_1", "axis_2", "axis_3", "red", "green", "blue"]
@@ -57,7 +57,7 @@ class Labels:
         return f"{_ENTITIES[kind]}-{self.of(kind.replace('versus', 'model'), plain)}"
 
 
-def map_files(run: Run, wanted: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, bytes]]:
+def map_files(run: Results, wanted: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, bytes]]:
     """Paths under `maps/` and their content, for some columns of some tables. Targets without places give none."""
     labels = Labels()
     for subject in run.subjects:
@@ -82,7 +82,7 @@ def map_files(run: Run, wanted: Mapping[str, Sequence[str]]) -> Iterator[tuple[s
                     )
 
 
-def _maps(run: Run, name: str) -> Iterator[tuple[pa.Table, dict[str, str]]]:
+def _maps(run: Results, name: str) -> Iterator[tuple[pa.Table, dict[str, str]]]:
     """A table, one map's rows at a time."""
     for part in run.table_parts(name):
         keys = [key for key in _ENTITIES if key in part.column_names]
@@ -93,7 +93,7 @@ def _maps(run: Run, name: str) -> Iterator[tuple[pa.Table, dict[str, str]]]:
             yield rows, names
 
 
-def _places(run: Run, table: pa.Table, subject: str | None) -> Targets:
+def _places(run: Results, table: pa.Table, subject: str | None) -> Targets:
     if "hemisphere" not in table.column_names and subject:
         return run.places(subject)
     mesh = next((mesh for mesh, count in MESH_VERTICES.items() if 2 * count == len(table)), None)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from cortiflow.errors import listing
+from cortiflow.record import RunRecord
 from cortiflow.report.transport_text import transport_methods
 
 REFERENCES = {
@@ -61,65 +61,64 @@ _FEATURES = {
 _ATLASES = {"wang": "Wang's visual areas (Wang et al., 2015)", "yeo": "Yeo's seven networks (Yeo et al., 2011)"}
 
 
-def methods(record: dict[str, Any]) -> tuple[list[str], list[str]]:
+def methods(record: RunRecord) -> tuple[list[str], list[str]]:
     """Paragraphs, and the references that they cite."""
     paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting, _analyses, transport_methods)]
     cited = [f"{name}. {title}" for name, title in REFERENCES.items() if any(name in text for text in paragraphs)]
     return list(filter(None, paragraphs)), cited
 
 
-def _data(record: dict[str, Any]) -> Iterator[str]:
-    study = record["study"]
-    dataset = record["dataset"]
-    stages = {task["stage"] for task in record["tasks"]}
-    yield f"Data of {len(dataset['counts'])} subject(s) were read from {_DATASETS[study['dataset']['kind']]}."
+def _data(record: RunRecord) -> Iterator[str]:
+    study = record.study
+    dataset = record.dataset
+    stages = {task.stage for task in record.tasks}
+    yield f"Data of {len(dataset.counts)} subject(s) were read from {_DATASETS[study['dataset']['kind']]}."
     if "glmsingle" in stages:
         yield "Single-trial responses were estimated by the method of GLMsingle (Prince et al., 2022)."
-    elif version := dataset.get("betas"):
-        yield f"NSD's own betas were used (version {version}, in {dataset['space']})."
+    elif version := dataset.details.get("betas"):
+        yield f"NSD's own betas were used (version {version}, in {dataset.details['space']})."
     if "clean" in stages:
         confounds = listing(study["dataset"].get("confounds") or ["six CompCor components"])
         yield (
-            f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every "
-            f"{dataset['tr']:g} s."
+            f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {dataset.tr:g} s."
         )
     if "to_cortex" in stages:
         yield f"Responses were mapped to {study['surface']['space']} before fitting."
     elif "project" in stages:
         yield "Models were fitted to the recorded targets, and their results mapped to fsaverage."
-    yield f"Responses were z-scored {dataset['z_scoring']}, and repeats were averaged."
+    yield f"Responses were z-scored {dataset.z_scoring}, and repeats were averaged."
 
 
-def _features(record: dict[str, Any]) -> Iterator[str]:
-    used = {feature for result in record["results"] for feature in result["features"]}
-    for name, feature in record["study"]["features"].items():
+def _features(record: RunRecord) -> Iterator[str]:
+    used = {feature for result in record.results for feature in result.features}
+    for name, feature in record.study["features"].items():
         plain = {key: listing(value) if isinstance(value, list) else value for key, value in feature.items()}
         plain |= {key: re.sub(r"^(/|s3://).*/", "", value) for key, value in plain.items() if isinstance(value, str)}
         if name in used:
             yield f"The feature space {name} was {_FEATURES[feature['kind']].format_map(plain)}."
-    if record["dataset"]["tr"]:
+    if record.dataset.tr:
         yield (
             "Timed features were resampled with a three-lobe Lanczos window and delayed within runs (Huth et "
             "al., 2016)."
         )
 
 
-def _fitting(record: dict[str, Any]) -> Iterator[str]:
-    study = record["study"]
-    continuous = bool(record["dataset"]["tr"])
-    results = {result["model"]: result for result in record["results"]}
+def _fitting(record: RunRecord) -> Iterator[str]:
+    study = record.study
+    continuous = bool(record.dataset.tr)
+    results = {result.model: result for result in record.results}
     yield (
         "Each target was fitted by ridge regression, with its penalty chosen by cross-validation within the "
         "training set."
     )
     for name, result in results.items():
-        if continuous or len(result["features"]) > 1:
-            delays = f", at delays of {listing(result['delays'], 20)} samples" * continuous
-            yield f"The model {name} used {listing(result['features'])}{delays}."
-    if any(len(result["features"]) > 1 for result in results.values()):
+        if continuous or len(result.features) > 1:
+            delays = f", at delays of {listing(result.delays, 20)} samples" * continuous
+            yield f"The model {name} used {listing(result.features)}{delays}."
+    if any(len(result.features) > 1 for result in results.values()):
         yield "Feature spaces of one model had separate penalties (banded ridge; Dupré la Tour et al., 2022)."
     statistics = study["statistics"]
-    test = record["dataset"].get("test") or (  # Runs of release 0.1 did not record it.
+    test = record.dataset.significance_test or (  # Runs of release 0.1 did not record it.
         f"{statistics['permutations']:,} permutations of blocks of {statistics['block']} samples"
         if continuous
         else "Student's t"
@@ -129,15 +128,15 @@ def _fitting(record: dict[str, Any]) -> Iterator[str]:
         f"{test}, at a false "
         f"discovery rate of {statistics['fdr']:g} within subject and model (Benjamini & Hochberg, 1995)."
     )
-    if "controls" in record["tables"]:
+    if "controls" in record.tables:
         yield "The test's error rate was checked against test responses that were shifted in a circle."
-    if any(row["targets_with_ceiling"] for row in record["summary"]):
+    if any(row.targets_with_ceiling for row in record.summary):
         yield "Noise ceilings come from the variance across repeats (Allen et al., 2022)."
 
 
-def _analyses(record: dict[str, Any]) -> Iterator[str]:
-    analyses = record["study"]["analyses"]
-    tables = record["tables"]
+def _analyses(record: RunRecord) -> Iterator[str]:
+    analyses = record.study["analyses"]
+    tables = record.tables
     if regions := analyses["regions"]:
         yield f"Accuracy was averaged within {listing(_ATLASES.get(source, name) for name, source in regions.items())}."
     if "comparisons" in tables:

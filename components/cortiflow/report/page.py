@@ -9,11 +9,12 @@ from typing import Any
 
 import jinja2
 
+from cortiflow.record import RunRecord
 from cortiflow.report import tables
 from cortiflow.report.methods import methods
 
 
-def render_page(record: dict[str, Any], content: dict[str, Any]) -> str:
+def render_page(record: RunRecord, content: dict[str, Any]) -> str:
     """From a run's record, and what its stage `report` drew."""
     source, script = (
         files("cortiflow.report").joinpath(name).read_text("utf-8") for name in ("page.html", "explorer.js")
@@ -28,12 +29,12 @@ def render_page(record: dict[str, Any], content: dict[str, Any]) -> str:
         content=content,
         sections=sections,
         data=tables.data_table(record),
-        fits=tables.summary_table(record),
-        single_trials=tables.single_trial_table(record),
+        fits=tables.summary_table(record.summary, record.fdr),
+        single_trials=tables.single_trial_table(record.single_trials),
         tasks=tables.task_table(record),
         methods=paragraphs,
         references=references,
-        study=json.dumps(record["study"], indent=2, ensure_ascii=False),
+        study=json.dumps(record.study, indent=2, ensure_ascii=False),
         script=script,
         script_hash="sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

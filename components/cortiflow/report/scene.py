@@ -9,13 +9,13 @@ from cortiflow.array_types import Floats
 from cortiflow.data.model import column
 from cortiflow.report.screens import Screen
 from cortiflow.report.settings import ReportOptions
-from cortiflow.results import Run
+from cortiflow.results import Results
 
 MEASURES = ("r", "r2", "cv_r2", "noise_ceiling")
 
 
 class Scene:
-    def __init__(self, run: Run, options: ReportOptions) -> None:
+    def __init__(self, run: Results, options: ReportOptions) -> None:
         self.run = run
         self.options = options
         self.fdr = run.fdr

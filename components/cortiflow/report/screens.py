@@ -8,7 +8,7 @@ import numpy as np
 from cortiflow.array_types import Floats, Integers
 from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.report.views import View, cortex_view, slices_view
-from cortiflow.results import Run
+from cortiflow.results import Results
 from cortiflow.surface.mapping import SurfaceMap
 
 MESH = "fsaverage5"
@@ -23,7 +23,7 @@ class Screen:
     """Those that are shown, unless what is shown are means of several."""
 
     @classmethod
-    def of_subject(cls, run: Run, subject: str) -> "Screen":
+    def of_subject(cls, run: Results, subject: str) -> "Screen":
         targets = run.places(subject)
         if mapping := run.projection(subject):
             return cls(cortex_view(), mapping.on_mesh(MESH))

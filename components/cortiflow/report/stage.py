@@ -3,9 +3,9 @@
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from cortiflow.data.settings import Settings
+from cortiflow.record import AnalysisEntry, ResultKeys
 from cortiflow.report.settings import ReportOptions
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.store import json_bytes
@@ -17,8 +17,8 @@ CONTENT = "content.json"
 class ReportSettings(Settings):
     options: ReportOptions
     fdr: float
-    results: list[dict[str, Any]]
-    analyses: list[dict[str, Any]]
+    results: list[ResultKeys]
+    analyses: list[AnalysisEntry]
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,9 @@ def report(settings: ReportSettings, job: Job) -> None:
     from cortiflow.report.map_files import map_files
     from cortiflow.report.quality import controls_table
     from cortiflow.report.scene import Scene
-    from cortiflow.results import Run
+    from cortiflow.results import Results
 
-    record = settings.model_dump() | {"study": {"statistics": {"fdr": settings.fdr}}}
-    run = Run(_Inputs(job.inputs), record)
+    run = Results(_Inputs(job.inputs), settings.results, settings.analyses, settings.fdr)
     scene = Scene(run, settings.options)
     summary = run.summary()
     drawn = []

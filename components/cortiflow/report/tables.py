@@ -1,7 +1,9 @@
 """A run's headline figures as rows of text."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from cortiflow.record import FitSummary, RunRecord, SessionSummary
 
 
 class TextTable(NamedTuple):
@@ -11,20 +13,20 @@ class TextTable(NamedTuple):
     """The first columns, which are not numbers."""
 
 
-def summary_table(record: dict[str, Any]) -> TextTable:
-    significant = f"q < {record['study']['statistics']['fdr']:g}"
+def summary_table(summary: list[FitSummary], fdr: float) -> TextTable:
+    significant = f"q < {fdr:g}"
     rows = [
         [
-            *(row["subject"], row["model"], f"{row['scored_targets']:,}/{row['targets']:,}"),
-            *(_figure(row["mean_r"]), _figure(row["max_r"]), f"{row['significant_targets']:,}"),
-            _figure(row["share_at_edge"], ".0%"),
+            *(row.subject, row.model, f"{row.scored_targets:,}/{row.targets:,}"),
+            *(_figure(row.mean_r), _figure(row.max_r), f"{row.significant_targets:,}"),
+            _figure(row.share_at_edge, ".0%"),
         ]
-        for row in record["summary"]
+        for row in summary
     ]
     return TextTable(["subject", "model", "targets", "mean r", "max r", significant, "penalty at edge"], rows, 2)
 
 
-def data_table(record: dict[str, Any]) -> TextTable:
+def data_table(record: RunRecord) -> TextTable:
     header = [
         "subject",
         "samples",
@@ -35,32 +37,32 @@ def data_table(record: dict[str, Any]) -> TextTable:
         "with ceiling",
         "median ceiling",
     ]
-    summaries = {row["subject"]: row for row in record["summary"]}
+    summaries = {row.subject: row for row in record.summary}
     rows = []
-    for subject, counts in record["dataset"]["counts"].items():
+    for subject, counts in record.dataset.counts.items():
         own = summaries[subject]
-        numbers = [*counts.values(), own["excluded_targets"], own["targets_with_ceiling"]]
-        rows.append([subject, *(f"{number:,}" for number in numbers), _figure(own["median_noise_ceiling"], ".2f")])
+        numbers = [*counts.as_json().values(), own.excluded_targets, own.targets_with_ceiling]
+        rows.append([subject, *(f"{number:,}" for number in numbers), _figure(own.median_noise_ceiling, ".2f")])
     return TextTable(header, rows, 1)
 
 
-def single_trial_table(record: dict[str, Any]) -> TextTable:
+def single_trial_table(sessions: list[SessionSummary]) -> TextTable:
     """Per subject and scan session: the responsive targets' median split-half reliability, by type."""
     header = ["subject", "session", "type", "units", "trials used", "components", *(f"reliability {n}" for n in "BCD")]
     rows = [
         [
-            *(row["subject"], row["session"] or "-", row["model"], row["units"]),
-            f"{row['trials'] - row['unestimable_trials']:,}/{row['trials']:,}",
-            str(row["n_components"]),
-            *(_figure(row["reliability"].get(name)) for name in "BCD"),
+            *(row.subject, row.session or "-", row.model, row.units),
+            f"{row.trials - row.unestimable_trials:,}/{row.trials:,}",
+            str(row.n_components),
+            *(_figure(row.reliability.get(name)) for name in "BCD"),
         ]
-        for row in record["single_trials"]
+        for row in sessions
     ]
     return TextTable(header, rows, 2)
 
 
-def task_table(record: dict[str, Any]) -> TextTable:
-    counts = Counter((task["stage"], task["status"]) for task in record["tasks"])
+def task_table(record: RunRecord) -> TextTable:
+    counts = Counter((task.stage, task.status) for task in record.tasks)
     stages = dict.fromkeys(stage for stage, _ in counts)
     return TextTable(
         ["stage", "computed", "cached"],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cortiflow.errors import listing
+from cortiflow.record import RunRecord
 from cortiflow.report.scene import Scene
 from cortiflow.transport.difference import COARSEST, LEVEL, WEAK
 from cortiflow.transport.signal import N_DRAWS
@@ -50,8 +51,8 @@ def _verdicts(devs: Any, details: Any) -> Iterator[str]:
         yield f"The signal of {listing(noisy)} is too weak to call their tuning typical."
 
 
-def transport_methods(record: dict[str, Any]) -> Iterator[str]:
-    if not (settings := record["study"]["analyses"]["transport"]):
+def transport_methods(record: RunRecord) -> Iterator[str]:
+    if not (settings := record.study["analyses"]["transport"]):
         return
     yield (
         "Weights were averaged over delays and scaled to the cross-validated split R² to the power "
@@ -75,7 +76,7 @@ def transport_methods(record: dict[str, Any]) -> Iterator[str]:
         f"{settings['bootstraps']:,} bootstraps of the targets. Variability was mapped on the axes that passed the "
         "test, and categories' shares of it were tested against the same draws."
     )
-    if "vocabulary" in record["tables"]:
+    if "vocabulary" in record.tables:
         yield "The vocabulary was drawn with UMAP (McInnes et al., 2018)."
     if labels := settings["labels"]:
         yield (

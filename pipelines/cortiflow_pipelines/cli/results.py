@@ -64,7 +64,7 @@ def export(
     from cortiflow_pipelines.runs.outputs import run_files
 
     chosen = open_finished(study, store, run)
-    record = chosen.run.record
+    record = chosen.run.recorded
     folder = claim_folder(out, chosen.origin, chosen.store)
     parts = {kind.value: EXPORTS[kind](chosen.run) for kind in only or Export}
     displaces_a_run = any(part.kind == "run" for part in folder.other_results(record))
@@ -111,5 +111,5 @@ def predict(
     arrays = dict(item.split("=", 1) for item in array or [])
     resources = Resources(device.value, memory_budget(memory))
     folder = claim_subfolder(out, "predictions", chosen.origin, chosen.store)
-    folder.refuse_other_results(chosen.run.record)
+    folder.refuse_other_results(chosen.run.recorded)
     predicting.predict(chosen, stimuli, (subject or [], model or []), arrays, folder, resources)

@@ -44,7 +44,7 @@ def audit(
     chosen = open_finished(study, store, run)
     plan = frozen_plan(chosen.stored)
     opened = chosen.store
-    record = chosen.run.record
+    record = chosen.run.recorded
     compares = bool(against or against_store)
     fraction = float(not compares) if sample is None else sample
     if host:

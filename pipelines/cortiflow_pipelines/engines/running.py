@@ -23,7 +23,7 @@ from cortiflow_pipelines.runs.output_folder import OutputFolder
 from cortiflow_pipelines.runs.outputs import record_refusal, record_run, write_outputs
 from cortiflow_pipelines.study.file import study_name
 from cortiflow_pipelines.workers.failures import raise_failures
-from cortiflow_pipelines.workers.worker import Failure, Resources
+from cortiflow_pipelines.workers.worker import Resources
 
 
 def plan_study(study: str, memory: int) -> tuple[Plan, dict[str, Columns]]:
@@ -80,23 +80,23 @@ def run_study(
     earlier = find_folder(out, plan.origin, store)
     is_outdated = earlier.mark_outdated(plan.id)
     missing, failures = complete(plan, tables, missing, store, resources, workers)
-    run = Run(store, record_run(plan, store, {task.key for task in missing}, failures))
-    push_metrics(plan.label, store, run.record)
-    if is_outdated and run.record["failures"]:
+    record = record_run(plan, store, {task.key for task in missing}, failures)
+    push_metrics(plan.label, store, record)
+    if is_outdated and record.failures:
         _say_outdated(earlier)
-    raise_failures([Failure(**failure) for failure in run.record["failures"]])
+    raise_failures(record.failures)
     folder = claim_folder(out, plan.origin, store)
-    write_outputs(run.record, plan.origin, store, folder)
+    write_outputs(record, plan.origin, store, folder)
     if plan.label != plan.origin.name:
         display.say(f"Note: this store has another study named '{plan.origin.name}', so this one is {plan.label}.")
-    for note in run.record["notes"][len(plan.notes) :]:
+    for note in record.notes[len(plan.notes) :]:
         display.say(f"Note: {note}")
-    display.show_summary(run.record)
+    display.show_summary(record.summary, record.single_trials, record.fdr)
     cached = len(plan.tasks) - len(missing)
     seconds = display.duration(time.monotonic() - start)
     display.say(f"{len(missing)} tasks computed and {cached} cached, in {seconds}. Results are in {folder}")
     display.say(f"The report is {folder.location / 'report.html'}")
-    return run
+    return Run(store, record)
 
 
 def refuse(study: str, error: Exception, store: Store, out: str | None, base: Location | None = None) -> str:

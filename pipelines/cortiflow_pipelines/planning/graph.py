@@ -9,6 +9,7 @@ from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
 from cortiflow.planning.estimates import Estimate
 from cortiflow.planning.planner import Labels
+from cortiflow.record import AnalysisEntry
 from cortiflow.stage import I, O, Phase, S, Stage
 from cortiflow.store.store import Store
 from cortiflow_pipelines.planning.code_digest import code_digest
@@ -39,7 +40,7 @@ class TaskGraph:
         self._phases: dict[str, Phase] = {}
         self._digests: dict[int, tuple[Columns, str]] = {}
         self.tables: dict[str, Columns] = {}
-        self.results: list[dict[str, Any]] = []
+        self.results: list[AnalysisEntry] = []
         """The `key` and the `labels` of each task that writes results."""
 
     def table(self, columns: C) -> Planned[C]:
@@ -81,7 +82,7 @@ class TaskGraph:
             self._tasks[key] = Task.model_validate(identity | details | {"accelerated": accelerated and stage.uses_gpu})
             self._phases[key] = stage.phase
         if stage.output.has_results():
-            self.results.append({"key": key, "labels": labels})
+            self.results.append(AnalysisEntry(key=key, labels=labels))
         return stage.output(key)
 
     def tasks(self) -> list[Task]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from cortiflow.data.settings import Settings
 from cortiflow.origin import Origin
 from cortiflow.planning.estimates import Estimate
+from cortiflow.record import AnalysisEntry, DatasetRecord, ResultKeys
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
 
@@ -52,15 +53,12 @@ def units(tasks: Iterable[Task]) -> list[list[Task]]:
 class Plan(BaseModel):
     id: str
     study: dict[str, Any]
-    dataset: dict[str, Any]
-    """How the data were taken: counts, stories, trimming."""
+    dataset: DatasetRecord
     notes: list[str]
     tasks: list[Task]
     """In the order of the phases."""
-    results: list[dict[str, Any]]
-    """Per subject and model, the keys that `cortiflow.results.Run` reads."""
-    analyses: list[dict[str, Any]]
-    """The `key` of each task that writes results, and the `labels` that its rows get."""
+    results: list[ResultKeys]
+    analyses: list[AnalysisEntry]
     report: str
     origin: Origin | None = None
     """Release 0.1.0 recorded none."""

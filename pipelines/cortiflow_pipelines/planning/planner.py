@@ -1,7 +1,6 @@
 """Which tasks a study needs, and roughly what each will cost."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from cortiflow.compute.budget import format_size
 from cortiflow.compute.tiles import Progress, no_progress
@@ -10,6 +9,7 @@ from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
 from cortiflow.origin import sample_raw_files
 from cortiflow.planning.estimates import estimate
+from cortiflow.record import DatasetRecord, ResultKeys, SessionKeys, SubjectCounts
 from cortiflow.report.stage import ReportSettings
 from cortiflow.scoring.projection_stage import ProjectInputs, project
 from cortiflow.store.location import Location, remembering_listings
@@ -42,12 +42,12 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     dataset = survey.dataset
     tasks = graph.tasks()
     counts = {
-        found.name: {
-            "samples": len(found.averaging),
-            "train_rows": found.rows.n_train,
-            "test_rows": len(found.rows) - found.rows.n_train,
-            "targets": found.n_targets,
-        }
+        found.name: SubjectCounts(
+            samples=len(found.averaging),
+            train_rows=found.rows.n_train,
+            test_rows=len(found.rows) - found.rows.n_train,
+            targets=found.n_targets,
+        )
         for found in survey.subjects
     }
     if (largest := max(tasks, key=lambda task: task.estimate.memory)).estimate.memory > memory:
@@ -59,7 +59,9 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     plan = Plan(
         id=new_run_id(),
         study=survey.study.resolved(),
-        dataset={"tr": dataset.tr, "z_scoring": z_scoring, "test": test, **dataset.details, "counts": counts},
+        dataset=DatasetRecord(
+            tr=dataset.tr, z_scoring=z_scoring, significance_test=test, counts=counts, **dataset.details
+        ),
         notes=dataset.notes,
         tasks=tasks,
         results=results,
@@ -70,7 +72,7 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     return plan, graph.tables
 
 
-def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> list[dict[str, Any]]:
+def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> list[ResultKeys]:
     """Returns the keys that each subject's and model's results are read from."""
     models = ModelTasks(survey, graph, FeatureTasks(survey.needs, graph))
     tasks = AnalysisTasks(models, analyses)
@@ -88,50 +90,44 @@ def _add_tasks(survey: Survey, analyses: AnalysisSurvey, graph: TaskGraph) -> li
     return results
 
 
-def _result(fit: Fit, own: SubjectOutputs, is_projected: bool, graph: TaskGraph) -> dict[str, Any]:
+def _result(fit: Fit, own: SubjectOutputs, is_projected: bool, graph: TaskGraph) -> ResultKeys:
     projected = None
     if own.mapper and is_projected:
         inputs = ProjectInputs(stats=fit.stats, mapper=own.mapper)
         projected = graph.add(project, NoSettings(), inputs, fit.labels, estimate(100 << 20, 8 << 20))
     sessions = [
-        {
-            "session": session.session,
-            "trials": session.n_trials,
-            "glmsingle": session.betas.key,
-            "samples": session.samples.key,
-            "events": session.events.key,
-        }
+        SessionKeys(
+            session=session.session,
+            trials=session.n_trials,
+            glmsingle=session.betas.key,
+            samples=session.samples.key,
+            events=session.events.key,
+        )
         for session in own.single_trials
     ]
-    return {
-        **fit.labels,
-        "targets": own.targets.key,
-        "mapper": own.mapper and own.mapper.key,
-        "responses": own.responses.key,
-        "single_trials": sessions,
-        "features": fit.model.model.features,
-        "delays": fit.model.delays,
-        "designs": [design.key for design in fit.designs],
-        "factorize": fit.factorize.key,
-        "stats": fit.stats.key,
-        "project": projected and projected.key,
-    }
+    return ResultKeys(
+        subject=fit.labels["subject"],
+        model=fit.labels["model"],
+        targets=own.targets.key,
+        mapper=own.mapper.key if own.mapper else None,
+        responses=own.responses.key,
+        single_trials=sessions,
+        features=fit.model.model.features,
+        delays=fit.model.delays,
+        designs=[design.key for design in fit.designs],
+        factorize=fit.factorize.key,
+        stats=fit.stats.key,
+        project=projected.key if projected else None,
+    )
 
 
-def _report(survey: Survey, results: list[dict[str, Any]], graph: TaskGraph) -> str:
+def _report(survey: Survey, results: list[ResultKeys], graph: TaskGraph) -> str:
     study = survey.study
-    names = ("targets", "mapper", "responses", "factorize", "stats", "project")
-    keys = [result[name] for result in results for name in names] + [entry["key"] for entry in graph.results]
-    keys += [
-        own[name]
-        for result in results
-        for own in result["single_trials"]
-        for name in ("glmsingle", "samples", "events")
-    ]
+    keys = [key for result in results for key in result.reported_keys()] + [entry.key for entry in graph.results]
     settings = ReportSettings(options=study.report, fdr=study.statistics.fdr, results=results, analyses=graph.results)
     size = 4 * sum(found.n_targets * len(found.models) for found in survey.subjects)
     cost = estimate(500 << 20, size + (5 << 20), 30 * size, 1e12)
-    return str(UntypedGraph(graph).add("report", settings, {}, cost, {key: key for key in keys if key}))
+    return str(UntypedGraph(graph).add("report", settings, {}, cost, {key: key for key in keys}))
 
 
 def _raw_files(survey: Survey, analyses: AnalysisSurvey) -> list[Location]:

@@ -20,6 +20,7 @@ from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import features, features_together
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.planning.estimates import Estimate
+from cortiflow.record import AnalysisEntry
 from cortiflow.report.stage import report
 from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
 from cortiflow.store.location import Location
@@ -124,7 +125,7 @@ class UntypedGraph:
 
     def result(self, name: str, settings: Settings, labels: dict[str, str], *rest: Any, **options: Any) -> Any:
         key = self.add(name, settings, labels, *rest, **options)
-        self.typed.results.append({"key": key, "labels": labels})
+        self.typed.results.append(AnalysisEntry(key=key, labels=labels))
         return key
 
 

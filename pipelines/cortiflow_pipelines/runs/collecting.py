@@ -62,9 +62,11 @@ class _Needs:
     def _keys(self, run: StoredRun) -> set[str] | None:
         with suppress(ValueError):
             return Plan.model_validate(run.plan).keys()
+        if not run.record:
+            return None
         with suppress(KeyError, TypeError, StoreError):
             # A record lists the tasks, and their manifests name the tables that planning made for them.
-            keys = {task["key"] for task in (run.record or {})["tasks"]}
+            keys = {task.key for task in run.record.tasks}
             manifests = in_parallel(self._store.manifest, keys - self._store.missing(keys))
             return keys | {read["key"] for manifest in manifests for read in manifest["inputs"].values()}
         return None

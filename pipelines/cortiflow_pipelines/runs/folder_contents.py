@@ -47,9 +47,9 @@ def recognised(folder: Location) -> Contents:
     parts = [Part(kind=kind, files=dict.fromkeys(names)) for kind, names in released_files(folder).items()]
     for part in parts:
         if record and part.kind == "run":
-            part.run = record["id"]
-            part.results = record["report"]
-    return Contents(owner=Origin.inferred(record) if record else None, parts=parts)
+            part.run = record.id
+            part.results = record.report
+    return Contents(owner=Origin.of_record(record) if record else None, parts=parts)
 
 
 def stays(part: Part, new: list[Part], results: str) -> bool:

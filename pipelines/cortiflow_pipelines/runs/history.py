@@ -42,9 +42,13 @@ def show_runs(root: str, given: str | None) -> None:
 
 def _counts(run: StoredRun, store: Store) -> list[str]:
     """Its subjects, and how many of its tasks are done."""
-    described = run.plan or run.record
-    if not described or not described["tasks"]:
+    if run.plan:
+        subjects = run.plan["dataset"]["counts"]
+        keys = [task["key"] for task in run.plan["tasks"]]
+    elif run.record and run.record.tasks:
+        subjects = run.record.dataset.counts
+        keys = [task.key for task in run.record.tasks]
+    else:
         return ["", ""]
-    keys = [task["key"] for task in described["tasks"]]
     done = len(keys) - (0 if run.state == "succeeded" else len(store.missing(keys)))
-    return [str(len(described["dataset"]["counts"])), f"{done:,}/{len(keys):,}"]
+    return [str(len(subjects)), f"{done:,}/{len(keys):,}"]

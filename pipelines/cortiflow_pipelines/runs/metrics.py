@@ -9,25 +9,25 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
+from cortiflow.record import RunRecord, TaskRecord, TaskStatus
 from cortiflow.store.store import Store
 from cortiflow_pipelines.planning.stages import STAGES
 
 _TIMEOUT_SECONDS = 5
-_STATUSES = ("computed", "cached", "failed", "skipped")
 
 
-def push_metrics(study: str, store: Store | None = None, record: dict[str, Any] | None = None) -> None:
+def push_metrics(study: str, store: Store | None = None, record: RunRecord | None = None) -> None:
     """No record means that planning failed."""
 
     def measure(gauge: Any) -> None:
-        succeeded = bool(record and record["state"] == "succeeded")
+        succeeded = bool(record and record.state == "succeeded")
         gauge("last_run_failed", "1 if the latest run failed.").set(not succeeded)
         gauge("last_run_timestamp_seconds", "When the latest run ended.").set(time.time())
         if succeeded:  # Otherwise the gateway keeps the earlier value.
             gauge("last_success_timestamp_seconds", "When a run last succeeded.").set(time.time())
-        _task_metrics(gauge, record["tasks"] if record else [], store)
+        _task_metrics(gauge, record.tasks if record else [], store)
 
     _push(study, measure)
 
@@ -54,18 +54,18 @@ def _push(study: str, measure: Callable[[Any], None]) -> None:
         print(f"Warning: metrics were not pushed ({type(error).__name__}).", file=sys.stderr)
 
 
-def _task_metrics(gauge: Any, tasks: list[dict[str, str]], store: Store | None) -> None:
+def _task_metrics(gauge: Any, tasks: list[TaskRecord], store: Store | None) -> None:
     count = gauge("tasks", "Tasks of the latest run; cached ones are cache hits.", "stage", "status")
     seconds = gauge("task_seconds", "Time spent in the latest run's computed tasks.", "stage")
     longest = gauge("longest_task_seconds", "The longest of those tasks.", "stage")
     memory = gauge("peak_memory_bytes", "The highest resident memory in any of them.", "stage")
     moved = gauge("moved_bytes", "Bytes that they read and wrote.", "stage", "direction")
     speed = gauge("targets_per_second", "Targets fitted per second of task time; 0 if none were.")
-    statuses = Counter((task["stage"], task["status"]) for task in tasks)
+    statuses = Counter((task.stage, task.status) for task in tasks)
     for stage in STAGES:
-        for status in _STATUSES:
+        for status in get_args(TaskStatus):
             count.labels(stage, status).set(statuses[stage, status])
-        keys = [task["key"] for task in tasks if (task["stage"], task["status"]) == (stage, "computed")]
+        keys = [task.key for task in tasks if (task.stage, task.status) == (stage, "computed")]
         manifests = [store.manifest(key) for key in keys] if store else []
         times = [manifest["seconds"] for manifest in manifests]
         seconds.labels(stage).set(sum(times))

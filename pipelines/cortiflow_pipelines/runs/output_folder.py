@@ -18,6 +18,7 @@ import xxhash
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError, listing
 from cortiflow.origin import Origin, canonical, is_on_s3
+from cortiflow.record import RunRecord
 from cortiflow.report.exports import Files
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
@@ -62,16 +63,16 @@ class OutputFolder:
         contents = self.contents()
         self._list.create(json_bytes(Contents(owner=contents.owner or owner, parts=contents.parts).model_dump()))
 
-    def other_results(self, record: dict[str, Any]) -> list[Part]:
+    def other_results(self, record: RunRecord) -> list[Part]:
         """The parts that are known to hold other results than the run of `record` has."""
         results = (part for part in self.contents().parts if part.kind in RESULT_KINDS)
-        return [part for part in results if part.results not in (None, record["report"])]
+        return [part for part in results if part.results not in (None, record.report)]
 
-    def refuse_other_results(self, record: dict[str, Any]) -> None:
+    def refuse_other_results(self, record: RunRecord) -> None:
         """Predictions and audits may join a run's results, but never displace them."""
         if others := self.other_results(record):
             raise InputError(
-                f"{self} holds the results of run {others[0].run}, not {record['id']}. Name another folder with --out."
+                f"{self} holds the results of run {others[0].run}, not {record.id}. Name another folder with --out."
             )
 
     def mark_outdated(self, run_id: str) -> bool:
@@ -85,7 +86,7 @@ class OutputFolder:
         return holds_results
 
     def write(
-        self, record: dict[str, Any], owner: Origin, parts: Mapping[str, Files], basis: dict[str, str] | None = None
+        self, record: RunRecord, owner: Origin, parts: Mapping[str, Files], basis: dict[str, str] | None = None
     ) -> dict[str, int]:
         """Replace parts of the folder, and remove all that belongs to another run.
 
@@ -112,20 +113,18 @@ class OutputFolder:
             new = []
             for kind, files in parts.items():
                 checksums: dict[str, str | None] = {name: _stage(staging / name, content) for name, content in files}
-                new.append(
-                    Part(kind=kind, run=record["id"], results=record["report"], files=checksums, basis=basis or {})
-                )
+                new.append(Part(kind=kind, run=record.id, results=record.report, files=checksums, basis=basis or {}))
             LocalLocation(staging).sync()
             self._swap(record, owner, new, staging)
         return {part.kind: len(part.files) for part in new}
 
-    def _swap(self, record: dict[str, Any], owner: Origin, new: list[Part], staging: Path) -> None:
+    def _swap(self, record: RunRecord, owner: Origin, new: list[Part], staging: Path) -> None:
         before = self.contents()
         kinds = {part.kind for part in new}
-        kept = [part for part in before.parts if stays(part, new, record["report"])]
+        kept = [part for part in before.parts if stays(part, new, record.report)]
         incoming = {name: checksum for part in new for name, checksum in part.files.items()}
         outgoing = names_in(before.parts) - names_in(kept) - set(incoming)
-        inputs = self._read_by(record["study"], outgoing)
+        inputs = self._read_by(record.study, outgoing)
         changed = self._changed(before.parts, outgoing - inputs, incoming)
         listed = folded_names_in(before.parts)
         if foreign := sorted(name for name in changed if name.lower() not in listed):
@@ -135,7 +134,7 @@ class OutputFolder:
             )
         self._spare(changed, incoming)
         in_transit = [Part(kind=IN_TRANSIT, files=part.files) for part in [*before.parts, *new] if part not in kept]
-        notice = f"The files of run {record['id']} were being written, and some are missing. Repeat the command.\n"
+        notice = f"The files of run {record.id} were being written, and some are missing. Repeat the command.\n"
         (self.location / INCOMPLETE).write(notice.encode())
         self._record(owner, kept + in_transit)
         self._remove((outgoing - inputs - changed) | set(incoming))
@@ -151,7 +150,7 @@ class OutputFolder:
         if removed := outgoing - inputs - changed:
             display.say(f"Removed {len(removed):,} earlier file(s) from {self}: {listing(sorted(removed), 3)}")
 
-    def _clear_subfolders(self, record: dict[str, Any], new: list[Part], owners: set[str]) -> None:
+    def _clear_subfolders(self, record: RunRecord, new: list[Part], owners: set[str]) -> None:
         """Unless they are known to be of a study that has nothing else here."""
         for name in SUPPLEMENTS:
             if (self.location / name).names():
@@ -160,9 +159,9 @@ class OutputFolder:
                     subfolder._clear_supplements(record, new)
                     self._remove_empty({Path(name)})
 
-    def _clear_supplements(self, record: dict[str, Any], new: list[Part]) -> None:
+    def _clear_supplements(self, record: RunRecord, new: list[Part]) -> None:
         contents = self.contents()
-        stale = [p for p in contents.parts if p.kind not in RESULT_KINDS and not stays(p, new, record["report"])]
+        stale = [p for p in contents.parts if p.kind not in RESULT_KINDS and not stays(p, new, record.report)]
         if stale:
             changed = self._changed(stale, names_in(stale), {})
             self._spare(changed, {})

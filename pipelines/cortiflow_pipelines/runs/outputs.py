@@ -8,11 +8,12 @@ from typing import Any
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin
+from cortiflow.record import RECORD_FORMAT, FailureRecord, RunRecord, TaskRecord, TaskStatus
 from cortiflow.report.exports import Files, as_parquet
 from cortiflow.report.page import render_page
 from cortiflow.report.stage import CONTENT
 from cortiflow.results import Run
-from cortiflow.store.store import FORMAT, Store, json_bytes
+from cortiflow.store.store import Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, RECORD
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.runs.identity import studies_to_consider
@@ -28,42 +29,50 @@ _METRICS = {
 }
 
 
-def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, Failure]) -> dict[str, Any]:
+def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, Failure]) -> RunRecord:
     """Write `run.json` to the store. `planned` are the keys that were missing when the run began."""
     missing = store.missing(planned)
 
-    def status(task: Task) -> str:
+    def status(task: Task) -> TaskStatus:
         if task.key in missing:
             return "failed" if task.key in failures else "skipped"
         return "computed" if task.key in planned else "cached"
 
-    record = {
-        "format": FORMAT,
-        "state": "failed" if missing else "succeeded",
-        "finished": datetime.now(UTC).isoformat(),
-        **plan.model_dump(mode="json", exclude={"tasks", "origin"}),
-        "study_file": plan.origin and plan.origin.file,
-        "metrics": {**_METRICS, "p": f"one-sided, for r, by {plan.dataset['test']}"},
-        "versions": versions(),
-        "tasks": [{"stage": t.stage, "key": t.key, "status": status(t), **t.labels} for t in plan.tasks],
-        "failures": list(map(asdict, dict.fromkeys(failure for key, failure in failures.items() if key in missing))),
-    }
-    record |= {"summary": [], "single_trials": [], "tables": []}
+    outcome: dict[str, Any] = {"notes": plan.notes, "summary": [], "single_trials": [], "tables": []}
     if not missing:
         with store.withdrawing_damage():
-            record |= store.artifact(plan.report).attributes | {"notes": [*plan.notes, *_task_notes(plan, store)]}
-    (plan.folder(store) / RECORD).write(json_bytes(record))
+            outcome |= store.artifact(plan.report).attributes
+            outcome["notes"] = [*plan.notes, *_task_notes(plan, store)]
+    causes = dict.fromkeys(failure for key, failure in failures.items() if key in missing)
+    record = RunRecord(
+        format=RECORD_FORMAT,
+        state="failed" if missing else "succeeded",
+        finished=datetime.now(UTC).isoformat(),
+        id=plan.id,
+        study=plan.study,
+        dataset=plan.dataset,
+        results=plan.results,
+        analyses=plan.analyses,
+        report=plan.report,
+        study_file=plan.origin.file if plan.origin else None,
+        metrics={**_METRICS, "p": f"one-sided, for r, by {plan.dataset.significance_test}"},
+        versions=versions(),
+        tasks=[TaskRecord(stage=task.stage, key=task.key, status=status(task), **task.labels) for task in plan.tasks],
+        failures=[FailureRecord(**asdict(cause)) for cause in causes],
+        **outcome,
+    )
+    (plan.folder(store) / RECORD).write(json_bytes(record.as_json()))
     return record
 
 
 def record_refusal(run_id: str, origin: Origin, error: Exception, store: Store) -> None:
     """Record a run that could not be planned, so that the one before it is not taken for the last."""
     if store.exists() and any(study.id == origin.id for study in studies_to_consider(store, origin)):
-        failures = [asdict(Failure(str(error), isinstance(error, InputError)))]
-        record = {"format": FORMAT, "state": "failed", "id": run_id, "tasks": [], "failures": failures}
+        failure = FailureRecord(message=str(error), bad_input=isinstance(error, InputError), trace=None, damage=False)
+        record = RunRecord(format=RECORD_FORMAT, state="failed", id=run_id, tasks=[], failures=[failure])
         folder = store.run_folder(origin.name, run_id)
         (folder / ORIGIN).write(json_bytes(origin.model_dump()))
-        (folder / RECORD).write(json_bytes(record))
+        (folder / RECORD).write(json_bytes(record.as_json()))
 
 
 def _task_notes(plan: Plan, store: Store) -> list[str]:
@@ -73,24 +82,24 @@ def _task_notes(plan: Plan, store: Store) -> list[str]:
     return [f"{task}: {note}" for task, note in zip(tasks, notes, strict=True) if note]
 
 
-def page_of(record: dict[str, Any], store: Store) -> str:
-    return render_page(record, json.loads(store.artifact(record["report"]).read(CONTENT)))
+def page_of(record: RunRecord, store: Store) -> str:
+    return render_page(record, json.loads(store.artifact(record.report).read(CONTENT)))
 
 
-def write_outputs(record: dict[str, Any], origin: Origin, store: Store, folder: OutputFolder) -> None:
+def write_outputs(record: RunRecord, origin: Origin, store: Store, folder: OutputFolder) -> None:
     """Make `folder` hold the run's tables, maps, report and `run.json`, and nothing of another run."""
     with store.withdrawing_damage():
         folder.write(record, origin, {"run": run_files(record, store)})
 
 
-def run_files(record: dict[str, Any], store: Store) -> Files:
+def run_files(record: RunRecord, store: Store) -> Files:
     run = Run(store, record)
-    report = store.artifact(record["report"])
-    for name in record["tables"]:
+    report = store.artifact(record.report)
+    for name in record.tables:
         yield f"{name}.parquet", as_parquet(run.table_parts(name))
     for name in report.checksums:
         if name != CONTENT:
             yield name, report.read(name)
     yield from run.files().items()
     yield "report.html", page_of(record, store).encode()
-    yield "run.json", json_bytes(record)
+    yield "run.json", json_bytes(record.as_json())

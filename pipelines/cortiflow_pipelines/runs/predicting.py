@@ -19,6 +19,7 @@ from cortiflow.design.sampling import Grid
 from cortiflow.errors import InputError, Problems
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
+from cortiflow.record import ResultKeys
 from cortiflow.report.exports import Files, as_tsv
 from cortiflow.report.map_files import Labels
 from cortiflow.results import Run
@@ -51,16 +52,14 @@ def predict(
     store = chosen.store
     subjects = [run.subject_named(name) for name in names[0]] or run.subjects
     models = [Names(run.models).find(name, "model") for name in names[1]] or run.models
-    results = [
-        result for result in run.record["results"] if result["subject"] in subjects and result["model"] in models
-    ]
-    designs = {name: key for result in results for name, key in zip(result["features"], result["designs"], strict=True)}
+    results = [result for result in run.recorded.results if result.subject in subjects and result.model in models]
+    designs = {name: key for result in results for name, key in zip(result.features, result.designs, strict=True)}
     arrays = {Names(designs).find(name, "feature"): str(locate(path)) for name, path in arrays.items()}
     stimuli = _read_new(list(map(locate, files)))
-    tr = run.record["dataset"]["tr"]
+    tr = run.recorded.dataset.tr
     with Scratch.over(store) as scratch:
         parts = _features(run, scratch, stimuli, designs, arrays, resources)
-        rows = _rows(stimuli, parts, tr, max(max(result["delays"]) for result in results))
+        rows = _rows(stimuli, parts, tr, max(max(result.delays) for result in results))
         values = {name: _sampled(rows, tr, own) for name, own in parts.items()}
     table = as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})]))
     # Earlier predictions for other subjects or models stay if they are for these very stimuli.
@@ -68,23 +67,23 @@ def predict(
     basis["rows"] = xxhash.xxh3_128_hexdigest(table)
     basis["files"] = digest([locate(file).fingerprint() for file in files])
     written = chain(_predictions(run, results, rows, values, resources.device), [("rows.tsv", table)])
-    out.write(run.record, chosen.origin, {"predictions": written}, basis)
+    out.write(run.recorded, chosen.origin, {"predictions": written}, basis)
     display.say(f"Wrote {len(results)} array(s) in z units to {out}, with a column per target and {len(rows):,} rows.")
     display.say("rows.tsv says which stimulus" + " and time" * bool(tr) + " each row is for.")
 
 
-def _predictions(run: Run, results: list[dict[str, Any]], rows: Rows, values: dict[str, Floats], device: str) -> Files:
+def _predictions(run: Run, results: list[ResultKeys], rows: Rows, values: dict[str, Floats], device: str) -> Files:
     labels = Labels()  # Of all results, so that a file's name does not depend on which others are asked for.
     stems = {
-        (own["subject"], own["model"]): "_".join(labels.entity(kind, own[kind]) for kind in ("subject", "model"))
-        for own in run.record["results"]
+        (own.subject, own.model): f"{labels.entity('subject', own.subject)}_{labels.entity('model', own.model)}"
+        for own in run.recorded.results
     }
     with display.progress_bar(None) as update:
         for number, result in enumerate(results):
-            subject = result["subject"]
-            model = result["model"]
+            subject = result.subject
+            model = result.model
             update(number / len(results), f"{subject}, {model}")
-            runs = ({name: values[name][part] for name in result["features"]} for part in rows.runs())
+            runs = ({name: values[name][part] for name in result.features} for part in rows.runs())
             np.save(buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, device) for own in runs]))
             yield f"{stems[subject, model]}_predicted.npy", buffer.getbuffer()
 
@@ -112,14 +111,14 @@ def _features(
     run: Run, store: Store, stimuli: StimulusSet, designs: dict[str, str], arrays: dict[str, str], resources: Resources
 ) -> dict[str, list[Artifact]]:
     """By the same tasks as in a run, with the very embeddings, networks and categories that it had."""
-    dataset = Dataset(run.record["dataset"]["tr"], stimulus_sets=[stimuli])
+    dataset = Dataset(run.recorded.dataset.tr, stimulus_sets=[stimuli])
     problems = Problems()
     needs = {}
     lexicons = {}
     for name, design in designs.items():
         with problems.collect(f"the feature '{name}'"):
             trained = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
-            feature = _as_trained(name, run.record["study"]["features"][name], trained, arrays)
+            feature = _as_trained(name, run.recorded.study["features"][name], trained, arrays)
             own = (
                 _with_categories(stimuli, store.artifact(design))
                 if trained["settings"]["extractor"]["kind"] == "multihot"

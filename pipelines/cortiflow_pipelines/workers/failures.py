@@ -1,12 +1,15 @@
 """What follows from a task that failed."""
 
+from collections.abc import Sequence
+
 import typer
 
 from cortiflow.errors import InputError
+from cortiflow.record import FailureRecord
 from cortiflow_pipelines.workers.worker import Failure
 
 
-def raise_failures(failures: list[Failure]) -> None:
+def raise_failures(failures: Sequence[Failure | FailureRecord]) -> None:
     """End with status 2 if the user's input caused every failure, and otherwise with 1."""
     if not failures:
         return

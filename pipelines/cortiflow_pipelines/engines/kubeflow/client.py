@@ -24,6 +24,7 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
+from cortiflow_pipelines.engines.kubeflow.outcome import OUTCOME, Outcome
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster, compile_pipeline
 from cortiflow_pipelines.planning.plan import Plan
 from cortiflow_pipelines.runs.identity import continues, identify, identify_faulty, save_beside_upload
@@ -191,11 +192,11 @@ def _runs(job: Any, origin: Origin, parameters: dict[str, str]) -> bool:
 
 
 def _report(state: str, store: Store, run_id: str) -> None:
-    outcome = store.root / "kubeflow" / run_id / "outcome.json"
-    record = read_json(outcome) if outcome.is_file() else {"failures": []}
-    if state != "SUCCEEDED" or record["failures"]:
-        causes = [Failure(failure["message"], failure["bad_input"]) for failure in record["failures"]]
-        raise_failures(causes or [Failure(f"the run ended as {state}. See its logs in Kubeflow.", False)])
-    if "summary" in record:
-        display.show_summary(record)
+    file = store.root / "kubeflow" / run_id / OUTCOME
+    outcome = Outcome.model_validate(read_json(file)) if file.is_file() else Outcome()
+    raise_failures(outcome.failures)
+    if state != "SUCCEEDED":
+        raise_failures([Failure(f"the run ended as {state}. See its logs in Kubeflow.", False)])
+    if outcome.summary:
+        display.show_summary(outcome.summary, outcome.single_trials, outcome.study["statistics"]["fdr"])
     display.say("The run succeeded.")

@@ -5,16 +5,17 @@ import os
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from cortiflow.compute.budget import BUDGET_SHARE, format_size, memory_budget
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin
+from cortiflow.record import FailureRecord, RunRecord
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow_pipelines import display
 from cortiflow_pipelines.engines.kubeflow.batches import MOST_PODS_PER_STAGE, pack
+from cortiflow_pipelines.engines.kubeflow.outcome import OUTCOME, Outcome
 from cortiflow_pipelines.engines.running import freeze, plan_study, refuse
 from cortiflow_pipelines.planning.plan import Plan, Task
 from cortiflow_pipelines.planning.stages import STAGES
@@ -92,34 +93,32 @@ class KubeflowRun:
     def publish(self, executor_input: str, page: str) -> None:
         """Write the run's tables, and hand Kubeflow's UI the headline scores and the report."""
         record = self._conclude()
-        raise_failures([Failure(**failure) for failure in record["failures"]])
+        raise_failures(record.failures)
         _write_file(page, page_of(record, self.store))
         outputs = json.loads(executor_input)["outputs"]
         scores = outputs["artifacts"]["scores"]["artifacts"][0]
         metrics = {"name": scores.get("name", ""), "uri": scores["uri"], "metadata": _headline(record)}
         _write_file(outputs["outputFile"], json.dumps({"artifacts": {"scores": {"artifacts": [metrics]}}}))
-        display.show_summary(record)
+        display.show_summary(record.summary, record.single_trials, record.fdr)
 
     def finish(self, study: str) -> None:
         """Record the outcome, whatever it was, and fail if the run did."""
-        record: dict[str, Any]
         if (self.folder / "batches.json").is_file():
             record = self._conclude()
             plan, _ = self.planned()
             push_metrics(plan.label, self.store, record)
+            outcome = Outcome.model_validate(record.model_dump(include=set(Outcome.model_fields)))
         else:
             problems = self.folder / "problems.json"
             causes = read_json(problems) if problems.is_file() else ["see the log of the plan step."]
-            record = {"failures": [asdict(Failure(f"plan: {cause}", problems.is_file())) for cause in causes]}
+            failures = [FailureRecord(message=f"plan: {cause}", bad_input=problems.is_file()) for cause in causes]
+            outcome = Outcome(failures=failures)
             label = self.folder / "label"
             push_metrics(label.read().decode() if label.is_file() else study_name(study))
-        outcome = {
-            name: record[name] for name in ("id", "study", "summary", "single_trials", "failures") if name in record
-        }
-        (self.folder / "outcome.json").write(json_bytes(outcome))
-        raise_failures([Failure(**failure) for failure in record["failures"]])
+        (self.folder / OUTCOME).write(json_bytes(outcome.model_dump(mode="json", exclude_unset=True)))
+        raise_failures(outcome.failures)
         results = find_folder(None, _origin(plan), self.store, self._results)
-        display.say(f"Run {record['id']} succeeded. Results are in {results}")
+        display.say(f"Run {record.id} succeeded. Results are in {results}")
 
     def planned(self) -> tuple[Plan, dict[str, list[str]]]:
         state = read_json(self.folder / "batches.json")
@@ -130,15 +129,14 @@ class KubeflowRun:
     def _results(self) -> Location:
         return self.store.root / RESULTS
 
-    def _conclude(self) -> dict[str, Any]:
+    def _conclude(self) -> RunRecord:
         plan, batches = self.planned()
         recorded = plan.folder(self.store) / "run.json"
         if (self.folder / "published").is_file():
-            record: dict[str, Any] = read_json(recorded)
-            return record
+            return RunRecord.from_json(read_json(recorded), str(recorded))
         planned = {key for keys in batches.values() for key in keys}
         record = record_run(plan, self.store, planned, self._failures(plan, batches, self.store.missing(planned)))
-        if record["state"] == "succeeded":
+        if record.state == "succeeded":
             origin = _origin(plan)
             write_outputs(record, origin, self.store, claim_folder(None, origin, self.store, self._results))
             (self.folder / "published").write(b"")
@@ -160,7 +158,7 @@ class KubeflowRun:
 
 
 def _origin(plan: Plan) -> Origin:
-    return plan.origin or Origin.inferred(plan.model_dump())
+    return plan.origin or Origin.of_plan(plan.model_dump())
 
 
 def has_gpu() -> bool:
@@ -190,16 +188,16 @@ def _warn_of_size(tasks: list[Task], limits: dict[str, int]) -> None:
             )
 
 
-def _headline(record: dict[str, Any]) -> dict[str, float]:
+def _headline(record: RunRecord) -> dict[str, float]:
     """Per model rather than per subject, so that runs of a growing cohort can be compared in the UI."""
-    metrics: dict[str, float] = {"subjects": len(record["dataset"]["counts"])}
-    metrics["tasks computed"] = sum(task["status"] == "computed" for task in record["tasks"])
-    for model in record["study"]["models"]:
-        rows = [row for row in record["summary"] if row["model"] == model and row["scored_targets"]]
+    metrics: dict[str, float] = {"subjects": len(record.dataset.counts)}
+    metrics["tasks computed"] = sum(task.status == "computed" for task in record.tasks)
+    for model in record.study["models"]:
+        rows = [row for row in record.summary if row.model == model and row.scored_targets]
         if rows:
-            metrics[f"{model}: mean r"] = sum(row["mean_r"] for row in rows) / len(rows)
-            metrics[f"{model}: max r"] = max(row["max_r"] for row in rows)
-            metrics[f"{model}: significant targets"] = sum(row["significant_targets"] for row in rows)
+            metrics[f"{model}: mean r"] = sum(row.mean_r or 0 for row in rows) / len(rows)
+            metrics[f"{model}: max r"] = max(row.max_r or 0 for row in rows)
+            metrics[f"{model}: significant targets"] = sum(row.significant_targets for row in rows)
     return metrics
 
 

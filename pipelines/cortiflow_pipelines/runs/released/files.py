@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from cortiflow.record import RunRecord
 from cortiflow.store.location import Location
 
 _TABLES = re.compile(
@@ -27,10 +28,12 @@ _MAP_EXTENSIONS = (".nii.gz", ".func.gii", ".dscalar.nii")
 _PREDICTIONS = re.compile(r"sub-[A-Za-z\d]+_model-[A-Za-z\d]+_predicted\.npy")
 
 
-def run_record(folder: Location) -> dict[str, Any] | None:
+def run_record(folder: Location) -> RunRecord | None:
     """The folder's `run.json`, if it is Cortiflow's."""
-    record = _json_object(folder / "run.json")
-    return record if record.keys() >= {"format", "id", "study", "dataset", "tasks", "results", "report"} else None
+    with suppress(ValueError):
+        record = RunRecord.from_json(_json_object(folder / "run.json"), str(folder / "run.json"))
+        return record if record.report else None
+    return None
 
 
 def released_files(folder: Location) -> dict[str, list[str]]:
@@ -59,12 +62,12 @@ def _of_run(folder: Location) -> Iterator[str]:
         yield from (name for name in _maps(folder / "maps") if _is_written_by_run(folder, name, record))
 
 
-def _is_written_by_run(folder: Location, name: str, record: dict[str, Any]) -> bool:
+def _is_written_by_run(folder: Location, name: str, record: RunRecord) -> bool:
     """Other maps are from `export`, or from a run with other subjects or models."""
     if "_stat-r_" not in name:
         return False
     sidecar = _json_object(folder / f"{name.partition('.')[0]}.json")
-    fits = ((result["subject"], result["model"]) for result in record["results"])
+    fits = [(result.subject, result.model) for result in record.results]
     return (sidecar.get("Subject"), sidecar.get("Model")) in fits
 
 

@@ -1,0 +1,242 @@
+"""A run's record, `run.json`: what was planned, how it ended, and the keys of its results.
+
+Its writer and all its readers share these models. A field that a model does not declare is kept, and a field that a
+file lacks is not added, so a record of any release is written out again as it was read.
+"""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from cortiflow.errors import InputError
+
+RECORD_FORMAT = 1
+"""It rises only when a field goes or changes its meaning."""
+TaskStatus = Literal["computed", "cached", "failed", "skipped"]
+_FIELDS_OF_A_PLAN = {"study", "dataset", "results", "analyses", "report"}
+
+
+class Recorded(BaseModel):
+    """A part of a record."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def as_json(self) -> dict[str, Any]:
+        """The fields that were given or read, as plain values."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class SubjectCounts(Recorded):
+    """The size of a subject's data."""
+
+    samples: int
+    """Volumes or trials, before repeats are averaged."""
+    train_rows: int
+    test_rows: int
+    targets: int
+
+
+class DatasetRecord(Recorded):
+    """How the data were taken. Each kind of dataset adds fields of its own, such as `stories` and `trimming`."""
+
+    tr: float | None = None
+    """Seconds between samples. None for trials."""
+    z_scoring: str = ""
+    """Over what responses were z-scored, as the end of a sentence."""
+    significance_test: str | None = None
+    """How accuracy was tested, in words. Release 0.1.0 did not record it."""
+    counts: dict[str, SubjectCounts] = {}
+    """By subject."""
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The fields that the dataset's kind added."""
+        return self.model_extra or {}
+
+
+class SessionKeys(Recorded):
+    """The artifacts of one scan session's single-trial betas."""
+
+    session: str
+    trials: int
+    """How many it has."""
+    glmsingle: str
+    samples: str
+    events: str
+
+
+class ResultKeys(Recorded):
+    """The artifacts that one subject's and model's results are read from. Most are named after their stage."""
+
+    subject: str
+    model: str
+    targets: str
+    """The artifact that says where the targets are."""
+    mapper: str | None
+    responses: str
+    single_trials: list[SessionKeys]
+    features: list[str]
+    """The names of the model's feature spaces."""
+    delays: list[int]
+    """In samples."""
+    designs: list[str]
+    """One for each of `features`."""
+    factorize: str
+    stats: str
+    project: str | None
+
+    def reported_keys(self) -> list[str]:
+        """Those of the artifacts that the tables and the summary are made from."""
+        keys = [self.targets, self.mapper, self.responses, self.factorize, self.stats, self.project]
+        for session in self.single_trials:
+            keys += [session.glmsingle, session.samples, session.events]
+        return [key for key in keys if key]
+
+
+class AnalysisEntry(Recorded):
+    """A task that writes result tables or files."""
+
+    key: str
+    labels: dict[str, str]
+    """The columns that its rows get, such as the subject."""
+
+
+class TaskRecord(Recorded):
+    """What became of a task. Its labels, such as `subject`, are further fields."""
+
+    stage: str
+    key: str
+    status: TaskStatus
+    """`skipped` if a task that it needs failed."""
+
+
+class FailureRecord(Recorded):
+    """Why a task, or planning, failed."""
+
+    message: str
+    bad_input: bool
+    """Whether the user's input was the cause."""
+    trace: str | None = None
+    """For errors that nobody expected."""
+    damage: bool = False
+    """Whether an artifact was damaged or missing."""
+
+
+class FitSummary(Recorded):
+    """One subject's and model's headline figures."""
+
+    subject: str
+    model: str
+    form: str
+    """The form of the ridge solver."""
+    targets: int
+    scored_targets: int
+    """Those that have an r, which the means and the maximum are over."""
+    mean_r: float | None
+    max_r: float | None
+    mean_r2: float | None
+    significant_targets: int
+    """At the study's false discovery rate."""
+    excluded_targets: int
+    """Those with too few data to be fitted."""
+    share_at_edge: float | None
+    """The share of the significant targets whose best feature space has a penalty at an end of its grid."""
+    median_noise_ceiling: float | None
+    targets_with_ceiling: int
+
+
+class SessionSummary(Recorded):
+    """What GLMsingle chose for a scan session, and what each of its steps gained."""
+
+    subject: str
+    session: str
+    model: str
+    """The type of the betas: B, C or D."""
+    units: str
+    trials: int
+    unestimable_trials: int
+    blended_trials: int
+    targets_without_data: int
+    responsive_targets: int
+    noise_pool: int
+    """How many targets the noise regressors were made from."""
+    n_components: int
+    """How many of those regressors were used."""
+    reliability: dict[str, float | None]
+    """By type of beta, the responsive targets' median split-half correlation."""
+
+
+class RunRecord(Recorded):
+    """The content of `run.json`.
+
+    A run that could not be planned has only `format`, `state`, `id`, no `tasks`, and its `failures`.
+    """
+
+    format: int
+    state: Literal["succeeded", "failed"]
+    finished: str | None = None
+    """In ISO 8601."""
+    id: str
+    study: dict[str, Any] = {}
+    """Its settings, with absolute paths and the defaults of the release that ran it."""
+    dataset: DatasetRecord = DatasetRecord()
+    notes: list[str] = []
+    """What planning left out, and then what tasks found amiss."""
+    results: list[ResultKeys] = []
+    analyses: list[AnalysisEntry] = []
+    report: str = ""
+    """The key of its report, which runs with equal results share."""
+    study_file: str | None = None
+    metrics: dict[str, str] = {}
+    """What each score means."""
+    versions: dict[str, str] = {}
+    """Of Cortiflow, Python and the libraries."""
+    tasks: list[TaskRecord]
+    failures: list[FailureRecord]
+    summary: list[FitSummary] = []
+    single_trials: list[SessionSummary] = []
+    tables: list[str] = []
+    """The names of its result tables."""
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any], source: str) -> Self:
+        """Check and type a parsed `run.json`.
+
+        Parameters
+        ----------
+        content : dict
+        source : str
+            The file, for messages.
+
+        Raises
+        ------
+        LaterFormat
+            If a later release wrote it in a format that this one does not know.
+        ValueError
+            If it is damaged.
+        """
+        found = content.get("format")
+        if isinstance(found, int) and found > RECORD_FORMAT:
+            raise LaterFormat(
+                f"{source} is a run's record of format {found}, and this Cortiflow reads format {RECORD_FORMAT}. "
+                "Upgrade Cortiflow to use it."
+            )
+        record = cls.model_validate(content)
+        was_planned = record.state == "succeeded" or record.tasks
+        if was_planned and (lacking := _FIELDS_OF_A_PLAN - record.model_fields_set):
+            raise ValueError(f"{source} lacks {sorted(lacking)}.")
+        return record
+
+    @property
+    def name(self) -> str:
+        """The study's."""
+        return str(self.study["name"])
+
+    @property
+    def fdr(self) -> float:
+        """The false discovery rate at which targets count as significant."""
+        return float(self.study["statistics"]["fdr"])
+
+
+class LaterFormat(InputError):
+    """A record that only a later release can read. It must not be taken for a damaged one."""
