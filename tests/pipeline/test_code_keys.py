@@ -9,11 +9,11 @@ import textwrap
 import numpy as np
 import pytest
 
+from cortiflow.code_digest import code_digest, covered_modules
 from cortiflow.sources import PACKAGE
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines.engines.running import freeze, plan_study
-from cortiflow_pipelines.planning.code_digest import code_digest, covered_modules
 from cortiflow_pipelines.planning.libraries import defining_libraries
 from cortiflow_pipelines.planning.stages import STAGES
 from cortiflow_pipelines.workers.worker import Resources, run_tasks
@@ -73,7 +73,7 @@ def session(tmp_path):
     (copy / "later.py").write_text("X = 1\n")
     prelude = f"""
         import os, pathlib
-        from cortiflow_pipelines.planning.code_digest import code_digest
+        from cortiflow.code_digest import code_digest
         def edit(name, old, new):
             file = pathlib.Path({str(copy)!r}, name)
             before = file.stat()

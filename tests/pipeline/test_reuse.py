@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import cortiflow
+from cortiflow import code_digest
 from cortiflow.errors import InputError
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines.engines.running import freeze, plan_study
-from cortiflow_pipelines.planning import code_digest, model_tasks
+from cortiflow_pipelines.planning import model_tasks
 from cortiflow_pipelines.workers.worker import Resources, run_tasks
 from studies import computed, run, save, scene_study, story_study
 

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from cortiflow.artifacts import C, Planned
+from cortiflow.code_digest import code_digest
 from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
 from cortiflow.planning.estimates import Estimate
@@ -12,7 +13,6 @@ from cortiflow.planning.planner import Labels
 from cortiflow.record import AnalysisEntry
 from cortiflow.stage import I, O, Phase, S, Stage
 from cortiflow.store.store import Store
-from cortiflow_pipelines.planning.code_digest import code_digest
 from cortiflow_pipelines.planning.libraries import defining_libraries
 from cortiflow_pipelines.planning.plan import Source, Task
 from cortiflow_pipelines.planning.stages import STAGES, AnyStage

@@ -15,6 +15,7 @@ from cortiflow.store.memo import remembered
 
 _OWN_SOURCE = Path(__file__).read_bytes()
 _OUTSIDE_KEYS = (
+    "cortiflow.code_digest",
     "cortiflow.errors",
     "cortiflow.sources",
     "cortiflow.stage",
