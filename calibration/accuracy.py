@@ -13,10 +13,10 @@ from calibration.rates import BOUNDS, Rate
 from calibration.recordings import TimeSeries, Trials
 from cortiflow.array_types import Flags, Floats
 from cortiflow.compute.tiles import tiles
+from cortiflow.planning.settings import Statistics
 from cortiflow.stats.comparison import paired_p
 from cortiflow.stats.permutation import BlockPermutation
 from cortiflow.stats.significance import accuracy_p, false_discovery_rate
-from cortiflow_pipelines.study.models import Statistics
 
 Recording = TimeSeries | Trials
 Test = Callable[..., Floats]

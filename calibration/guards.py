@@ -10,12 +10,12 @@ from calibration.accuracy import Recording, Test, parametric, permutation
 from calibration.rates import Rate
 from calibration.recordings import TimeSeries, Trials, smoothed
 from cortiflow.array_types import Floats
+from cortiflow.planning.settings import Statistics
 from cortiflow.report.quality import raised_controls
 from cortiflow.stats.controls import Controls
 from cortiflow.stats.neighbours import TRIAL_DECAY, Likeness, Order, leaks
 from cortiflow.stats.scores import correlation
 from cortiflow.stats.significance import correlation_p
-from cortiflow_pipelines.study.models import Statistics
 
 
 def measure(quick: bool) -> Iterator[Rate]:

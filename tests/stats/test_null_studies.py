@@ -7,8 +7,8 @@ import scipy.signal
 import scipy.stats
 
 from cortiflow.errors import InputError
+from cortiflow.planning.settings import Model
 from cortiflow.ridge import RidgeCV
-from cortiflow_pipelines.study.models import Model
 from studies import frame, problems, run
 
 

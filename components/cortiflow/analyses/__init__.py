@@ -1,1 +1,4 @@
-"""What is made of the scores: regions, summaries, comparisons of models, and variability between subjects."""
+"""What is made of the fitted models: a folder for each analysis, and in `registry` the list of them.
+
+A stage's key covers all that its module imports, its packages included, so the `__init__` modules here import nothing.
+"""

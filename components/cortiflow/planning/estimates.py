@@ -31,3 +31,15 @@ def estimate(memory: float, storage: float, moved: float = 0, operations: float 
     """
     seconds = _SECONDS_PER_TASK + (storage + moved) / _BYTES_PER_SECOND + operations / _OPERATIONS_PER_SECOND
     return Estimate(memory=int(memory), storage=int(storage), seconds=round(seconds, 2))
+
+
+def per_target(n_targets: int, n_columns: int) -> Estimate:
+    """An estimate for a task that only reads and writes tables of targets.
+
+    Parameters
+    ----------
+    n_targets, n_columns : int
+        The size of what it writes.
+    """
+    n_values = n_targets * n_columns
+    return estimate(50 * n_values, 8 * n_values, 100 * n_values)

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short
+from cortiflow.report.drawing import RGB, Drawn, Panel, grid, legend, map_grid, palette, short
 from cortiflow.report.scene import Scene, upper_limit
-from cortiflow.report.screens import Screen
+from cortiflow.report.screens import group_screen
 
 _MODELS = "Comparisons of models"
 _SUBJECTS = "Variability between subjects"
 _ATLAS = "Semantic atlas"
 _LOADINGS_AT_EACH_END = 12
 _MOST_SCATTERED = 6
-RGB = ["red", "green", "blue"]
 
 
 def comparison_figures(scene: Scene) -> Iterator[Drawn]:
@@ -30,12 +29,6 @@ def comparison_figures(scene: Scene) -> Iterator[Drawn]:
         yield from _variability(scene, group)
     if (loadings := scene.frame("atlas_loadings")) is not None:
         yield from _atlas(scene, loadings)
-
-
-def group_screen(table: Any) -> Screen:
-    return Screen.of_mesh(
-        len(table), set(table.hemisphere.dropna()) == {"L", "R"} and len(table) in (20_484, 81_924, 327_684)
-    )
 
 
 def _panels(scene: Scene, title: str, maps: dict[str, Any]) -> list[Panel]:

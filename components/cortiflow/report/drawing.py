@@ -1,4 +1,7 @@
-"""Figures, and grids of maps that share a scale."""
+"""Figures, and grids of maps that share a scale.
+
+Planning imports this module with the analyses, so matplotlib is imported only when something is drawn.
+"""
 
 import io
 import textwrap
@@ -6,20 +9,20 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from cortiflow.array_types import Floats
 from cortiflow.report.views import View
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 WIDTH = 11.0
 DIVERGING = "coolwarm"
+RGB = ["red", "green", "blue"]
+"""The columns of a table that hold colours."""
 _STYLE: Any = {
     "text.parse_math": False,  # Users' names stay text.
     "font.size": 9,
@@ -36,7 +39,7 @@ class Drawn:
     name: str
     section: str
     caption: str
-    figure: Figure
+    figure: "Figure"
 
     @property
     def has_maps(self) -> bool:
@@ -54,6 +57,8 @@ class Drawn:
 @contextmanager
 def styled() -> Iterator[None]:
     """Whatever the user's own matplotlibrc says. Warnings are about empty maps and missing glyphs."""
+    import matplotlib
+
     with matplotlib.rc_context(), warnings.catch_warnings(action="ignore"):
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -70,12 +75,16 @@ def wrapped(text: str, width: int) -> str:
 
 def palette(count: int) -> Any:
     """(count, 4) colours that are told apart easily."""
+    import matplotlib
+
     colours = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
     return colours[:count] if count <= 20 else matplotlib.colormaps["turbo"](np.linspace(0.05, 0.95, count))
 
 
-def grid(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
+def grid(count: int, columns: int, height: float, **options: Any) -> tuple["Figure", list[Any]]:
     """`count` axes in rows that are each `height` inches."""
+    from matplotlib.figure import Figure
+
     columns = min(count, columns)
     rows = -(-count // columns)
     figure = Figure(figsize=(WIDTH, 0.3 + rows * height), layout="constrained")
@@ -85,7 +94,9 @@ def grid(count: int, columns: int, height: float, **options: Any) -> tuple[Figur
     return figure, axes[:count]
 
 
-def legend(figure: Figure, names: Sequence[str], colours: Any) -> None:
+def legend(figure: "Figure", names: Sequence[str], colours: Any) -> None:
+    from matplotlib.patches import Patch
+
     handles = [Patch(color=colour) for colour in colours]
     figure.legend(handles, list(map(short, names)), loc="outside lower center", ncols=min(6, len(names)))
 
@@ -99,8 +110,11 @@ class Panel:
     opacity: Any = 1.0
 
 
-def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colours: str = DIVERGING) -> Figure:
+def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colours: str = DIVERGING) -> "Figure":
     """With a colour bar for `limits`, unless the values are colours. Without views, histograms."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+
     if any(panel.view is None for panel in panels):
         return _histograms(panels, label)
     columns = 1 if len(panels) == 1 else 2 if len(panels) <= 8 else 3
@@ -131,7 +145,7 @@ def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colou
     return figure
 
 
-def _histograms(panels: Sequence[Panel], label: str) -> Figure:
+def _histograms(panels: Sequence[Panel], label: str) -> "Figure":
     figure, axes = grid(len(panels), 4, 2.2, sharex=True)
     edges = np.histogram_bin_edges(np.concatenate([p.values[np.isfinite(p.values)] for p in panels]), 40)
     for ax, panel in zip(axes, panels, strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 
+from cortiflow.analyses.registry import ANALYSES
 from cortiflow.report.scene import MEASURES, Scene, upper_limit
 from cortiflow.report.screens import Screen
 from cortiflow.report.views import View
@@ -61,12 +62,9 @@ def _labels(scene: Scene, subject: str, screen: Screen) -> list[dict[str, Any]]:
     layers = []
     if (regions := scene.frame("target_regions", subject=subject)) is not None:
         layers += [(atlas, own.target, own.region) for atlas, own in regions.groupby("atlas", sort=False)]
-    if (tuning := scene.frame("transport_maps", subject=subject)) is not None:
-        words = scene.frame("categories").set_index("category").words
-        tuning = tuning[tuning.opacity > 0.05]
-        layers.append(("tuned to", tuning.target, tuning.category.map(words)))
     if (atlas := scene.frame("atlas_maps", subject=subject)) is not None:
         layers.append(("prefers", atlas.target, atlas.category))
+    layers += [layer for analysis in ANALYSES for layer in analysis.section.layers(scene, subject)]
     found = []
     for title, targets, names in layers:
         (numbers, distinct) = names.factorize()

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cortiflow.analyses.registry import ANALYSES
 from cortiflow.errors import listing
 from cortiflow.report.quality import raised_controls
 from cortiflow.report.scene import Scene
-from cortiflow.report.transport_text import transport_findings
 
 _CLEAR_GAP = 0.05
 _EDGE_SHARE = 0.1
@@ -18,7 +18,7 @@ def findings(scene: Scene, summary: list[dict[str, Any]]) -> list[str]:
         *_accuracy(scene, summary),
         *_comparisons(scene),
         *_organisation(scene),
-        *transport_findings(scene),
+        *(sentence for analysis in ANALYSES for sentence in analysis.section.findings(scene)),
     ]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cortiflow.analyses.registry import ANALYSES
 from cortiflow.array_types import Floats
 from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.data.model import column
@@ -28,8 +29,7 @@ ALL_MAPS = {
     "group_scores": ["mean_r", "variance_z", "variance_normalised"],
     "atlas_maps": _TUNING,
     "atlas_group_map": _TUNING,
-    "transport_maps": ["dev", "variability", "opacity", *_TUNING],
-    "transport_group_map": ["variability", "tuning_variance", "opacity", *_TUNING],
+    **{table: columns for analysis in ANALYSES for table, columns in analysis.section.maps.items()},
 }
 _ENTITIES = {"subject": "sub", "model": "model", "versus": "versus", "feature": "feature"}
 

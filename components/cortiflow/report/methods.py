@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from cortiflow.analyses.registry import ANALYSES
 from cortiflow.errors import listing
 from cortiflow.record import RunRecord
-from cortiflow.report.transport_text import transport_methods
 
 REFERENCES = {
     "Allen et al., 2022": (
@@ -25,15 +25,7 @@ REFERENCES = {
     "Huth et al., 2016": "Natural speech reveals the semantic maps that tile human cerebral cortex. Nature 532.",
     "LeBel et al., 2023": "A natural language fMRI dataset for voxelwise encoding models. Scientific Data 10.",
     "Lin et al., 2014": "Microsoft COCO: common objects in context. European Conference on Computer Vision.",
-    "McInnes et al., 2018": "UMAP: uniform manifold approximation and projection. arXiv:1802.03426.",
-    "Peyré & Cuturi, 2019": "Computational optimal transport. Foundations and Trends in Machine Learning 11.",
     "Prince et al., 2022": "Improving the accuracy of single-trial fMRI response estimates using GLMsingle. eLife 11.",
-    "Singh et al., 2023": (
-        "Explaining black box text modules in natural language with language models. arXiv:2305.09863."
-    ),
-    "Visconti di Oleggio Castello et al., 2025": (
-        "Individual differences shape conceptual representation in the brain. bioRxiv, doi:10.1101/2025.08.22.671848."
-    ),
     "Wang et al., 2015": "Probabilistic maps of visual topography in human cortex. Cerebral Cortex 25.",
     "Yeo et al., 2011": (
         "The organization of the human cerebral cortex estimated by intrinsic functional connectivity. Journal of "
@@ -63,8 +55,13 @@ _ATLASES = {"wang": "Wang's visual areas (Wang et al., 2015)", "yeo": "Yeo's sev
 
 def methods(record: RunRecord) -> tuple[list[str], list[str]]:
     """Paragraphs, and the references that they cite."""
-    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting, _analyses, transport_methods)]
-    cited = [f"{name}. {title}" for name, title in REFERENCES.items() if any(name in text for text in paragraphs)]
+    sections = [analysis.section for analysis in ANALYSES]
+    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting)]
+    shared = [sentence for own in sections if not own.has_own_paragraph for sentence in own.methods(record)]
+    paragraphs.append(" ".join([*_analyses(record), *shared]))
+    paragraphs += [" ".join(own.methods(record)) for own in sections if own.has_own_paragraph]
+    known = REFERENCES | {name: title for own in sections for name, title in own.references.items()}
+    cited = [f"{name}. {title}" for name, title in sorted(known.items()) if any(name in text for text in paragraphs)]
     return list(filter(None, paragraphs)), cited
 
 

@@ -52,3 +52,9 @@ class Screen:
     def codes(self, codes: Integers) -> Integers:
         """Likewise for labels, of which 0 is none."""
         return self.mapping.labels(codes) if self.targets is None else codes[self.targets]
+
+
+def group_screen(table: Any) -> Screen:
+    return Screen.of_mesh(
+        len(table), set(table.hemisphere.dropna()) == {"L", "R"} and len(table) in (20_484, 81_924, 327_684)
+    )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cortiflow.report.comparison_figures import RGB, group_screen
-from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short, wrapped
+from cortiflow.report.drawing import RGB, Drawn, Panel, grid, legend, map_grid, palette, short, wrapped
 from cortiflow.report.scene import Scene, upper_limit
+from cortiflow.report.screens import group_screen
 
 _SECTION = "Individual differences"
 _NAMED_SUBJECTS = 40

@@ -1,8 +1,8 @@
 """The tasks that summarise and compare fitted models, and those of the semantic atlas."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from cortiflow.analyses.analysis import FittedStudy
 from cortiflow.analyses.comparison_stage import Best, Pair, Partition, Series
 from cortiflow.analyses.group_stage import GroupSettings
 from cortiflow.analyses.regions_stage import RegionsSettings
@@ -10,46 +10,23 @@ from cortiflow.analyses.summary_stage import SummarySettings
 from cortiflow.atlas.pool_stage import PoolSettings
 from cortiflow.atlas.stage import AtlasSettings
 from cortiflow.data.settings import Settings
-from cortiflow.datasets.artifacts import Placed
 from cortiflow.design.artifacts import Responses
-from cortiflow.planning.estimates import Estimate, estimate
-from cortiflow.surface.artifacts import Mapper
+from cortiflow.planning.estimates import estimate, per_target
+from cortiflow.planning.fits import Fit, Member
 from cortiflow.task import TARGET_CHUNK
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, AtlasSurvey
-from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
-from cortiflow_pipelines.planning.survey import SubjectSurvey
 from cortiflow_pipelines.planning.tuning_task import add_tuning
-from cortiflow_pipelines.planning.untyped import series
-
-
-@dataclass(frozen=True)
-class Member:
-    """A subject's tasks."""
-
-    found: SubjectSurvey
-    targets: Placed
-    mapper: Mapper | None
-    responses: Responses
-    fits: dict[str, Fit]
-
-
-def common_space(members: list[Member]) -> dict[str, Any]:
-    """The inputs that `cortiflow.analyses.places` reads."""
-    mappers = {f"mapper {n}": member.mapper for n, member in enumerate(members) if member.found.is_projected}
-    return {"common": members[0].mapper or members[0].targets} | {name: key for name, key in mappers.items() if key}
-
-
-def per_target(count: int, columns: int) -> Estimate:
-    return estimate(50 * count * columns, 8 * count * columns, 100 * count * columns)
+from cortiflow_pipelines.planning.untyped import UntypedGraph, common_space, series
 
 
 class AnalysisTasks:
-    def __init__(self, models: ModelTasks, wanted: AnalysisSurvey) -> None:
-        self.models = models
+    def __init__(self, study: FittedStudy, wanted: AnalysisSurvey) -> None:
+        self.study = study
+        self.models = study.models
         self.wanted = wanted
-        self.graph = models.graph
-        self.survey = models.survey
-        self.statistics = self.survey.study.statistics
+        self.graph = UntypedGraph(study.plan)
+        self.survey = study.survey
+        self.statistics = self.survey.statistics
 
     def of_subject(self, member: Member) -> None:
         name = member.found.name
@@ -134,8 +111,8 @@ class AnalysisTasks:
         pool = self.graph.add("pool", PoolSettings(mesh=settings.mesh if members[0].mapper else None), {}, cost, inputs)
         fit = self.models.add_untested(pooled, settings.model, atlas.model, Responses(pool))
         fits = [member.fits[settings.model] for member in members]
-        inputs = {"pooled": add_tuning(self.models, fit, feature, None), "design": fit.design(feature), "pool": pool}
-        inputs |= series("weights", (add_tuning(self.models, own, feature, None) for own in fits))
+        inputs = {"pooled": add_tuning(self.study, fit, feature, None), "design": fit.design(feature), "pool": pool}
+        inputs |= series("weights", (add_tuning(self.study, own, feature, None) for own in fits))
         inputs |= series("stats", (own.stats for own in fits))
         names = [member.found.name for member in members]
         count = sum(member.found.n_targets for member in members)

@@ -9,7 +9,9 @@ from cortiflow.design.artifacts import Design, Responses
 from cortiflow.design.order import HeldOut
 from cortiflow.design.regressors_stage import FEATURE_CHUNK, DesignInputs, DesignSettings, design, design_bytes
 from cortiflow.planning.estimates import estimate
+from cortiflow.planning.fits import Fit
 from cortiflow.planning.planner import Labels, Planner
+from cortiflow.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
 from cortiflow.ridge.artifacts import Factors, FitShard
 from cortiflow.ridge.stage import (
     SHARD_TARGETS,
@@ -23,35 +25,10 @@ from cortiflow.ridge.stage import (
 from cortiflow.scoring.artifacts import Scores
 from cortiflow.scoring.stage import MOST_CONTROLS, Permutations, StatsInputs, StatsSettings, Testing, stats
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks
-from cortiflow_pipelines.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
-from cortiflow_pipelines.planning.untyped import UntypedGraph
 
 # Beyond the delays, the least that responses are shifted for the run's own null.
 _CONTROL_SECONDS = 30
 _CONTROL_TRIALS = 20
-
-
-@dataclass(frozen=True)
-class Fit:
-    """What a fitted model's tasks will write."""
-
-    fitted: Fitted
-    name: str
-    model: ModelSurvey
-    responses: Responses
-    designs: list[Design]
-    factorize: Factors
-    shards: list[FitShard]
-    stats: Scores
-
-    @property
-    def labels(self) -> Labels:
-        """Its subject and its model."""
-        return {"subject": self.fitted.name, "model": self.name}
-
-    def design(self, feature: str) -> Design:
-        """The regressors of one of its feature spaces."""
-        return self.designs[self.model.model.features.index(feature)]
 
 
 @dataclass(frozen=True)
@@ -61,10 +38,6 @@ class ModelTasks:
     survey: Survey
     plan: Planner
     features: FeatureTasks
-
-    @property
-    def graph(self) -> UntypedGraph:
-        return UntypedGraph(self.plan)
 
     def add(self, found: SubjectSurvey, name: str, responses: Responses) -> Fit:
         """One of the study's models for one subject, with its tests.
@@ -80,17 +53,7 @@ class ModelTasks:
         return self._add(found, name, found.models[name], responses, found.held_out)
 
     def add_untested(self, fitted: Fitted, name: str, model: ModelSurvey, responses: Responses) -> Fit:
-        """A further fit that an analysis needs. It keeps no predictions, and gets no p-values.
-
-        Parameters
-        ----------
-        fitted : Fitted
-        name : str
-            What its tasks call the model.
-        model : ModelSurvey
-        responses : Responses
-            With the rows of `fitted`.
-        """
+        """See `Models.add_untested`."""
         return self._add(fitted, name, model, responses, None)
 
     def _add(self, fitted: Fitted, name: str, model: ModelSurvey, responses: Responses, tested: HeldOut | None) -> Fit:
@@ -112,6 +75,7 @@ class ModelTasks:
         return Fit(fitted, name, model, responses, designs, factors, shards, scores)
 
     def add_design(self, fitted: Fitted, model: ModelSurvey, feature: str) -> Design:
+        """See `Models.add_design`."""
         standardise = self.survey.standardises(model.model, feature)
         settings = DesignSettings(tr=self.survey.dataset.tr, delays=model.delays, standardise=standardise)
         width = self.survey.first_needs(feature).width
@@ -150,14 +114,14 @@ class ModelTasks:
     def _stats(
         self, fitted: Fitted, model: ModelSurvey, tested: HeldOut, labels: Labels, inputs: StatsInputs
     ) -> Scores:
-        study = self.survey.study
+        statistics = self.survey.statistics
         tr = self.survey.dataset.tr
         order = self.plan.table(tested.among_training) if tested.among_training else None
         inputs = replace(inputs, test_order=self.plan.table(tested.order), order=order)
         permutations = None
         sums = 0
-        if block := study.statistics.permuted_block(tr):
-            permutations = Permutations(block=block, count=study.statistics.permutations, seed=study.heading.seed)
+        if block := statistics.permuted_block(tr):
+            permutations = Permutations(block=block, count=statistics.permutations, seed=self.survey.seed)
             sums = permutations.count * math.ceil(len(tested.order) / block)
         least_shift = max(map(abs, model.delays)) + math.ceil(_CONTROL_SECONDS / tr) if tr else _CONTROL_TRIALS
         testing = Testing(tr=tr, permutations=permutations, least_shift=least_shift, as_recorded=tested.as_recorded)

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.analysis import FittedStudy
 from cortiflow.planning.estimates import estimate
+from cortiflow.planning.fits import Fit, Member
 from cortiflow.store.location import Location
 from cortiflow.transport.basis import Room
 from cortiflow.transport.group import Group
 from cortiflow.transport.signal import N_DRAWS
 from cortiflow.transport.signal_stage import MOST_PARTS, PROJECTED_TARGETS, BasisSettings, SignalSettings
-from cortiflow_pipelines.planning.analysis_tasks import Member
-from cortiflow_pipelines.planning.model_tasks import Fit, ModelTasks
-from cortiflow_pipelines.planning.untyped import series
+from cortiflow_pipelines.planning.untyped import UntypedGraph, series
 
 _MOST_DESIGNS = 32  # More add nothing to the components, and would have every signal measured again.
 _OLD_GROUP = (
@@ -25,12 +25,13 @@ _OLD_GROUP = (
 class SignalTasks:
     """A method per stage, which adds that stage's task and returns its key."""
 
-    def __init__(self, models: ModelTasks, model: str, feature: str, members: list[Member]) -> None:
-        self.models = models
+    def __init__(self, study: FittedStudy, model: str, feature: str, members: list[Member]) -> None:
+        self.study = study
+        self.models = study.models
         self.model = model
         self.feature = feature
-        self.survey = models.survey
-        self.graph = models.graph
+        self.survey = study.survey
+        self.graph = UntypedGraph(study.plan)
         self.fits = [member.fits[model] for member in members]
         surveyed = self.fits[0].model
         self.n_delays = len(surveyed.delays)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cortiflow.analyses.registry import ANALYSES
 from cortiflow.datasets.stage import ingest_objects, ingest_responses, ingest_texts
 from cortiflow.design.cleaning_stage import clean
 from cortiflow.design.regressors_stage import design
@@ -21,6 +22,7 @@ FUNCTIONS: tuple[AnyStage, ...] = (
     *(mapper, clean, glmsingle, to_cortex),
     *(responses, design, factorize, fit, stats, project),
     *UNTYPED,
+    *dict.fromkeys(own for analysis in ANALYSES for own in analysis.stages),  # Analyses may share a stage.
 )
 """Every function that a task can run. Some share a name."""
 

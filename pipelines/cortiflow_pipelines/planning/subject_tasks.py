@@ -24,9 +24,9 @@ from cortiflow.glmsingle.artifacts import Betas
 from cortiflow.glmsingle.stage import GlmSingleInputs, GlmSingleSettings, glmsingle
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.planner import Labels, Planner
+from cortiflow.planning.survey import SubjectSurvey, Survey
 from cortiflow.surface.artifacts import Mapper
 from cortiflow.surface.stage import VALUES_AT_ONCE, CortexInputs, MapperInputs, MapperSettings, mapper, to_cortex
-from cortiflow_pipelines.planning.survey import SubjectSurvey, Survey
 
 _NO_FILES = ResponseFiles(files=[], right_files=[], mask=None, right_mask=None)
 

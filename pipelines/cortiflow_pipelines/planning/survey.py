@@ -1,88 +1,33 @@
 """Checking a study against its data, from listings, headers and small tables alone."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortiflow.data.dataset import Dataset, Subject
+from cortiflow.data.dataset import Subject
 from cortiflow.data.meshes import MESH_VERTICES
-from cortiflow.data.stimuli import StimulusSet
-from cortiflow.design.layout import Averaging, Folds, Rows, assign_folds, lay_out
-from cortiflow.design.order import HeldOut, held_out
+from cortiflow.design.layout import assign_folds, lay_out
+from cortiflow.design.order import held_out
 from cortiflow.errors import InputError, Problems
-from cortiflow.features.base import Needs
-from cortiflow.ridge.forms import Cost, choose_form, costs
-from cortiflow.ridge.grid import penalty_grids
+from cortiflow.planning.survey import SubjectSurvey, Survey
 from cortiflow.ridge.stage import SHARD_TARGETS
 from cortiflow.store.location import Location
-from cortiflow.surface.routes import Route, Surface
-from cortiflow_pipelines.planning.feature_tasks import AllNeeds, survey_feature
+from cortiflow.surface.routes import Surface
+from cortiflow_pipelines.planning.feature_tasks import survey_feature
 from cortiflow_pipelines.planning.graph import MOST_TASKS
 from cortiflow_pipelines.study.file import Study, load_study
-from cortiflow_pipelines.study.models import Model
 
 _FEWEST_BLOCKS = 5
 
 
-@dataclass(frozen=True)
-class ModelSurvey:
-    model: Model
-    delays: list[int]
-    folds: Folds
-    cost: Cost
+@dataclass(frozen=True, kw_only=True)
+class StudySurvey(Survey):
+    """A survey, with the study file that it is of."""
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """What models are fitted to: a subject, or all of them pooled."""
-
-    name: str
-    rows: Rows
-    stimulus_sets: list[StimulusSet]
-    n_targets: int
-    """In the space that models are fitted in."""
-
-
-@dataclass(frozen=True)
-class SubjectSurvey(Fitted):
-    subject: Subject
-    averaging: Averaging
-    held_out: HeldOut
-    models: dict[str, ModelSurvey] = field(default_factory=dict)
-    surface: Surface | None = None
-    route: Route | None = None
-
-    @property
-    def is_projected(self) -> bool:
-        """Whether results reach the surface after the fit."""
-        return self.surface is not None and self.surface.space == "native"
-
-
-@dataclass(frozen=True)
-class Survey:
     study: Study
-    dataset: Dataset
-    memory: int
-    needs: AllNeeds = field(default_factory=dict)
-    subjects: list[SubjectSurvey] = field(default_factory=list)
-
-    def first_needs(self, feature: str) -> Needs:
-        return next(iter(self.needs[feature].values()))[0][1]
-
-    def standardises(self, model: Model, feature: str) -> bool:
-        return self.first_needs(feature).standardise if model.standardise is None else model.standardise
-
-    def model(self, model: Model, rows: Rows) -> ModelSurvey:
-        tr = self.dataset.tr
-        delays = model.delays_at(tr)
-        folds = assign_folds(rows, tr is not None, model.folds, self.study.heading.seed)
-        widths = [self.first_needs(feature).width * len(delays) for feature in model.features]
-        grids = penalty_grids(model.alphas, widths, [1.0] * len(widths))
-        options = costs(rows.n_train, widths, np.bincount(folds.fold).tolist(), grids)
-        return ModelSurvey(model, delays, folds, choose_form(options, self.memory))
 
 
-def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
+def survey_study(location: Location, memory: int, problems: Problems) -> StudySurvey:
     """What is wrong goes to `problems`. It is raised only if nothing further can be checked."""
     study = load_study(location, problems)
     dataset = None
@@ -94,7 +39,16 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
     shards = (-(-_n_targets(subject, study.surface) // SHARD_TARGETS) for subject in dataset.subjects)
     if (count := len(study.models) * sum(2 + n for n in shards)) > MOST_TASKS:
         raise InputError(f"the study needs at least {count:,} tasks, over the limit of {MOST_TASKS:,}. Split it.")
-    survey = Survey(study, dataset, memory)
+    survey = StudySurvey(
+        study=study,
+        dataset=dataset,
+        models=study.models,
+        model_names=study.model_names,
+        statistics=study.statistics,
+        seed=study.heading.seed,
+        aligned=study.analyses.aligned,
+        memory=memory,
+    )
     used = {feature for model in study.models.values() for feature in model.features}
     for name in study.features:
         if name in used:
@@ -119,7 +73,7 @@ def survey_study(location: Location, memory: int, problems: Problems) -> Survey:
     return survey
 
 
-def _check_statistics(survey: Survey, problems: Problems) -> None:
+def _check_statistics(survey: StudySurvey, problems: Problems) -> None:
     statistics = survey.study.statistics
     dataset = survey.dataset
     if statistics.test == "permutation" and dataset.tr is None:
@@ -138,7 +92,7 @@ def _placed(found: SubjectSurvey, surface: Surface | None) -> SubjectSurvey:
     return replace(found, n_targets=_n_targets(found.subject, surface), surface=surface, route=route)
 
 
-def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
+def _survey_feature(survey: StudySurvey, name: str, problems: Problems) -> None:
     feature = survey.study.features[name]
     by_set = {}
     for stimuli in survey.dataset.stimulus_sets:
@@ -152,7 +106,7 @@ def _survey_feature(survey: Survey, name: str, problems: Problems) -> None:
         survey.needs[name] = by_set
 
 
-def _survey_subject(survey: Survey, subject: Subject, problems: Problems) -> SubjectSurvey:
+def _survey_subject(survey: StudySurvey, subject: Subject, problems: Problems) -> SubjectSurvey:
     tr = survey.dataset.tr
     study = survey.study
     rows, averaging = lay_out(subject.samples, tr, survey.dataset.categories)

@@ -3,44 +3,45 @@
 import hashlib
 from typing import Any
 
+from cortiflow.analyses.analysis import FittedStudy
 from cortiflow.atlas.label_stage import LabelSettings
 from cortiflow.atlas.vocabulary_stage import MOST_WORDS, VocabularySettings
 from cortiflow.planning.estimates import estimate
+from cortiflow.planning.fits import Member
 from cortiflow.transport.basis import MOST_COMPONENTS
 from cortiflow.transport.cohort_stage import CohortSettings
 from cortiflow.transport.networks_stage import NetworksSettings
 from cortiflow.transport.signal import N_DRAWS
 from cortiflow.transport.stage import TransportSettings
-from cortiflow_pipelines.planning.analysis_survey import TransportSurvey
-from cortiflow_pipelines.planning.analysis_tasks import Member, common_space
-from cortiflow_pipelines.planning.model_tasks import ModelTasks
 from cortiflow_pipelines.planning.signal_tasks import SignalTasks
+from cortiflow_pipelines.planning.transport_survey import TransportSurvey
 from cortiflow_pipelines.planning.tuning_task import add_tuning
-from cortiflow_pipelines.planning.untyped import series
+from cortiflow_pipelines.planning.untyped import UntypedGraph, common_space, series
 
 
 class TransportTasks:
     """A method per stage, which adds that stage's task and returns its key."""
 
-    def __init__(self, models: ModelTasks, wanted: TransportSurvey) -> None:
-        self.models = models
+    def __init__(self, study: FittedStudy, wanted: TransportSurvey) -> None:
+        self.study = study
+        self.models = study.models
         self.wanted = wanted
         self.settings = wanted.settings
-        self.graph = models.graph
-        self.study = models.survey.study
+        self.graph = UntypedGraph(study.plan)
+        self.survey = study.survey
         self.feature = str(wanted.settings.feature)
-        self.needs = models.survey.first_needs(self.feature)
-        self.seed = self.study.heading.seed
+        self.needs = study.survey.first_needs(self.feature)
+        self.seed = self.survey.seed
         self.width = self.needs.width
         self.components = min(self.width, MOST_COMPONENTS)
         self.draws_bytes = 4 * N_DRAWS * self.components**2
-        self.standardise = models.survey.standardises(self.study.models[self.settings.model], self.feature)
+        self.standardise = study.survey.standardises(self.survey.models[self.settings.model], self.feature)
 
     def add(self, members: list[Member], have_common_space: bool) -> None:
         tunings = [
-            add_tuning(self.models, m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
+            add_tuning(self.study, m.fits[self.settings.model], self.feature, self.settings.exponent) for m in members
         ]
-        signals = SignalTasks(self.models, self.settings.model, self.feature, members)
+        signals = SignalTasks(self.study, self.settings.model, self.feature, members)
         basis = signals.basis(self.wanted.files.get("group"))
         own = [{"tuning": key} for key in tunings]
         shared = {"vocabulary": self.vocabulary(members)}
@@ -95,7 +96,7 @@ class TransportTasks:
             member=None if self.settings.group else number,
             bootstraps=self.settings.bootstraps,
             reliability=self.settings.reliability,
-            permutations=self.study.statistics.permutations,
+            permutations=self.survey.statistics.permutations,
             seed=self._seed_of(member.found.name),
         )
         work = 1000 * self.width**3 + count * (4000 * settings.bootstraps + 500 * settings.permutations)

@@ -20,6 +20,7 @@ from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import features, features_together
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.planning.estimates import Estimate
+from cortiflow.planning.fits import Member
 from cortiflow.record import AnalysisEntry
 from cortiflow.report.stage import report
 from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
@@ -131,3 +132,9 @@ class UntypedGraph:
 
 def series(name: str, values: Iterable[Any]) -> dict[str, Any]:
     return {f"{name} {number}": value for number, value in enumerate(values)}
+
+
+def common_space(members: list[Member]) -> dict[str, Any]:
+    """The inputs that `cortiflow.analyses.places` reads."""
+    mappers = {f"mapper {n}": member.mapper for n, member in enumerate(members) if member.found.is_projected}
+    return {"common": members[0].mapper or members[0].targets} | {name: key for name, key in mappers.items() if key}

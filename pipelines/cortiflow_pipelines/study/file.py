@@ -15,12 +15,12 @@ from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
+from cortiflow.planning.settings import Model, Statistics
 from cortiflow.report.settings import ReportOptions
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.surface.routes import Surface
 from cortiflow_pipelines.study.analyses import Analyses
-from cortiflow_pipelines.study.models import Model, Statistics
 
 S = TypeVar("S", bound=Settings)
 _MOST_BYTES = 1 << 20

@@ -13,11 +13,11 @@ from pydantic import Field, create_model
 from cortiflow.data.settings import Settings
 from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.features.kinds import AnyFeature
+from cortiflow.planning.settings import Model, Statistics
 from cortiflow.report.settings import ReportOptions
 from cortiflow.surface.routes import Surface
-from cortiflow_pipelines.study.analyses import Analyses, Atlas, Labelling, Transport
+from cortiflow_pipelines.study.analyses import Analyses
 from cortiflow_pipelines.study.file import Heading
-from cortiflow_pipelines.study.models import Model, Statistics
 
 _SECTIONS: dict[str, type[Settings]] = {
     "statistics": Statistics,
@@ -70,11 +70,7 @@ def _lines() -> Iterator[str]:
     for where, kinds in (("dataset", DATASET_KINDS), ("features.NAME", get_args(AnyFeature))):
         sections |= {f"`{where}` of kind `{kind.model_fields['kind'].default}`": kind for kind in kinds}
     models: dict[str, type[Settings]] = {"models.NAME": Model}
-    nested: dict[str, type[Settings]] = {
-        "analyses.atlas": Atlas,
-        "analyses.transport": Transport,
-        "analyses.transport.labels": Labelling,
-    }
+    nested = dict(_nested("analyses", Analyses))
     sections |= {f"`{name}`": kind for name, kind in (models | _SECTIONS | nested).items()}
     for title, kind in sections.items():
         described = {name: own for name, own in kind.model_json_schema()["properties"].items() if name != "kind"}
@@ -89,6 +85,15 @@ def _lines() -> Iterator[str]:
             default = "required" if field.is_required() and name != "name" else _default(own.get("default"))
             yield f"| `{name}` | {default} | {meaning} |"
         yield ""
+
+
+def _nested(where: str, kind: type[Settings]) -> Iterator[tuple[str, type[Settings]]]:
+    """The sections within a section, at any depth."""
+    for name, field in kind.model_fields.items():
+        for option in get_args(field.annotation):
+            if isinstance(option, type) and issubclass(option, Settings):
+                yield f"{where}.{name}", option
+                yield from _nested(f"{where}.{name}", option)
 
 
 def _default(value: Any) -> str:

@@ -1,0 +1,12 @@
+"""The one list of analyses. The study file's keys, the stages, the planner and the report all follow from it."""
+
+from pkgutil import resolve_name
+
+from cortiflow.analyses.analysis import Analysis
+
+# In the order in which they are planned and reported.
+_NAMES = [
+    "cortiflow_pipelines.planning.transport_entry.TransportAnalysis",
+]
+
+ANALYSES: list[type[Analysis]] = [resolve_name(name) for name in _NAMES]

@@ -1,0 +1,1 @@
+"""Individual differences in a model's weights, by optimal transport."""

@@ -1,0 +1,148 @@
+"""What is known of a study before any task runs: its subjects' rows, its models' folds, and what they will cost."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cortiflow.data.dataset import Dataset, Subject
+from cortiflow.data.names import Names
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.design.layout import Averaging, Folds, Rows, assign_folds
+from cortiflow.design.order import HeldOut
+from cortiflow.errors import InputError
+from cortiflow.features.base import Needs
+from cortiflow.planning.settings import Model, Statistics
+from cortiflow.ridge.forms import Cost, choose_form, costs
+from cortiflow.ridge.grid import penalty_grids
+from cortiflow.surface.routes import Route, Surface
+
+
+@dataclass(frozen=True)
+class ModelSurvey:
+    """How one model will be fitted to one set of rows."""
+
+    model: Model
+    delays: list[int]
+    """In samples; [0] for trials."""
+    folds: Folds
+    cost: Cost
+    """Of the solver's form that suits its shape and the memory budget."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What models are fitted to: a subject, or all of them pooled."""
+
+    name: str
+    rows: Rows
+    stimulus_sets: list[StimulusSet]
+    n_targets: int
+    """In the space that models are fitted in."""
+
+
+@dataclass(frozen=True)
+class SubjectSurvey(Fitted):
+    """One subject's data, and how the study's models will be fitted to them."""
+
+    subject: Subject
+    averaging: Averaging
+    """Which recorded samples make up each row."""
+    held_out: HeldOut
+    models: dict[str, ModelSurvey] = field(default_factory=dict)
+    """By name, those without a problem."""
+    surface: Surface | None = None
+    route: Route | None = None
+    """How the subject's targets reach the surface."""
+
+    @property
+    def is_projected(self) -> bool:
+        """Whether results reach the surface after the fit."""
+        return self.surface is not None and self.surface.space == "native"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """A study, checked against its data."""
+
+    dataset: Dataset
+    """Its `notes` are shown to the user, and analyses may add to them."""
+    models: dict[str, Model]
+    model_names: list[str]
+    """Also of those that are not valid."""
+    statistics: Statistics
+    seed: int
+    aligned: bool
+    """Whether the study says that a column of the responses is the same place in every subject."""
+    memory: int
+    """The budget for a task's arrays, in bytes."""
+    needs: dict[str, dict[str, list[tuple[StimulusSet, Needs]]]] = field(default_factory=dict)
+    """By feature space, then stimulus set: its shards, and what each one's extraction needs."""
+    subjects: list[SubjectSurvey] = field(default_factory=list)
+
+    @property
+    def on_one_mesh(self) -> bool:
+        """Whether all subjects' results reach the same fsaverage mesh."""
+        meshes = {found.surface.target_mesh if found.surface else None for found in self.subjects}
+        return len(meshes) == 1 and None not in meshes
+
+    @property
+    def has_common_space(self) -> bool:
+        """Whether subjects can be compared place by place."""
+        return self.on_one_mesh or self.aligned
+
+    def model_named(self, given: str) -> str:
+        """The study's own spelling of a model's name.
+
+        Parameters
+        ----------
+        given : str
+            In any letter case.
+
+        Raises
+        ------
+        InputError
+            If there is no such model; and without a message if the model has a problem, which has been reported.
+        """
+        name = Names(self.model_names).find(given, "model")
+        if any(name not in found.models for found in self.subjects):
+            raise InputError
+        return name
+
+    def first_needs(self, feature: str) -> Needs:
+        """What a feature space's first shard needs. Its width and its settings hold for all of them.
+
+        Parameters
+        ----------
+        feature : str
+        """
+        shards = next(iter(self.needs[feature].values()))
+        _, needs = shards[0]
+        return needs
+
+    def standardises(self, model: Model, feature: str) -> bool:
+        """Whether a model z-scores one of its feature spaces.
+
+        Parameters
+        ----------
+        model : Model
+        feature : str
+        """
+        return self.first_needs(feature).standardise if model.standardise is None else model.standardise
+
+    def model(self, model: Model, rows: Rows) -> ModelSurvey:
+        """Work out a model's delays, folds and cost.
+
+        Parameters
+        ----------
+        model : Model
+            One of the study's, or a variation on one.
+        rows : Rows
+            That it will be fitted to and tested on.
+        """
+        tr = self.dataset.tr
+        delays = model.delays_at(tr)
+        folds = assign_folds(rows, tr is not None, model.folds, self.seed)
+        widths = [self.first_needs(feature).width * len(delays) for feature in model.features]
+        grids = penalty_grids(model.alphas, widths, [1.0] * len(widths))
+        options = costs(rows.n_train, widths, np.bincount(folds.fold).tolist(), grids)
+        return ModelSurvey(model, delays, folds, choose_form(options, self.memory))

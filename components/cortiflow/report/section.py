@@ -1,0 +1,45 @@
+"""What an analysis adds to the report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cortiflow.report.drawing import Drawn
+from cortiflow.report.scene import Scene
+
+
+class Layer(NamedTuple):
+    """Names that the interactive cortex shows for the target under the pointer."""
+
+    title: str
+    targets: Any
+    """The numbers of those that have a name."""
+    names: Any
+    """A pandas series, with a name for each of `targets`."""
+
+
+def _nothing(*_: Any) -> Iterable[Any]:
+    return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """An analysis's part of the report.
+
+    Its functions are called for every run, also one that an earlier release stored. They give nothing if the run lacks
+    the analysis's tables.
+    """
+
+    findings: Callable[[Scene], Iterable[str]] = _nothing
+    """Sentences for the top of the page."""
+    figures: Callable[[Scene], Iterable[Drawn]] = _nothing
+    layers: Callable[[Scene, str], Iterable[Layer]] = _nothing
+    """For one subject."""
+    methods: Callable[[Any], Iterable[str]] = _nothing
+    """Sentences of the methods text, from the run's record."""
+    has_own_paragraph: bool = False
+    """Otherwise those sentences share a paragraph with the other analyses'."""
+    references: Mapping[str, str] = field(default_factory=dict)
+    """By the citation as `methods` writes it, such as "Yeo et al., 2011": the title and the journal."""
+    maps: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By table, the columns that are exported as brain maps."""
