@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from cortiflow.record import RunRecord
 from cortiflow.report.drawing import Drawn
 from cortiflow.report.scene import Scene
 
@@ -35,7 +36,7 @@ class Section:
     figures: Callable[[Scene], Iterable[Drawn]] = _nothing
     layers: Callable[[Scene, str], Iterable[Layer]] = _nothing
     """For one subject."""
-    methods: Callable[[Any], Iterable[str]] = _nothing
+    methods: Callable[[RunRecord], Iterable[str]] = _nothing
     """Sentences of the methods text, from the run's record."""
     has_own_paragraph: bool = False
     """Otherwise those sentences share a paragraph with the other analyses'."""

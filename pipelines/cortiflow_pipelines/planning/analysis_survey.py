@@ -67,7 +67,7 @@ def _have_common_space(survey: StudySurvey) -> bool:
         return True
     if survey.study.analyses.aligned and len(counts := {subject.n_targets for subject in survey.subjects}) > 1:
         raise InputError(f"the subjects have different numbers of targets: {listing(sorted(counts))}.")
-    return survey.study.analyses.aligned
+    return survey.aligned
 
 
 def _label_files(source: str, found: SubjectSurvey) -> dict[str, Location]:
