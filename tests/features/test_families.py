@@ -43,7 +43,7 @@ def encoded(feature, rows):
     files = [locate(feature.model) / "config.json"] * len(rows)
     needs = feature.needs(StimulusSet("stimuli", rows, "", images=files), Dataset(None))
     with ExitStack() as stack:
-        network = Network(Checkpoint.of("", needs.files, stack), feature.tower, "float32", "cpu", 1 << 30)
+        network = Network(Checkpoint.of("", needs.network.files, stack), feature.tower, "float32", "cpu", 1 << 30)
     pictures = [feature.prepare(picture, network) for picture in PICTURES] if feature.tower == "vision" else []
     block = Block(rows.events, pictures, [[text] for text in rows.text], [], rows)
     return feature.encode([needs.extractor], network, block)[0].values, needs.width

@@ -6,18 +6,19 @@ import pytest
 
 from cortiflow.compute.tiles import no_progress
 from cortiflow.errors import InputError
+from cortiflow.features.artifacts import Lexicon
 from cortiflow.features.lexicon import find_lexicon, lexicon, look_up
+from cortiflow.stage import Job
 from cortiflow.store.artifact import ArtifactWriter
 from cortiflow.store.locate import locate
-from cortiflow.task import Job
 
 FILLER = "".join(f"w{n} {n} 0\n" for n in range(5000))
 GLOVE = "Dog 9 9\ndog 1 2\n. . . 7 7\nParis 3 4\n" + FILLER + "café -5e-1 6\n"
 
 
 def vectors_of(source, folder, words):
-    found, output = find_lexicon(str(source)), ArtifactWriter(locate(folder / "artifact"))
-    lexicon(found.settings, Job({}, found.files, output, "cpu", 1 << 30, no_progress))
+    found, output = find_lexicon(str(source)), Lexicon("", ArtifactWriter(locate(folder / "artifact")))
+    lexicon.function(found.settings, found.inputs, Job(output, "cpu", 1 << 30, no_progress))
     vectors, known = look_up(output, words)
     assert vectors.shape[1] == found.width
     return vectors, known

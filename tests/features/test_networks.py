@@ -13,7 +13,7 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from cortiflow.data.images import read_image
 from cortiflow.errors import InputError
-from cortiflow.features import network, network_kind, passes
+from cortiflow.features import network, network_kind
 from cortiflow.features.vision import sampled_units
 from cortiflow.simulate.stories import TEST_STORY
 from cortiflow.store.locate import locate
@@ -226,7 +226,9 @@ def test_each_picture_is_decoded_once_and_passes_each_network_once(tmp_path, dra
         return states(self, inputs, *rest)
 
     monkeypatch.setattr(network.Network, "states", counted)
-    monkeypatch.setattr(passes, "read_image", lambda file: counts.update(["decoded"]) or read_image(file))
+    monkeypatch.setattr(
+        "cortiflow.features.pictures.read_image", lambda file: counts.update(["decoded"]) or read_image(file)
+    )
     study = dataset(tmp_path, *drawings, **all_kinds(networks))
     run(tmp_path, study)
     assert counts == {"decoded": 9, "resnet": 9, "vit": 9, "bert": 9, "vilt": 45}

@@ -137,7 +137,7 @@ def test_workers_run_the_planned_code_although_it_was_edited_since(scenes, sessi
 
         store = Store(locate("store"))
         tasks = [task for task in freeze(*plan_study("study.yaml", 8 << 30), store) if task.stage == "features"]
-        edit("features/stage.py", "values = values.astype(", "values = 2 * values.astype(")
+        edit("features/writing.py", "values = values.astype(", "values = 2 * values.astype(")
         assert not run_locally(tasks, store, Resources("cpu", 8 << 30), 2, lambda task, done: None)
     """)
     keys = [task["key"] for task in expected.record["tasks"] if task["stage"] == "features"]

@@ -12,6 +12,7 @@ from cortiflow.atlas.labelling import End, label_ends
 from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
+from cortiflow.features.artifacts import Lexicon
 from cortiflow.features.lexicon import look_up
 from cortiflow.task import Job
 
@@ -66,7 +67,7 @@ def _embed(words: list[str], vocabulary: Vocabulary, job: Job) -> Floats:
     known = np.zeros(len(words), bool)
     if words and "lexicon" in job.inputs:
         mean, deviation = np.asarray(job.inputs["vocabulary"].array("scaling")[:])
-        found, known = look_up(job.inputs["lexicon"], words)
+        found, known = look_up(Lexicon("", job.inputs["lexicon"]), words)
         vectors[:] = (found - mean) / deviation
     spellings = {word.lower(): row for row, word in enumerate(vocabulary.words)}
     for number in np.flatnonzero(~known):

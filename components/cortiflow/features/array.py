@@ -9,16 +9,16 @@ import numpy as np
 from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events, Numbered
+from cortiflow.data.model import Events
 from cortiflow.data.names import Names
 from cortiflow.data.number_tables import is_number_table, read_number_table
 from cortiflow.data.settings import StudyPath
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import Extracted, Needs, PlainFeature
+from cortiflow.features.inputs import FeatureInputs
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.task import Job
 
 
 class Array(PlainFeature):
@@ -47,15 +47,16 @@ class Array(PlainFeature):
             described = stimuli.described_in if whole == rows else "the dataset's list of images"
             hint = " It may be transposed: rows must be stimuli." if shape[1:] == (whole,) else ""
             raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.{hint}")
-        return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, {"file": location})
+        return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, file=location)
 
-    def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        events = job.table("stimuli", Events)
-        file = self._open(job.sources["file"], events, stack)
+    def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        events = inputs.stimuli.read()
+        assert inputs.file is not None
+        file = self._open(inputs.file, events, stack)
         width = math.prod(file.shape[1:])
         if file.shape[0] == len(events):
             return Extracted(events, width, lambda rows: file.read(rows).reshape(-1, width))
-        numbers = job.table("stimuli", Numbered).number.tolist()
+        numbers = inputs.catalogue_numbers().tolist()
         return Extracted(
             events, width, lambda rows: np.stack([file.read(slice(n, n + 1)).ravel() for n in numbers[rows]])
         )

@@ -3,8 +3,23 @@
 from dataclasses import dataclass
 
 from cortiflow.array_types import Texts
-from cortiflow.artifacts import Array, Noting, Table, Value
+from cortiflow.artifacts import Array, File, Noting, Output, Table, Value
 from cortiflow.data.model import Columns, Events
+
+
+@dataclass(frozen=True)
+class LexiconWords(Columns):
+    """A row per entry of an embedding."""
+
+    word: Texts
+
+
+class Lexicon(Output):
+    """A word embedding. Its entries are the `words` of a file, or the tokens of a model's `tokenizer`."""
+
+    vectors = Array("entry", "feature")
+    words = Table(LexiconWords)
+    tokenizer = File("tokenizer.json")
 
 
 @dataclass(frozen=True)
@@ -18,8 +33,13 @@ class FeatureValues(Noting):
     """One feature space for one stimulus set, or for a shard of it."""
 
     events = Table(Events)
+    """With a column `text` if they are words."""
     values = Array("event", "feature")
     names = Table(FeatureNames)
     """Only if the columns have names."""
     n_words = Value[int]("words")
     """That a network read."""
+    n_split = Value[int]("split")
+    """The texts that were too long for a network."""
+    known_share = Value[float]()
+    """Of the words, those that an embedding has."""

@@ -1,42 +1,61 @@
 """What a feature kind provides."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
+from cortiflow.compute.tiles import tiles
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events
+from cortiflow.data.model import Events, texts
 from cortiflow.data.settings import Settings
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
-from cortiflow.features.lexicon import LexiconSource
-from cortiflow.features.pretrained import Pretrained
+from cortiflow.features.artifacts import FeatureNames, FeatureValues
+from cortiflow.features.inputs import NO_PICTURES, FeatureInputs, LexiconSource, Pictures
+from cortiflow.features.writing import FeatureWriter
+from cortiflow.stage import Job
 from cortiflow.store.location import Location
-from cortiflow.task import Job
+
+BLOCK_VALUES = 1 << 24
+"""How many values are computed and stored at once."""
+
+
+@dataclass(frozen=True)
+class NetworkNeeds:
+    """The pretrained network that a task holds."""
+
+    name: str
+    files: dict[str, Location]
+    """Empty for one on the Hub."""
+    n_parameters: float
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What a feature needs for one stimulus set."""
+    """What a feature needs for one stimulus set. Its task gets these things as `FeatureInputs`."""
 
     extractor: "FeatureKind"
-    """The settings that shape the values: no paths, because files count by their content."""
+    """The settings that shape the values. Their paths should be blank, because files count by their content."""
     width: int
+    """The number of features."""
     n_events: int
-    """An estimate."""
-    files: dict[str, Location] = field(default_factory=dict)
-    """The task's sources."""
+    """The number of rows of values. An estimate will do."""
+    _: KW_ONLY
     texts: bool = False
-    """Whether there is an input `texts`, with the tables `words`, `phones` and `captions`."""
+    """Whether it reads the stimuli's words, phones or captions."""
     objects: bool = False
-    """Whether there is an input `objects`."""
+    """Whether it reads the labels of their objects."""
+    pictures: Pictures = NO_PICTURES
+    """From `find_pictures`."""
+    file: Location | None = None
+    """A raw file of its own."""
+    more_files: list[Location] = field(default_factory=list)
     lexicon: LexiconSource | None = None
-    """What the input `lexicon` is made from."""
-    network: Pretrained | None = None
+    network: NetworkNeeds | None = None
     standardise: bool = True
     """Whether models z-score its columns by default."""
     work: float = 0
@@ -45,12 +64,42 @@ class Needs:
 
 @dataclass(frozen=True)
 class Extracted:
+    """A feature space whose values are read a block at a time."""
+
     events: Events
+    """What each row describes."""
     width: int
     read: Callable[[slice], NDArray[Any]]
-    """The values of a range of events: (events, width)."""
+    """The values of a range of events: (n_events, width)."""
     names: list[str] | None = None
     """Of the columns."""
+    note: str | None = None
+    """Something amiss, which the run tells the user."""
+    known_share: float | None = None
+    """Of the words, those that an embedding has."""
+
+    @classmethod
+    def of(cls, events: Events, values: NDArray[Any], names: list[str] | None = None) -> Self:
+        """From values that are all at hand.
+
+        Parameters
+        ----------
+        events : Events
+        values : array of shape (n_events, width)
+        names : list of str, optional
+            Of the columns.
+        """
+        if values.ndim != 2 or len(values) != len(events):
+            raise ValueError(f"the values have shape {values.shape}, not ({len(events)} events, features).")
+        return cls(events, values.shape[1], values.__getitem__, names)
+
+
+class Request(NamedTuple):
+    """One task of the stage `features`."""
+
+    feature: "FeatureKind"
+    inputs: FeatureInputs
+    job: Job[FeatureValues]
 
 
 class FeatureKind(Settings):
@@ -58,23 +107,86 @@ class FeatureKind(Settings):
 
     @abstractmethod
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        """Check what can be checked from headers, and say what a task will read beside its rows, `stimuli`."""
+        """Check what can be checked from headers, and say what a task will read.
+
+        Parameters
+        ----------
+        stimuli : StimulusSet
+        dataset : Dataset
+
+        Raises
+        ------
+        InputError
+            If the feature cannot be computed for these stimuli.
+        """
+
+    @staticmethod
+    @abstractmethod
+    def compute(requests: Sequence[Request]) -> None:
+        """Write the values of some tasks.
+
+        Parameters
+        ----------
+        requests : sequence of Request
+            Of any kinds that inherit this very function, so that they can share work.
+        """
 
     def shards(self, stimuli: StimulusSet) -> list[StimulusSet]:
-        """The parts of a set that are a task each."""
+        """The parts of a set that are a task each.
+
+        Parameters
+        ----------
+        stimuli : StimulusSet
+        """
         return [stimuli]
 
 
 class PlainFeature(FeatureKind):
-    """A kind that runs no network."""
+    """A kind whose tasks share no work."""
 
     @abstractmethod
-    def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        """Prepare to compute the values. Whatever is entered on `stack` stays open while they are read."""
+    def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        """Compute the values, or prepare to.
+
+        Parameters
+        ----------
+        inputs : FeatureInputs
+            What `needs` asked for.
+        stack : ExitStack
+            Whatever is entered on it stays open while the values are read.
+        """
+
+    @staticmethod
+    def compute(requests: Sequence[Request]) -> None:
+        """See `FeatureKind.compute`."""
+        for feature, inputs, job in requests:
+            assert isinstance(feature, PlainFeature)
+            with ExitStack() as stack:
+                _store(feature.extract(inputs, stack), job)
+
+
+def _store(extracted: Extracted, job: Job[FeatureValues]) -> None:
+    writer = FeatureWriter(job.output)
+    count = len(extracted.events)
+    for rows in tiles(count, max(1, BLOCK_VALUES // extracted.width)) or [slice(0)]:
+        writer.append(extracted.events.select(rows), extracted.read(rows))
+        job.progress(rows.stop / max(1, count))
+    writer.finish()
+    if extracted.names:
+        job.output.names.write(FeatureNames(texts(extracted.names)))
+    if extracted.note:
+        job.output.note.write(extracted.note)
+    if extracted.known_share is not None:
+        job.output.known_share.write(extracted.known_share)
 
 
 def count_words(stimuli: StimulusSet) -> int:
-    """Check that there are words, and estimate how many."""
+    """Check that stimuli have words, and estimate how many.
+
+    Parameters
+    ----------
+    stimuli : StimulusSet
+    """
     if stimuli.coco:
         stimuli.coco.files("captions")
         return 55 * len(stimuli.rows)

@@ -6,83 +6,88 @@ import json
 import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cortiflow.array_types import Flags, Floats
 from cortiflow.data.arrays import hdf5_datasets
-from cortiflow.data.settings import Settings
+from cortiflow.data.model import texts
 from cortiflow.data.words import plain
 from cortiflow.errors import InputError
+from cortiflow.features.artifacts import Lexicon, LexiconWords
+from cortiflow.features.inputs import LexiconInputs, LexiconSettings, LexiconSource
 from cortiflow.features.pretrained import HUB_PREFIX, find_model
-from cortiflow.store.artifact import Artifact
+from cortiflow.stage import Job, Phase, stage
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.task import Job
 
 _HDF5_SUFFIXES = (".hf5", ".h5", ".hdf5", ".hdf")
 _WORDS_PER_CHUNK = 4096
 
 
-class LexiconSettings(Settings):
-    """All empty for an embedding in the source `file`."""
-
-    model: str | None = None
-    transformers: str | None = None
-
-
-@dataclass(frozen=True)
-class LexiconSource:
-    settings: LexiconSettings
-    files: dict[str, Location]
-    width: int
-    stored_bytes: int
-    loaded_bytes: int
-
-
 def find_lexicon(source: str) -> LexiconSource:
-    """Check a file's header, or resolve a Hugging Face model to its commit."""
+    """Check a file's header, or resolve a Hugging Face model to its commit.
+
+    Parameters
+    ----------
+    source : str
+        `hf:MODEL`, or the location of an HDF5, word2vec or GloVe file.
+    """
     if source.startswith(HUB_PREFIX):
         model = find_model(source.removeprefix(HUB_PREFIX))
         size = 4 * model.width("text") * model.tower("text").get("vocab_size", 50_000)
         settings = LexiconSettings(model=model.pinned, transformers=model.transformers)
-        return LexiconSource(settings, model.files, model.width("text"), size, 6 * size)
+        inputs = LexiconInputs(file=None, model_files=model.files)
+        return LexiconSource(settings, inputs, model.width("text"), size, 6 * size)
     location = locate(source).require_file()
     with ExitStack() as stack:
         if location.name.lower().endswith(_HDF5_SUFFIXES):  # One word's values lie all over the file.
             width = len(_hdf5_arrays(location, stack)[1])
         else:
             width = next(_file_blocks(location, stack, 1))[1].shape[1]
-    return LexiconSource(LexiconSettings(), {"file": location}, width, location.size() // 2, 64 << 20)
+    inputs = LexiconInputs(file=location, model_files={})
+    return LexiconSource(LexiconSettings(), inputs, width, location.size() // 2, 64 << 20)
 
 
-def lexicon(settings: LexiconSettings, job: Job) -> None:
-    """Write the array `vectors`, and for its rows either the table `words` or a model's `tokenizer.json`."""
+@stage(Phase.READ, cpus=1, memory_gib=8, downloads_models=True)
+def lexicon(settings: LexiconSettings, inputs: LexiconInputs, job: Job[Lexicon]) -> None:
+    """Store an embedding's vectors, with a file's words or a model's tokenizer."""
     if settings.model is not None:
-        vectors, tokenizer = _input_embeddings(settings.model, job)
-        job.output.write("tokenizer.json", tokenizer.encode())
-        job.output.write_array("vectors", vectors, ["entry", "feature"], {"entry": _WORDS_PER_CHUNK})
+        vectors, tokenizer = _input_embeddings(settings.model, inputs.model_files)
+        job.output.tokenizer.write(tokenizer.encode())
+        job.output.vectors.write(vectors, entry=_WORDS_PER_CHUNK)
         return
+    assert inputs.file is not None
     with ExitStack() as stack:
-        blocks = _file_blocks(job.sources["file"], stack, _WORDS_PER_CHUNK)
+        blocks = _file_blocks(inputs.file, stack, _WORDS_PER_CHUNK)
         words, first = next(blocks)
-        array = job.output.write_array("vectors", first, ["entry", "feature"], {})
+        array = job.output.vectors.write(first)
         for more_words, vectors in blocks:
             words += more_words
             array.append(vectors)
-    job.output.write_table("words", pa.table({"word": words}))
+    job.output.words.write(LexiconWords(texts(words)))
 
 
-def look_up(artifact: Artifact, words: list[str]) -> tuple[Floats, Flags]:
-    """Each word's vector, the mean of its pieces' for a model and zero if unknown; and which are known."""
-    if "tokenizer.json" in artifact.checksums:
+def look_up(embedding: Lexicon, words: list[str]) -> tuple[Floats, Flags]:
+    """Find the vectors of some words.
+
+    Parameters
+    ----------
+    embedding : Lexicon
+    words : list of str
+
+    Returns
+    -------
+    vectors : array of shape (n_words, n_features)
+        For a model, the mean over a word's tokens. Zero for a word that is not known.
+    known : bool array of shape (n_words,)
+    """
+    if embedding.tokenizer.exists():
         from tokenizers import Tokenizer
 
-        description = artifact.read("tokenizer.json").decode()
+        description = embedding.tokenizer.read().decode()
         tokenizer = Tokenizer.from_str(description)
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -91,12 +96,12 @@ def look_up(artifact: Artifact, words: list[str]) -> tuple[Floats, Flags]:
         encodings = tokenizer.encode_batch([space + word for word in words], add_special_tokens=False)
         pieces = [encoding.ids for encoding in encodings]
     else:
-        entries = list(enumerate(artifact.table("words")["word"].to_pylist()))[::-1]
+        entries = list(enumerate(embedding.words.read().word))[::-1]
         exact = {word: row for row, word in entries}
         alike = {_folded(word): row for row, word in entries}
         rows = [exact.get(word, alike.get(_folded(word))) for word in words]
         pieces = [[] if row is None else [row] for row in rows]
-    table = artifact.array("vectors")
+    table = embedding.vectors.open()
     counts = np.array([len(ids) for ids in pieces], int)
     vectors = np.zeros((len(words), table.shape[1]), np.float32)
     if counts.any():
@@ -110,11 +115,11 @@ def _folded(word: str) -> str:
     return word.lower() if word.isascii() else plain(unicodedata.normalize("NFKC", word))
 
 
-def _input_embeddings(model: str, job: Job) -> tuple[Floats, str]:
+def _input_embeddings(model: str, files: dict[str, Location]) -> tuple[Floats, str]:
     from cortiflow.features.loading import Checkpoint
 
     with ExitStack() as stack:
-        checkpoint = Checkpoint.of(model, job.sources, stack)
+        checkpoint = Checkpoint.of(model, files, stack)
         tokenizer = checkpoint.tokenizer()
         network = checkpoint.model("auto")
         table = getattr(network, "text_model", network).get_input_embeddings()
@@ -155,7 +160,8 @@ def _text_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tu
     first = list(islice(lines, 1))
     cells = first[0][1].split() if first else []
     has_header = len(cells) == 2 and all(cell.isdecimal() for cell in cells)
-    width, remaining = (int(cells[1]), lines) if has_header else (len(cells) - 1, chain(first, lines))
+    width = int(cells[1]) if has_header else len(cells) - 1
+    remaining = lines if has_header else chain(first, lines)
     if first and width < 1:
         raise ValueError("its first line is not a word followed by numbers")
     count = 0
@@ -165,7 +171,8 @@ def _text_blocks(location: Location, stack: ExitStack, size: int) -> Iterator[tu
         for vector, (number, line) in zip(vectors, block, strict=True):
             word, *values = line.rsplit(None, width)  # Some of GloVe's words hold spaces.
             if len(values) == width - 1:  # And a word may be nothing but an unusual space.
-                word, values = " ", [word, *values]
+                values = [word, *values]
+                word = " "
             try:
                 vector[:] = np.array(values, np.float32).reshape(width)
             except ValueError as error:

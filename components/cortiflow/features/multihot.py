@@ -6,12 +6,11 @@ from typing import Literal
 import numpy as np
 
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events, Objects
 from cortiflow.data.settings import AnyCase
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.features.base import Extracted, Needs, PlainFeature
 from cortiflow.features.captions import require_objects
-from cortiflow.task import Job
+from cortiflow.features.inputs import FeatureInputs
 
 _COCO_CATEGORIES = 80
 
@@ -26,12 +25,13 @@ class Multihot(PlainFeature):
         width = len(stimuli.objects.categories) if stimuli.objects else _COCO_CATEGORIES
         return Needs(self, width, len(stimuli.rows), objects=True)
 
-    def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        events = job.table("stimuli", Events)
-        objects = job.table("objects", Objects)
+    def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        events = inputs.stimuli.read()
+        assert inputs.objects is not None
+        objects = inputs.objects.table.read()
         column = {name: number for number, name in enumerate(objects.categories)}
         counted = objects.select(objects.shown | (self.objects == "all")).by_row(events)
         values = np.zeros((len(events), len(column)), np.float32)
         for row, labels in zip(values, counted, strict=True):
             row[[column[label] for label in labels]] = 1
-        return Extracted(events, len(column), values.__getitem__, list(column))
+        return Extracted.of(events, values, list(column))

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -10,14 +9,12 @@ import numpy as np
 
 from cortiflow.array_types import Floats
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.images import open_brick
 from cortiflow.data.model import Events, Tokens
 from cortiflow.data.settings import AnyCase
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.errors import InputError, listing
-from cortiflow.features.base import FeatureKind, Needs
+from cortiflow.errors import InputError
+from cortiflow.features.base import FeatureKind, Needs, NetworkNeeds, Request
 from cortiflow.features.pretrained import ModelName, Pretrained, find_model
-from cortiflow.store.location import Location
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -58,6 +55,13 @@ class NetworkFeature(FeatureKind):
     tower: ClassVar["Tower"]
     rows_at_once: ClassVar[int] = 128
 
+    @staticmethod
+    def compute(requests: Sequence[Request]) -> None:
+        """See `FeatureKind.compute`."""
+        from cortiflow.features.passes import run_networks
+
+        run_networks(requests)
+
     @classmethod
     @abstractmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
@@ -90,34 +94,11 @@ class NetworkFeature(FeatureKind):
     def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
         """`needs` with the model, for a task that passes about so many tokens through it."""
         extractor = self.model_copy(update={"model": model.pinned})
-        files = needs.files | model.files
+        network = NetworkNeeds(model.name, model.files, model.parameters("text"))
         work = 2 * model.parameters(self.tower) * tokens
-        return replace(needs, extractor=extractor, files=files, network=model, work=work)
+        return replace(needs, extractor=extractor, network=network, work=work)
 
 
 def require_seeing_layers(layers: Sequence[int], pool: str | None, depth: int | None) -> None:
     if pool in (None, "cls") and not {0, -(depth or 1 << 30) - 1}.isdisjoint(layers):
         raise InputError("at layer 0 the class token has not seen the stimulus yet. Set 'pool: mean'.")
-
-
-def picture_files(stimuli: StimulusSet, dataset: Dataset) -> dict[str, Location]:
-    """The sources `images`, for a catalogue's pictures, or else `image 0`, ... for each row."""
-    if (catalogue := stimuli.catalogue) and (brick := catalogue.images):
-
-        def check() -> None:
-            with ExitStack() as stack:
-                open_brick(brick, catalogue.size, stack)
-
-        dataset.once(str(brick), check)
-        return {"images": brick}
-    if not stimuli.images:
-        raise InputError(f"this needs pictures: a column 'image' in {stimuli.described_in}.")
-    if lacking := [name for name, file in zip(stimuli.rows.stimulus, stimuli.images, strict=True) if not file]:
-        raise InputError(f"{stimuli.described_in} gives no image for {listing(map(repr, lacking))}.")
-    files = [file for file in stimuli.images if file]
-    folders = {str(file.parent): file.parent for file in files}
-    listed = {path: dataset.once(path, lambda f=folder: set(f.names())) for path, folder in folders.items()}  # type: ignore[misc]
-    if absent := [file for file in files if file.name not in listed[str(file.parent)] and not file.is_file()]:
-        others = f" Nor do {len(absent) - 1:,} other images." if len(absent) > 1 else ""
-        raise InputError(absent[0].why_missing() + others)
-    return {f"image {row}": file for row, file in enumerate(files)}

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events, Tokens
+from cortiflow.data.model import Events
 from cortiflow.data.phones import PHONEMES
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Extracted, Needs, PlainFeature, count_words
-from cortiflow.task import Job
+from cortiflow.features.inputs import FeatureInputs
 
 _PHONEME_RATE, _WORD_RATE, _WIDTH = range(len(PHONEMES), len(PHONEMES) + 3)
 _NAMES = [*PHONEMES, "phoneme rate", "word rate"]
@@ -28,8 +28,10 @@ class Speech(PlainFeature):
             )
         return Needs(self, _WIDTH, 4 * count_words(stimuli), texts=True)
 
-    def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        words, phones = (job.table("texts", Tokens, name) for name in ("words", "phones"))
+    def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        assert inputs.texts is not None
+        words = inputs.texts.words.read()
+        phones = inputs.texts.phones.read()
         words = words.select(np.isfinite(words.time))
         if lacking := set(words.stimulus) - set(phones.stimulus):
             raise InputError(f"'{min(lacking)}' has words, but no tier 'phone' with English phones.")
@@ -42,4 +44,4 @@ class Speech(PlainFeature):
         values[np.arange(len(phones)), [PHONEMES.index(phone) for phone in phones.text]] = 1
         values[: len(phones), _PHONEME_RATE] = 1
         values[len(phones) :, _WORD_RATE] = 1
-        return Extracted(Events.concatenate([phones.events, words.events]), _WIDTH, values.__getitem__, _NAMES)
+        return Extracted.of(Events.concatenate([phones.events, words.events]), values, _NAMES)

@@ -13,7 +13,8 @@ from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
-from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files, require_seeing_layers
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, require_seeing_layers
+from cortiflow.features.pictures import find_pictures
 from cortiflow.features.shapes import layer_shape, picture_sides
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Vision(NetworkFeature):
     tower = "vision"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        files = picture_files(stimuli, dataset)
+        pictures = find_pictures(stimuli, dataset)
         model = self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
             raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
@@ -53,7 +54,7 @@ class Vision(NetworkFeature):
         sides = picture_sides(dataset.once(f"processor {self.model}", model.image_processor) if flat else {})
         width = sum(self._width(config, layer, sides, flat) for layer in self.layers)
         # A map's units share one scale, and z-scoring those that are rarely active would blow up test pictures.
-        needs = Needs(self, width, len(stimuli.rows), files, standardise=not flat)
+        needs = Needs(self, width, len(stimuli.rows), pictures=pictures, standardise=not flat)
         return self.network_needs(model, needs, 197 * len(stimuli.rows))
 
     def _width(self, config: dict[str, Any], layer: int, sides: tuple[int, int], flat: bool) -> int:
@@ -111,7 +112,8 @@ class Vision(NetworkFeature):
         sample = sampled_units(count, self.units, self.seed)
         if state.ndim == 4:  # Maps are stored with channels last.
             channels, places = divmod(sample, state[0, 0].numel())
-            state, sample = state.permute(0, 2, 3, 1), places * state.shape[1] + channels
+            sample = places * state.shape[1] + channels
+            state = state.permute(0, 2, 3, 1)
         return state.flatten(1)[:, sample]
 
 

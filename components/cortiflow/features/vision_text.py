@@ -11,7 +11,8 @@ from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
 from cortiflow.features.captions import by_length, require_captions, require_objects
-from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, picture_files
+from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
+from cortiflow.features.pictures import find_pictures
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -29,7 +30,7 @@ class VisionText(NetworkFeature):
     tower = "both"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
-        files = picture_files(stimuli, dataset)
+        pictures = find_pictures(stimuli, dataset)
         model = self.pretrained(dataset)
         count = len(stimuli.rows)
         if model.config.get("model_type") != "vilt":
@@ -43,7 +44,8 @@ class VisionText(NetworkFeature):
             require_captions(stimuli)
         if stimuli.coco and _OVERLAP not in dataset.notes:
             dataset.notes.append(_OVERLAP)
-        needs = Needs(self, model.width("both"), count, files, texts=self.captions != "labels", objects=labelled)
+        captioned = self.captions != "labels"
+        needs = Needs(self, model.width("both"), count, pictures=pictures, texts=captioned, objects=labelled)
         return self.network_needs(model, needs, 160 * count * (6 if self.captions in ("all", "each") else 1))
 
     def prepare(self, picture: "Image", network: "Network") -> Any:

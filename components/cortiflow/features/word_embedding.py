@@ -7,14 +7,13 @@ import numpy as np
 from pydantic import ValidationInfo, field_validator
 
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Tokens
 from cortiflow.data.settings import absolute
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Extracted, Needs, PlainFeature, count_words
+from cortiflow.features.inputs import FeatureInputs
 from cortiflow.features.lexicon import find_lexicon, look_up
 from cortiflow.features.pretrained import HUB_PREFIX
-from cortiflow.task import Job
 
 _ENGLISH1000 = "english1000"
 _FEWEST_KNOWN = 0.05
@@ -44,13 +43,15 @@ class WordEmbedding(PlainFeature):
         lexicon = dataset.once(self.source, lambda: find_lexicon(str(dataset.resources.get(self.source, self.source))))
         return Needs(self.model_copy(update={"source": ""}), lexicon.width, n_events, texts=True, lexicon=lexicon)
 
-    def extract(self, job: Job, stack: ExitStack) -> Extracted:
-        words = job.table("texts", Tokens, "words")
+    def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        assert inputs.texts is not None
+        assert inputs.lexicon is not None
+        words = inputs.texts.words.read()
         distinct, index = np.unique(words.text, return_inverse=True)
-        vectors, known = look_up(job.inputs["lexicon"], distinct.tolist())
+        vectors, known = look_up(inputs.lexicon, distinct.tolist())
         share = float(known[index].mean()) if len(index) else 1.0
         lacking = f"the embedding knows {share:.0%} of the words; it lacks {listing(distinct[~known])}."
         if share < _FEWEST_KNOWN:
             raise InputError(lacking)
-        job.output.attributes.update(known_share=share, note=lacking if share < _USUALLY_KNOWN else None)
-        return Extracted(words, vectors.shape[1], lambda rows: vectors[index[rows]])
+        note = lacking if share < _USUALLY_KNOWN else None
+        return Extracted(words, vectors.shape[1], lambda rows: vectors[index[rows]], note=note, known_share=share)

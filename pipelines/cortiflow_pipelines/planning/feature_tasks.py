@@ -1,12 +1,12 @@
 """The tasks that take stimuli to features."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from importlib.metadata import version
 
 import numpy as np
 
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Columns, Numbered
+from cortiflow.data.model import Events, Numbered
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.datasets.artifacts import StimulusObjects, StimulusTexts
 from cortiflow.datasets.stage import (
@@ -17,13 +17,14 @@ from cortiflow.datasets.stage import (
     ingest_objects,
     ingest_texts,
 )
-from cortiflow.features.artifacts import FeatureValues
-from cortiflow.features.base import FeatureKind, Needs
-from cortiflow.features.stage import BLOCK_VALUES, FeatureSettings
+from cortiflow.features.artifacts import FeatureValues, Lexicon
+from cortiflow.features.base import BLOCK_VALUES, FeatureKind, Needs
+from cortiflow.features.inputs import FeatureInputs
+from cortiflow.features.lexicon import lexicon
+from cortiflow.features.stage import FeatureSettings, features
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.planner import Planner
 from cortiflow.store.location import Location
-from cortiflow_pipelines.planning.untyped import UntypedGraph, series
 
 _TEXT_SHARDS_TOGETHER = 8  # so that a network is not loaded for every story
 
@@ -34,83 +35,112 @@ AllNeeds = dict[str, dict[str, Shards]]
 
 
 def survey_feature(feature: FeatureKind, stimuli: StimulusSet, dataset: Dataset) -> Shards:
+    """Check a feature against a stimulus set, and return each shard of the set with its needs.
+
+    Parameters
+    ----------
+    feature : FeatureKind
+    stimuli : StimulusSet
+    dataset : Dataset
+    """
     whole = feature.needs(stimuli, dataset)
     return [(part, whole if part is stimuli else feature.needs(part, dataset)) for part in feature.shards(stimuli)]
 
 
 def feature_files(all_needs: AllNeeds) -> list[Location]:
-    files: list[Location] = []
+    """Every raw file that the features' tasks will read.
+
+    Parameters
+    ----------
+    all_needs : dict
+        By feature, then stimulus set.
+    """
+    files: list[Location | None] = []
     for stimuli, needs in (shard for by_set in all_needs.values() for shards in by_set.values() for shard in shards):
-        files += [*needs.files.values(), *(needs.lexicon.files.values() if needs.lexicon else [])]
+        files += [needs.file, *needs.more_files, needs.pictures.brick, *needs.pictures.files]
+        if needs.network:
+            files += needs.network.files.values()
+        if needs.lexicon:
+            files += [needs.lexicon.inputs.file, *needs.lexicon.inputs.model_files.values()]
         if needs.texts:
             files += stimuli.coco.files("captions") if stimuli.coco else stimuli.transcripts.values()
-        files += stimuli.coco.files("instances") if needs.objects and stimuli.coco else []
-    return files
+        if needs.objects and stimuli.coco:
+            files += stimuli.coco.files("instances")
+    return [file for file in files if file]
 
 
 @dataclass
 class FeatureTasks:
+    """Adds a feature's tasks to a plan when they are first asked for."""
+
     needs: AllNeeds
     plan: Planner
-    lexicons: dict[str, str] = field(default_factory=dict)
-    """By feature, the keys of those that are known."""
-    _keys: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    lexicons: dict[str, Lexicon] = field(default_factory=dict)
+    """By feature, those that are known."""
+    _parts: dict[tuple[str, str], list[FeatureValues]] = field(default_factory=dict)
     _shard_numbers: dict[str, int] = field(default_factory=dict)
 
     def of(self, feature: str, sets: list[StimulusSet]) -> list[FeatureValues]:
-        """The parts of a feature space that cover some sets."""
+        """The parts of a feature space that cover some stimuli.
+
+        Parameters
+        ----------
+        feature : str
+            Its name in the study.
+        sets : list of StimulusSet
+        """
         for stimuli in sets:
-            if (feature, stimuli.name) not in self._keys:
+            if (feature, stimuli.name) not in self._parts:
                 shards = self.needs[feature][stimuli.name]
                 names = [f"{stimuli.name} {n + 1}" for n in range(len(shards))] if shards[1:] else [stimuli.name]
-                keys = [self._features(feature, name, *shard) for name, shard in zip(names, shards, strict=True)]
-                self._keys[feature, stimuli.name] = keys
-        keys = list(dict.fromkeys(key for stimuli in sets for key in self._keys[feature, stimuli.name]))
-        return list(map(FeatureValues, keys))
+                parts = [self._features(feature, name, *shard) for name, shard in zip(names, shards, strict=True)]
+                self._parts[feature, stimuli.name] = parts
+        return list({part.key: part for stimuli in sets for part in self._parts[feature, stimuli.name]}.values())
 
-    @property
-    def graph(self) -> UntypedGraph:
-        return UntypedGraph(self.plan)
+    def lexicon(self, feature: str) -> Lexicon | None:
+        """The word embedding that a feature looks words up in, if it has one.
 
-    def lexicon(self, feature: str) -> dict[str, str]:
-        if feature not in self.lexicons and (source := next(iter(self.needs[feature].values()))[0][1].lexicon):
+        Parameters
+        ----------
+        feature : str
+            Its name in the study.
+        """
+        _, needs = next(iter(self.needs[feature].values()))[0]
+        if feature not in self.lexicons and (source := needs.lexicon):
             cost = estimate(source.loaded_bytes, source.stored_bytes, moved=15 * source.stored_bytes)
-            self.lexicons[feature] = self.graph.add(
-                "lexicon", source.settings, {"feature": feature}, cost, sources=source.files
-            )
-        return {"lexicon": self.lexicons[feature]} if feature in self.lexicons else {}
+            self.lexicons[feature] = self.plan.add(lexicon, source.settings, source.inputs, {"feature": feature}, cost)
+        return self.lexicons.get(feature)
 
-    def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> Any:
-        inputs: dict[str, Any] = {"stimuli": self.graph.table(_rows(stimuli)), **self.lexicon(feature)}
-        if needs.texts:
-            inputs["texts"] = self._texts(stimuli, needs)
-        if needs.objects:
-            inputs["objects"] = self._objects(stimuli)
-        size = 4 * needs.n_events * needs.width
-        group = None
+    def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> FeatureValues:
         network = needs.network
+        inputs = FeatureInputs(
+            stimuli=self.plan.table(_rows(stimuli)),
+            lexicon=self.lexicon(feature),
+            texts=self._texts(stimuli, needs) if needs.texts else None,
+            objects=self._objects(stimuli) if needs.objects else None,
+            file=needs.file,
+            more_files=needs.more_files,
+            pictures=needs.pictures,
+            model_files=network.files if network else {},
+        )
+        size = 4 * needs.n_events * needs.width
         memory = 4.0 * min(size, 4 * BLOCK_VALUES)
+        group = None
         if network:
             number = self._shard_numbers.setdefault(shard, len(self._shard_numbers))
-            sees = "images" in needs.files or "image 0" in needs.files
-            group = f"pictures {number}" if sees else f"{network.name} {number // _TEXT_SHARDS_TOGETHER}"
-            memory += 10 * network.parameters("text") + (512 << 20) * sees
-        return self.graph.add(
-            "features",
-            FeatureSettings.model_validate(
-                {"extractor": needs.extractor, "transformers": network and network.transformers}
-            ),
-            {"feature": feature, "stimuli": shard},
-            estimate(memory, size, size, needs.work / 1.5),
-            inputs,
-            needs.files,
-            group=group,
-            accelerated=network is not None,
+            group = f"pictures {number}" if needs.pictures else f"{network.name} {number // _TEXT_SHARDS_TOGETHER}"
+            memory += 10 * network.n_parameters + (512 << 20) * bool(needs.pictures)
+        settings = FeatureSettings.model_validate(
+            {"extractor": needs.extractor, "transformers": network and version("transformers")}
         )
+        labels = {"feature": feature, "stimuli": shard}
+        cost = estimate(memory, size, size, needs.work / 1.5)
+        return self.plan.add(features, settings, inputs, labels, cost, group=group, accelerated=network is not None)
 
     def _texts(self, stimuli: StimulusSet, needs: Needs) -> StimulusTexts:
         if coco := stimuli.coco:
-            inputs = TextSources(crops=self.plan.table(coco.crops), files=series("captions", coco.files("captions")))
+            files = {f"captions {number}": file for number, file in enumerate(coco.files("captions"))}
+            inputs = TextSources(crops=self.plan.table(coco.crops), files=files)
             cost = estimate(500 << 20, 3000 * len(coco.crops), 1e9)
         else:
             inputs = TextSources(rows=self.plan.table(stimuli.rows), files=dict(stimuli.transcripts))
@@ -126,7 +156,7 @@ class FeatureTasks:
         return self.plan.add(ingest_objects, IngestObjects(), inputs, {"stimuli": stimuli.name}, cost)
 
 
-def _rows(stimuli: StimulusSet) -> Columns:
+def _rows(stimuli: StimulusSet) -> Events:
     rows = stimuli.rows
     catalogue = stimuli.catalogue
     if catalogue is None:

@@ -7,6 +7,8 @@ from cortiflow.datasets.stage import ingest_objects, ingest_responses, ingest_te
 from cortiflow.design.cleaning_stage import clean
 from cortiflow.design.regressors_stage import design
 from cortiflow.design.responses_stage import responses
+from cortiflow.features.lexicon import lexicon
+from cortiflow.features.stage import features
 from cortiflow.glmsingle.stage import glmsingle
 from cortiflow.ridge.stage import factorize, fit
 from cortiflow.scoring.projection_stage import project
@@ -19,6 +21,7 @@ AnyStage = Stage[Any, Any, Any]
 
 FUNCTIONS: tuple[AnyStage, ...] = (
     *(ingest_responses, ingest_texts, ingest_objects),
+    *(lexicon, features),
     *(mapper, clean, glmsingle, to_cortex),
     *(responses, design, factorize, fit, stats, project),
     *UNTYPED,

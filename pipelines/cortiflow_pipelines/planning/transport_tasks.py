@@ -67,9 +67,7 @@ class TransportTasks:
 
     def vocabulary(self, members: list[Member]) -> Any:
         sets = {stimuli.name: stimuli for member in members for stimuli in member.found.stimulus_sets}
-        inputs = series(
-            "features", self.models.features.of(self.feature, list(sets.values()))
-        ) | self.models.features.lexicon(self.feature)
+        inputs = series("features", self.models.features.of(self.feature, list(sets.values()))) | self._lexicon()
         settings = VocabularySettings(
             standardise=self.standardise, umap_seed=self.seed % 2**32 if self.settings.umap else None
         )
@@ -121,9 +119,13 @@ class TransportTasks:
         )
         parameters = model.parameters("text") if model else 0
         cost = estimate(8 * parameters, 1000, operations=4000 * labels.axes * labels.rounds * max(parameters, 1e8))
-        inputs |= self.models.features.lexicon(self.feature)
+        inputs |= self._lexicon()
         files = model.files if model else None
         self.graph.result("label", settings, {"subject": subject}, cost, inputs, files, accelerated=model is not None)
+
+    def _lexicon(self) -> dict[str, Any]:
+        lexicon = self.models.features.lexicon(self.feature)
+        return {"lexicon": lexicon} if lexicon else {}
 
     def _seed_of(self, subject: str) -> int:
         return int.from_bytes(hashlib.sha256(f"{self.seed} {subject}".encode()).digest()[:6])

@@ -16,8 +16,6 @@ from cortiflow.atlas.stage import atlas
 from cortiflow.atlas.vocabulary_stage import vocabulary
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
-from cortiflow.features.lexicon import lexicon
-from cortiflow.features.stage import features, features_together
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.planning.estimates import Estimate
 from cortiflow.planning.fits import Member
@@ -57,20 +55,6 @@ def _untyped(function: Callable[..., None], phase: Phase, together: Any = None, 
     return stage(phase, name=function.__name__, together=several, **options)(run)
 
 
-_FEATURES = (
-    _untyped(lexicon, Phase.READ, cpus=1, memory_gib=8, downloads_models=True),
-    _untyped(
-        features,
-        Phase.EXTRACT,
-        features_together,
-        cpus=4,
-        memory_gib=8,
-        uses_gpu=True,
-        downloads_models=True,
-        tolerance=FLOAT32,
-    ),
-)
-
 _ANALYSES = (
     _untyped(regions, Phase.MAP, cpus=1),
     _untyped(summarise, Phase.SUMMARISE, cpus=1, tolerance=FLOAT32),
@@ -99,7 +83,7 @@ _WEIGHTS = (
     _untyped(label, Phase.COHORT, cpus=4, memory_gib=16, uses_gpu=True, downloads_models=True, tolerance=FLOAT32),
 )
 
-UNTYPED = (*_FEATURES, *_ANALYSES, *_WEIGHTS)
+UNTYPED = (*_ANALYSES, *_WEIGHTS)
 
 
 class UntypedGraph:

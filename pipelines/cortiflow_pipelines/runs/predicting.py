@@ -17,6 +17,7 @@ from cortiflow.data.tables import TABLE_SUFFIXES
 from cortiflow.design.layout import Rows
 from cortiflow.design.sampling import Grid
 from cortiflow.errors import InputError, Problems
+from cortiflow.features.artifacts import Lexicon
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.kinds import AnyFeature
 from cortiflow.record import ResultKeys
@@ -125,7 +126,7 @@ def _features(
                 else stimuli
             )
             if lexicon := trained["inputs"].get("lexicon"):
-                lexicons[name] = lexicon["key"]
+                lexicons[name] = Lexicon(lexicon["key"])
             needs[name] = {stimuli.name: survey_feature(feature, own, dataset)}
     problems.raise_any()
     graph = TaskGraph({str(file): file.fingerprint() for file in feature_files(needs)})
