@@ -1,5 +1,6 @@
 """Network features against a plain forward pass of one stimulus at a time."""
 
+import io
 import json
 import shutil
 from collections import Counter
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, ImageCms
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from cortiflow.data.images import read_image
@@ -46,6 +47,13 @@ def close(found, expected, tolerance=2e-5):
     np.testing.assert_allclose(found, expected, atol=tolerance * np.abs(expected).max(), rtol=0)
 
 
+def as_displayed(path):
+    picture = Image.open(path)
+    if profile := picture.info.get("icc_profile"):
+        return ImageCms.profileToProfile(picture, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
+    return picture.convert("RGB")
+
+
 @pytest.fixture
 def photographs(real_data):
     paths = sorted((real_data / "coco/train2017").iterdir())[:7]
@@ -73,7 +81,7 @@ def test_resnet_and_vit(tmp_path, photographs, device):
     features |= {"cropped": {"kind": "vision", "model": resnet, "pool": "mean", "crop": True}}
     features |= {"cls": {"kind": "vision", "model": vit}}
     finished = run(tmp_path, dataset(tmp_path, *photographs, **features), device=device)
-    pictures = [Image.open(path).convert("RGB") for path in photographs[0]]
+    pictures = list(map(as_displayed, photographs[0]))
 
     model, processor = (
         transformers.ResNetModel.from_pretrained(resnet).eval(),
@@ -124,7 +132,7 @@ def test_other_families(tmp_path, photographs):
     features = {"dino": {"kind": "vision", "model": dino, "layers": [3, -1]}, "t5": {"kind": "text", "model": t5}}
     finished = run(tmp_path, dataset(tmp_path, *photographs, **features))
     model, processor = transformers.AutoModel.from_pretrained(dino), AutoImageProcessor.from_pretrained(dino)
-    pictures = [Image.open(path).convert("RGB") for path in photographs[0]]
+    pictures = list(map(as_displayed, photographs[0]))
     pixels = processor(pictures, size={"height": 224, "width": 224}, do_center_crop=False, return_tensors="pt")
     output = model(**pixels, output_hidden_states=True)
     close(stacked(finished, "dino"), torch.cat([output.hidden_states[3][:, 0], output[0][:, 0]], 1).numpy())

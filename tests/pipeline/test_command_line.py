@@ -60,11 +60,10 @@ def test_wrong_input_exits_with_2_and_no_traceback(scenes, arguments, message):
     assert message in done.stderr
 
 
-def test_a_damaged_store_exits_with_1_and_names_the_file(scenes):
+def test_a_damaged_file_is_computed_again_in_the_same_run(scenes):
     finished = run(scenes, scene_study())
     (chunk,) = (scenes / "store/artifacts" / finished.record["results"][0]["responses"]).glob("*/train.zarr/c/0/0")
     chunk.write_bytes(chunk.read_bytes()[::-1])
-    done = cortiflow("run", save(scenes, {**scene_study(), "seed": 1}), "--store", "store", cwd=scenes)
-    assert done.returncode == 1
-    assert f"fit (subject sim01, model joint, targets 0-89): {chunk} is damaged" in done.stderr
-    assert computed(run(scenes, {**scene_study(), "seed": 1}))["responses"] == 1
+    healed = run(scenes, scene_study())
+    assert computed(healed)["responses"] == 1
+    assert healed.scores == finished.scores
