@@ -65,7 +65,7 @@ def test_stories_from_a_wheel(wheel):
     umap = names["run"].table("vocabulary").to_pandas().set_index("word")
     places = np.array([umap.loc[topic.split()] for topic in _TOPICS])
     assert places.var(1).sum(1).mean() < 0.2 * places.reshape(-1, 2).var(0).sum()
-    gaps = names["dev"].drop("04").mean() - names["dev"].loc["04"]
+    gaps = names["dev"].drop("04").mean(numeric_only=True) - names["dev"].drop(columns="verdict").loc["04"]
     assert names["dev"].dev.idxmin() == "04"
     assert gaps.dev_unit_trace < gaps.dev / 2
     assert names["r"].shape == (10_242,)
