@@ -1,11 +1,10 @@
 """Opening a finished run."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,27 +12,24 @@ import pyarrow.compute as pc
 
 from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import Progress, no_progress
-from cortiflow.data.dataset import in_parallel
 from cortiflow.data.model import column
 from cortiflow.data.names import Names
 from cortiflow.data.targets import Targets
 from cortiflow.errors import InputError
 from cortiflow.record import AnalysisEntry, ResultKeys, RunRecord
+from cortiflow.result_outputs import Artifacts, ResultOutputs
+from cortiflow.result_summary import summarise_fit
+from cortiflow.result_tables import ResultTables
 from cortiflow.stats.ceiling import normalised_correlation
-from cortiflow.store.artifact import Artifact, ZarrArray
+from cortiflow.store.artifact import ZarrArray
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
 from cortiflow.stored_runs import only_study, run_with_id, studies_named
-from cortiflow.surface.stored import stored_map
 
 if TYPE_CHECKING:
     from cortiflow.prediction import StoredFit
     from cortiflow.surface.mapping import SurfaceMap
-
-
-class Artifacts(Protocol):
-    def artifact(self, key: str) -> Artifact: ...
 
 
 def open_run(store: str | PathLike[str] | Location, study: str, run: str | None = None) -> "Run":
@@ -41,12 +37,17 @@ def open_run(store: str | PathLike[str] | Location, study: str, run: str | None 
 
     Parameters
     ----------
-    store
+    store : str or path
         A folder or `s3://...`.
-    study
+    study : str
         Its name; or where several studies have that name, `NAME-ID` as `cortiflow runs` shows it.
-    run
+    run : str, optional
         A run's id. By default the latest that succeeded, with a warning if a later one did not.
+
+    Raises
+    ------
+    InputError
+        If there is no such run, if it did not succeed, or if only a later release can read it.
     """
     opened = Store(locate(store))
     studies = studies_named(opened, study)
@@ -60,12 +61,25 @@ def open_run(store: str | PathLike[str] | Location, study: str, run: str | None 
 
 
 class Results:
-    """A run's results. Tables are `pyarrow.Table`s; `to_pandas()` turns one into a data frame."""
+    """The tables, maps, weights and predictions of fitted models.
+
+    Tables are `pyarrow.Table`s; `to_pandas()` turns one into a data frame. Names of subjects and models match as in a
+    study file: as written, or else in any letter case.
+
+    Parameters
+    ----------
+    store : Artifacts
+    results : list of ResultKeys
+        One for each subject and model.
+    analyses : list of AnalysisEntry
+    fdr : float
+        The false discovery rate at which targets count as significant.
+    """
 
     def __init__(self, store: Artifacts, results: list[ResultKeys], analyses: list[AnalysisEntry], fdr: float) -> None:
         self._store = store
         self._results = results
-        self._entries = analyses
+        self._tables = ResultTables(store, results, analyses)
         self.fdr = fdr
         self.subjects = list(dict.fromkeys(result.subject for result in results))
         self.models = list(dict.fromkeys(result.model for result in results))
@@ -98,17 +112,22 @@ class Results:
     @property
     def table_names(self) -> list[str]:
         """The tables that this study has."""
-        names = ["scores", "band_scores", "targets"]
-        if any(result.project for result in self._results):
-            names.append("surface_scores")
-        if any(result.single_trials for result in self._results):
-            names += ["trials", "single_trial_fits"]
-        return names + [name.removesuffix(".parquet") for name in self._analyses if name.endswith(".parquet")]
+        return self._tables.names()
 
     def table(self, name: str, **labels: str) -> pa.Table:
-        """One of `table_names`. With `subject=`, `model=` and the like, only those rows are read.
+        """Read a table, or some of its rows.
 
-        Names match as in a study file: as written, or else in any letter case.
+        Parameters
+        ----------
+        name : str
+            One of `table_names`.
+        **labels : str
+            By column, the value that rows must have. With `subject=` and `model=`, no other rows are read.
+
+        Raises
+        ------
+        InputError
+            If the run has no such table, column or value.
         """
         name = Names(self.table_names).find(name, "table", "this run")
         wanted = {key.lower(): value for key, value in labels.items()}
@@ -125,7 +144,13 @@ class Results:
         return table
 
     def subject_named(self, given: str) -> str:
-        """One of `subjects`, from its name in any letter case, with or without `sub-`."""
+        """One of `subjects`, as the run spells it.
+
+        Parameters
+        ----------
+        given : str
+            Its name in any letter case, with or without `sub-`.
+        """
         return self._known_name("subject", str(given)) or Names(self.subjects).find(str(given), "subject")
 
     def _known_name(self, label: str, given: str) -> str | None:
@@ -136,104 +161,125 @@ class Results:
         return Names(self.models).get(given) if label in ("model", "versus") else None
 
     def files(self) -> dict[str, bytes]:
-        """The results that are no tables."""
-        return {name: parts[0][0].read(name) for name, parts in self._analyses.items() if not name.endswith(".parquet")}
-
-    @cached_property
-    def _analyses(self) -> dict[str, list[tuple[Artifact, dict[str, str]]]]:
-        """By file name, the artifacts that hold a part of a result, each with the labels of its rows."""
-        entries = self._entries
-        found = defaultdict(list)
-        for entry, artifact in zip(entries, in_parallel(self._store.artifact, (e.key for e in entries)), strict=True):
-            for name in artifact.attributes.get("results", []):
-                found[name].append((artifact, entry.labels))
-        return dict(found)
+        """By file name, the results that are no tables."""
+        return self._tables.files()
 
     def table_parts(self, name: str, **wanted: str) -> Iterator[pa.Table]:
-        """The same, a subject and model at a time."""
+        """Read a table a subject and model at a time, so that it need not fit in memory.
 
-        def is_wanted(labels: dict[str, Any]) -> bool:
-            return all(labels.get(key, value) == value for key, value in wanted.items())
-
-        if parts := self._analyses.get(f"{name}.parquet"):
-            yield from (_labelled(artifact.table(name), labels) for artifact, labels in parts if is_wanted(labels))
-            return
-        for result in self._results:
-            labels = {"subject": result.subject, "model": result.model}
-            if not is_wanted(labels):
-                continue
-            if name == "scores":
-                yield _labelled(self._table(result.stats, "scores"), labels)
-            elif name == "band_scores":
-                table = self._table(result.stats, "bands")
-                features = pa.array(result.features).take(table["band"])
-                yield _labelled(table.set_column(0, "feature", features), labels)
-            elif name == "surface_scores" and result.project:
-                yield _labelled(self._table(result.project, "scores"), labels)
-            elif result.model == self.models[0]:
-                yield from (_labelled(table, {"subject": result.subject}) for table in self._own_tables(result, name))
-
-    def _own_tables(self, result: ResultKeys, name: str) -> Iterator[pa.Table]:
-        """A subject's tables that do not depend on the model."""
-        if name == "targets":
-            state = self._table(result.responses, "targets").select(["valid", "missing_rows"])
-            yield _side_by_side(self._table(result.targets, "targets"), state)
-        for session in result.single_trials:
-            if name == "trials":
-                samples = self._table(session.samples, "table").select(["session", "run", "stimulus", "test"])
-                events = self._table(session.events, "table").select(["onset", "duration"])
-                yield _side_by_side(samples, events, self._table(session.glmsingle, "trials"))
-            elif name == "single_trial_fits":
-                yield _labelled(self._table(session.glmsingle, "fits"), {"session": session.session})
+        Parameters
+        ----------
+        name : str
+            One of `table_names`, as it is spelt there.
+        **wanted : str
+            The `subject` or `model` whose parts are read, as the run spells it.
+        """
+        return self._tables.parts(name, wanted)
 
     def betas(self, subject: str) -> dict[str, ZarrArray]:
-        """By scan session, the lazy (trials, targets) single-trial betas, in the space of the recordings."""
-        sessions = self._result(subject, self.models[0]).single_trials
-        return {own.session: self._store.artifact(own.glmsingle).array("part-0") for own in sessions}
+        """The single-trial betas that the run estimated, in the space of the recordings.
+
+        Parameters
+        ----------
+        subject : str
+
+        Returns
+        -------
+        dict of str to array of shape (n_trials, n_targets)
+            By scan session. The arrays are lazy: slicing one reads only that slice.
+        """
+        return {session.keys.session: session.betas.parts[0].open() for session in self._outputs(subject).sessions}
 
     def single_trial_summary(self) -> list[dict[str, Any]]:
         """For each scan session, what GLMsingle chose and what each of its steps gained."""
         return [
-            {"subject": name, "session": own.session, **self._store.artifact(own.glmsingle).attributes["summary"]}
-            for name in self.subjects
-            for own in self._result(name, self.models[0]).single_trials
+            {"subject": subject, "session": session.keys.session, **session.betas.summary.read()}
+            for subject in self.subjects
+            for session in self._outputs(subject).sessions
         ]
 
     def map(self, subject: str, model: str, measure: str = "r") -> Floats:
-        """A column of `scores`, or `r_normalised` (r over its ceiling), as (targets,); NaN where undefined."""
-        table = self._table(self._result(subject, model).stats, "scores")
+        """One score of every target.
+
+        Parameters
+        ----------
+        subject, model : str
+        measure : str, default="r"
+            A column of `scores`, or `r_normalised`: r over the highest that its noise ceiling allows.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            NaN where the score is undefined.
+        """
+        table = self._outputs(subject, model).stats.scores.arrow()
         measure = Names([*table.column_names[1:], "r_normalised"]).find(measure, "measure")
         if measure != "r_normalised":
             return column(table, measure)
         return normalised_correlation(column(table, "r"), column(table, "noise_ceiling"))
 
     def places(self, subject: str) -> Targets:
-        """Where a subject's targets are."""
-        return Targets.load(self._store.artifact(self._result(subject, self.models[0]).targets))
+        """Where a subject's targets are: their voxels or vertices.
+
+        Parameters
+        ----------
+        subject : str
+        """
+        return self._outputs(subject).places.targets.read()
 
     def projection(self, subject: str) -> "SurfaceMap | None":
-        """For `space: native`, a function from (..., targets) to (..., vertices)."""
-        result = self._result(subject, self.models[0])
-        return stored_map(self._store.artifact(result.mapper)) if result.mapper and result.project else None
+        """The way from a subject's targets to fsaverage.
+
+        Parameters
+        ----------
+        subject : str
+
+        Returns
+        -------
+        SurfaceMap or None
+            A function from (..., n_targets) to (..., n_vertices). None unless the study has `space: native`.
+        """
+        mapper = self._outputs(subject).projection
+        return mapper.surface_map() if mapper else None
 
     def image(self, subject: str, model: str, measure: str = "r") -> Any:
-        """`map` as a NIfTI image, for responses whose voxel positions are known."""
+        """One score as a volume, for responses whose voxel positions are known.
+
+        Parameters
+        ----------
+        subject, model, measure : str
+            As for `map`.
+
+        Returns
+        -------
+        nibabel.Nifti1Image
+        """
         import nibabel
 
         targets = self.places(subject)
-        return nibabel.Nifti1Image(
-            targets.to_volume(self.map(subject, model, measure).astype(np.float32)), targets.affine
-        )
+        volume = targets.to_volume(self.map(subject, model, measure).astype(np.float32))
+        return nibabel.Nifti1Image(volume, targets.affine)
 
     def weights(
         self, subject: str, model: str, targets: int | Sequence[int] | slice = slice(None), device: str = "auto"
     ) -> dict[str, Floats]:
-        """For each feature space, (targets, delays, features) weights; one delay for trials.
+        """A model's weights. They are not stored but refitted at the chosen penalties, so ask for many at once.
 
-        Weights are not stored: they are refitted here at the chosen penalties, so ask for many at once.
+        Parameters
+        ----------
+        subject, model : str
+        targets : int, sequence of int or slice, optional
+            By default all.
+        device : {"auto", "cpu", "cuda"}, default="auto"
+
+        Returns
+        -------
+        dict of str to array of shape (n_targets, n_delays, n_features)
+            By feature space. A model of trials has one delay.
         """
         result = self._result(subject, model)
-        chosen = np.atleast_1d(np.arange(self._store.artifact(result.responses).array("train").shape[1])[targets])
+        n_targets = self._outputs(subject, model).responses.train.open().shape[1]
+        chosen = np.atleast_1d(np.arange(n_targets)[targets])
         weights = self._fit(result, device).weights(chosen)
         n_delays = len(result.delays)
         shaped = [values.reshape(len(chosen), n_delays, values.shape[1] // n_delays) for values in weights]
@@ -247,9 +293,21 @@ class Results:
         device: str = "auto",
         progress: Progress = no_progress,
     ) -> Floats:
-        """(rows, targets) responses in z units, from each feature space's unscaled (rows, features).
+        """Predict a subject's responses to new stimuli.
 
-        For continuous data the rows are one run's samples, not yet delayed.
+        Parameters
+        ----------
+        subject, model : str
+        features : mapping of str to array of shape (n_rows, n_features)
+            By feature space, its unscaled values. For continuous data the rows are one run's samples, not yet delayed.
+        device : {"auto", "cpu", "cuda"}, default="auto"
+        progress : callable, optional
+            Is called with the share that is done.
+
+        Returns
+        -------
+        array of shape (n_rows, n_targets)
+            In z units.
         """
         result = self._result(subject, model)
         values = [features[Names(features).find(name, "feature space")] for name in result.features]
@@ -263,45 +321,32 @@ class Results:
 
     def summary(self) -> list[dict[str, Any]]:
         """Headline figures per subject and model, with the counts of targets that they cover."""
-        summaries = []
-        for result in self._results:
-            table = self._table(result.stats, "scores")
-            ceilings = table["noise_ceiling"].drop_null().to_numpy()
-            significant = column(table, "q") < self.fdr
-            bands = self._table(result.stats, "bands")
-            scores, at_edge = (
-                column(bands, name).reshape(-1, len(table))[:, significant] for name in ("cv_r2", "alpha_at_edge")
-            )
-            at_edge = np.take_along_axis(at_edge, scores.argmax(0)[None], 0)
-            summaries.append(
-                {
-                    "subject": result.subject,
-                    "model": result.model,
-                    "form": self._store.artifact(result.factorize).attributes["form"],
-                    "targets": len(table),
-                    "scored_targets": pc.count(table["r"]).as_py(),
-                    "mean_r": pc.mean(table["r"]).as_py(),
-                    "max_r": pc.max(table["r"]).as_py(),
-                    "mean_r2": pc.mean(table["r2"]).as_py(),
-                    "significant_targets": int(significant.sum()),
-                    "excluded_targets": table["cv_r2"].null_count,
-                    "share_at_edge": float(at_edge.mean()) if at_edge.size else None,
-                    "median_noise_ceiling": float(np.median(ceilings)) if len(ceilings) else None,
-                    "targets_with_ceiling": len(ceilings),
-                }
-            )
-        return summaries
+        return [
+            summarise_fit(ResultOutputs(result, self._store), self._form(result), self.fdr).as_json()
+            for result in self._results
+        ]
+
+    def _form(self, result: ResultKeys) -> str:
+        return ResultOutputs(result, self._store).factors.form.read()
 
     def _result(self, subject: str, model: str) -> ResultKeys:
         wanted = self.subject_named(subject), Names(self.models).find(model, "model")
         return next(result for result in self._results if (result.subject, result.model) == wanted)
 
-    def _table(self, key: str, name: str) -> pa.Table:
-        return self._store.artifact(key).table(name)
+    def _outputs(self, subject: str, model: str | None = None) -> ResultOutputs:
+        """Without a model, for what all of a subject's models share."""
+        return ResultOutputs(self._result(subject, self.models[0] if model is None else model), self._store)
 
 
 class Run(Results):
-    """A finished run: its results, and its record."""
+    """A finished run: its results, and its record. `open_run` makes one.
+
+    Parameters
+    ----------
+    store : Artifacts
+    record : RunRecord
+        Of a run that succeeded.
+    """
 
     def __init__(self, store: Artifacts, record: RunRecord) -> None:
         super().__init__(store, record.results, record.analyses, record.fdr)
@@ -316,12 +361,7 @@ class Run(Results):
         """The content of `run.json`, as a plain dictionary."""
         return self.recorded.as_json()
 
-
-def _labelled(table: pa.Table, labels: dict[str, str]) -> pa.Table:
-    for position, (name, value) in enumerate(labels.items()):
-        table = table.add_column(position, name, pa.repeat(value, len(table)))
-    return table
-
-
-def _side_by_side(*tables: pa.Table) -> pa.Table:
-    return pa.table({name: table[name] for table in tables for name in table.column_names})
+    def _form(self, result: ResultKeys) -> str:
+        """From the record, since `gc` may have removed the factors."""
+        wanted = (result.subject, result.model)
+        return next(row.form for row in self.recorded.summary if (row.subject, row.model) == wanted)

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from cortiflow.artifacts import Noting, Output
 from cortiflow.data.dataset import in_parallel
 from cortiflow.errors import InputError
 from cortiflow.origin import Origin
@@ -16,6 +17,7 @@ from cortiflow.results import Run
 from cortiflow.store.store import Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, RECORD
 from cortiflow_pipelines.planning.plan import Plan, Task
+from cortiflow_pipelines.planning.stages import function_of
 from cortiflow_pipelines.runs.identity import studies_to_consider
 from cortiflow_pipelines.runs.output_folder import OutputFolder
 from cortiflow_pipelines.workers.worker import Failure, versions
@@ -77,9 +79,15 @@ def record_refusal(run_id: str, origin: Origin, error: Exception, store: Store) 
 
 def _task_notes(plan: Plan, store: Store) -> list[str]:
     """What tasks found amiss."""
-    tasks = [task for task in plan.tasks if task.stage in ("features", "glmsingle", "transport", "label")]
-    notes = in_parallel(lambda task: store.artifact(task.key).attributes.get("note"), tasks)
+    tasks = list(filter(_may_leave_a_note, plan.tasks))
+    notes = in_parallel(lambda task: Noting(task.key, store.artifact(task.key)).note.get(), tasks)
     return [f"{task}: {note}" for task, note in zip(tasks, notes, strict=True) if note]
+
+
+def _may_leave_a_note(task: Task) -> bool:
+    """A stage that does not declare its parts may."""
+    function = function_of(task.stage, task.settings)
+    return function is not None and (function.output is Output or issubclass(function.output, Noting))
 
 
 def page_of(record: RunRecord, store: Store) -> str:

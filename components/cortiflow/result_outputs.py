@@ -1,0 +1,104 @@
+"""From the keys in a run's record to its artifacts, each as the type that its stage writes."""
+
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from cortiflow.artifacts import Output, Planned
+from cortiflow.data.model import Samples
+from cortiflow.data.recordings import TrialEvents
+from cortiflow.datasets.artifacts import Placed
+from cortiflow.design.artifacts import Responses
+from cortiflow.glmsingle.artifacts import Betas
+from cortiflow.record import ResultKeys, SessionKeys
+from cortiflow.ridge.artifacts import Factors
+from cortiflow.scoring.artifacts import Scores
+from cortiflow.store.artifact import Artifact
+from cortiflow.surface.artifacts import Mapper, Projected
+
+_O = TypeVar("_O", bound=Output)
+
+
+class Artifacts(Protocol):
+    """A store, or the inputs of a task."""
+
+    def artifact(self, key: str) -> Artifact:
+        """The files that a task wrote.
+
+        Parameters
+        ----------
+        key : str
+            The task's.
+        """
+
+
+def _opened(kind: type[_O], key: str, store: Artifacts) -> _O:
+    return kind(key, store.artifact(key))
+
+
+@dataclass(frozen=True)
+class SessionOutputs:
+    """The artifacts of a scan session's single-trial betas. Each is opened when it is asked for."""
+
+    keys: SessionKeys
+    store: Artifacts
+
+    @property
+    def betas(self) -> Betas:
+        """The estimates, and what each target chose."""
+        return _opened(Betas, self.keys.glmsingle, self.store)
+
+    @property
+    def samples(self) -> Planned[Samples]:
+        """Each trial's run and stimulus."""
+        return Planned(Samples, self.keys.samples, self.store.artifact(self.keys.samples))
+
+    @property
+    def events(self) -> Planned[TrialEvents]:
+        """Each trial's timing."""
+        return Planned(TrialEvents, self.keys.events, self.store.artifact(self.keys.events))
+
+
+@dataclass(frozen=True)
+class ResultOutputs:
+    """The artifacts of one subject and model. Each is opened when it is asked for.
+
+    An earlier release's tables may lack today's columns, so whole tables are taken with `arrow`, and not with `read`.
+    """
+
+    keys: ResultKeys
+    store: Artifacts
+
+    @property
+    def places(self) -> Placed:
+        """Where the targets are."""
+        return _opened(Placed, self.keys.targets, self.store)
+
+    @property
+    def responses(self) -> Responses:
+        """What the model was fitted to and tested on."""
+        return _opened(Responses, self.keys.responses, self.store)
+
+    @property
+    def factors(self) -> Factors:
+        """The solver's factors. `gc` may have removed them."""
+        return _opened(Factors, self.keys.factorize, self.store)
+
+    @property
+    def stats(self) -> Scores:
+        """The scores of the fitted targets."""
+        return _opened(Scores, self.keys.stats, self.store)
+
+    @property
+    def projected(self) -> Projected | None:
+        """The scores on fsaverage, if the model was fitted in the subject's own space."""
+        return _opened(Projected, self.keys.project, self.store) if self.keys.project else None
+
+    @property
+    def projection(self) -> Mapper | None:
+        """The mapper that made `projected`."""
+        return _opened(Mapper, self.keys.mapper, self.store) if self.keys.mapper and self.keys.project else None
+
+    @property
+    def sessions(self) -> list[SessionOutputs]:
+        """Empty unless the run estimated single-trial betas."""
+        return [SessionOutputs(session, self.store) for session in self.keys.single_trials]
