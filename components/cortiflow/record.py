@@ -155,7 +155,8 @@ class SessionSummary(Recorded):
     units: str
     trials: int
     unestimable_trials: int
-    blended_trials: int
+    blended_trials: int | None = None
+    """Those too close to others to be told apart. Release 0.1.0 did not count them."""
     targets_without_data: int
     responsive_targets: int
     noise_pool: int

@@ -17,6 +17,7 @@ from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.plan import Plan, Source, Task
 from cortiflow_pipelines.planning.stages import function_of
 from cortiflow_pipelines.runs.audit.differences import difference
+from cortiflow_pipelines.runs.audit.earlier_tasks import reads_earlier_outputs, why_unfit
 from cortiflow_pipelines.workers.worker import Resources, TaskProgress, run_tasks, versions
 
 Status = Literal["passed", "changed", "skipped", "failed"]
@@ -133,15 +134,25 @@ def recompute(unit: list[Task], store: Store, resources: Resources, progress: Ta
     """Today's code on the recorded inputs, into a temporary folder."""
     found = [Finding("recomputed", task.stage, str(task), "skipped", key=task.key) for task in unit]
     function = function_of(unit[0].stage, unit[0].settings)
-    if function is None or unit[0].settings.get("endpoint"):
-        reason = "it would send words to an endpoint." if function else "this release has no such stage."
+    if function is None:
+        return [replace(finding, detail="this release has no such stage.") for finding in found]
+    if unit[0].settings.get("endpoint"):
+        return [replace(finding, detail="it would send words to an endpoint.") for finding in found]
+    code_has_changed = unit[0].code != stage_code(function)
+    if code_has_changed and (reason := why_unfit(unit, function, store)):
         return [replace(finding, detail=reason) for finding in found]
     with Scratch.over(store) as scratch:
         today = [task.model_copy(update={"code": stage_code(function), "libraries": {}}) for task in unit]
         if failure := run_tasks(today, scratch, resources, progress):
+            # Such as a column that the earlier code did not write. Bad input and damage have no trace, and do fail.
+            if failure.trace and any(reads_earlier_outputs(task, store) for task in unit):
+                reason = f"today's stage cannot use the inputs that earlier code wrote ({failure.message})."
+                return [replace(finding, detail=reason) for finding in found]
             return [replace(finding, status="failed", detail=failure.message) for finding in found]
-        tolerance = function.tolerance
-        return [_compared(finding, store, scratch, str(finding.key), tolerance) for finding in found]
+        return [
+            _compared(finding, store, scratch, str(finding.key), function.tolerance, code_has_changed)
+            for finding in found
+        ]
 
 
 def compare_runs(first: tuple[Plan, Store], second: tuple[Plan, Store]) -> Iterator[Finding]:
@@ -166,9 +177,12 @@ def _by_role(plan: Plan) -> dict[tuple[str, int], Task]:
     return found
 
 
-def _compared(finding: Finding, store: Store, other: Store, other_key: str, tolerance: Tolerance) -> Finding:
+def _compared(
+    finding: Finding, store: Store, other: Store, other_key: str, tolerance: Tolerance, other_is_newer: bool = False
+) -> Finding:
     try:
-        found = difference(str(finding.stage), store.artifact(str(finding.key)), other.artifact(other_key), tolerance)
+        own = store.artifact(str(finding.key))
+        found = difference(str(finding.stage), own, other.artifact(other_key), tolerance, other_is_newer)
     except _UNREADABLE as error:
         return replace(finding, status="failed", detail=str(error))
     status: Status = "passed" if found.size <= tolerance.relative else "failed"

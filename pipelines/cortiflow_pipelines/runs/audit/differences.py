@@ -14,7 +14,8 @@ from cortiflow.stage import Tolerance
 from cortiflow.store.artifact import Artifact
 
 _PROBE_TARGETS = 16
-_NOT_RESULTS = ("cost", "note")
+_UNCOMPARED_ATTRIBUTES = {"cost", "note", "results", "summary", "single_trials"}
+"""They are no results, or only list or sum up what is compared."""
 Pair = tuple[str, Any, Any]
 
 
@@ -25,14 +26,30 @@ class Difference:
     where: str = ""
 
 
-def difference(stage: str, first: Artifact, second: Artifact, tolerance: Tolerance) -> Difference:
+def difference(
+    stage: str, first: Artifact, second: Artifact, tolerance: Tolerance, second_is_newer: bool = False
+) -> Difference:
+    """Find where two artifacts differ most.
+
+    Parameters
+    ----------
+    stage : str
+        The one that wrote both.
+    first, second : Artifact
+    tolerance : Tolerance
+        Says what is left out of the comparison.
+    second_is_newer : bool, default=False
+        Whether later code wrote `second`. Files and columns that it alone has then do not count.
+    """
     if first.checksums == second.checksums and first.attributes == second.attributes:
         return Difference(0.0)
     flipped = _flipped(first, second, tolerance)
     if flipped is not None and flipped.mean() > tolerance.flips:
         return Difference(np.inf, f"{flipped.mean():.1%} of the targets made another choice of {tolerance.choices[1]}")
     pairs = _attributes("", first.attributes, second.attributes)
-    files = _solvers(first, second) if stage == "factorize" else _files(first, second, tolerance, flipped)
+    files = (
+        _solvers(first, second) if stage == "factorize" else _files(first, second, tolerance, flipped, second_is_newer)
+    )
     found = (
         Difference(_size(own, other, tolerance.share), where) for where, own, other in itertools.chain(pairs, files)
     )
@@ -54,7 +71,7 @@ def _flipped(first: Artifact, second: Artifact, tolerance: Tolerance) -> Any:
 
 def _attributes(where: str, first: Any, second: Any) -> Iterator[Pair]:
     if isinstance(first, dict) and isinstance(second, dict):
-        for name in sorted(first.keys() & second.keys() - {*_NOT_RESULTS, "summary", "single_trials"}):
+        for name in sorted(first.keys() & second.keys() - _UNCOMPARED_ATTRIBUTES):
             yield from _attributes(name, first[name], second[name])
     elif isinstance(first, list) and isinstance(second, list) and any(isinstance(item, list) for item in first):
         for pair in itertools.zip_longest(first, second):
@@ -63,19 +80,26 @@ def _attributes(where: str, first: Any, second: Any) -> Iterator[Pair]:
         yield f"the attribute {where}", np.array(first), np.array(second)
 
 
-def _files(first: Artifact, second: Artifact, tolerance: Tolerance, flipped: Any) -> Iterator[Pair]:
+def _files(
+    first: Artifact, second: Artifact, tolerance: Tolerance, flipped: Any, second_is_newer: bool
+) -> Iterator[Pair]:
     def parts(artifact: Artifact) -> set[str]:
         names = {name.partition(".zarr/")[0] + ".zarr" if ".zarr/" in name else name for name in artifact.checksums}
         return {name for name in names if not name.startswith(tolerance.ignored)}
 
-    for name in sorted(parts(first) | parts(second)):
+    shared = parts(first) & parts(second)
+    for name in sorted(parts(first) if second_is_newer else parts(first) | parts(second)):
         stem, _, suffix = name.rpartition(".")
-        if name not in parts(first) & parts(second):
+        if name not in shared:
             yield f"{name}, which one lacks", np.zeros(0), np.zeros(1)
         elif suffix == "zarr":
             yield from _arrays(stem, first.array(stem), second.array(stem), flipped)
         elif suffix == "parquet":
-            yield from _tables(stem, first.table(stem), second.table(stem), tolerance, flipped)
+            older = first.table(stem)
+            newer = second.table(stem)
+            if second_is_newer:
+                newer = newer.select([key for key in older.column_names if key in newer.column_names])
+            yield from _tables(stem, older, newer, tolerance, flipped)
         elif suffix == "npz":
             own, other = (dict(np.load(io.BytesIO(artifact.read(name)))) for artifact in (first, second))
             yield from ((f"{name}: {key}", values, other.get(key, np.zeros(0))) for key, values in own.items())
