@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.stats import pearsonr, zscore
 from sklearn.linear_model import Ridge
 
 from cortiflow.errors import InputError
 from cortiflow.simulate.stories import TEST_STORY
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
 from studies import artifact, contents, frame, invoke, nsd_study, run, scene_study, story_study
 
 
@@ -45,16 +48,50 @@ def test_against_scikit_learn_with_the_training_scaling(scenes, width, device):
     np.testing.assert_allclose(many[:3], found, atol=1e-4)
 
 
+def resampled(folder, design, times):
+    """The test story's (times, features), by a three-lobe Lanczos window over the events that went into a design."""
+    total = 0
+    for name, source in Store(locate(folder / "store")).manifest(design)["inputs"].items():
+        if name.startswith("features"):
+            stored = artifact(folder, source["key"])
+            events = stored.table("events").to_pandas()
+            told = (events.stimulus == TEST_STORY).to_numpy()
+            lags = (times[:, None] - events.time.to_numpy()[told]) / 2
+            total += (np.sinc(lags) * np.sinc(lags / 3) * (np.abs(lags) < 3)) @ stored.array("values")[:][told]
+    return total
+
+
+def convolved(features, weights):
+    """(times, targets), from (times, features) and the (targets, delays, features) weights of the delays from 1."""
+    responses = np.zeros((len(features), len(weights)))
+    for delay in range(1, 1 + weights.shape[1]):
+        responses[delay:] += features[:-delay] @ weights[:, delay - 1].T
+    return responses
+
+
 def test_a_new_transcript_needs_only_the_store(stories):
     finished = run(stories, story_study())
     shutil.copy(stories / f"data/derivatives/TextGrids/{TEST_STORY}.TextGrid", stories / "told.TextGrid")
     shutil.rmtree(stories / "data")
     before = contents(stories / "store")
     rows = predict(stories, stories / "told.TextGrid", "--subject", "sim02")
-    observed = artifact(stories, finished.record["results"][1]["responses"]).array("test")[:]
-    found = np.load(stories / "new/sub-SIM02_model-joint_predicted.npy")[rows.time >= 11][: len(observed)]
-    r = [np.corrcoef(found[5:, n], observed[5:, n])[0, 1] for n in range(60)]
-    np.testing.assert_allclose(r, finished.map("SIM02", "joint")[:60], atol=0.08)
+    result = finished.record["results"][1]
+    responses = artifact(stories, result["responses"])
+    predicted = np.load(stories / "new/sub-SIM02_model-joint_predicted.npy")[:, :60]
+    # The score's prediction differs in two ways: it scales the features by the test story itself and not by the
+    # training set, and it knows nothing from before the recording's start. So both are made here from the weights.
+    recorded = np.flatnonzero(rows.time >= 11)[: responses.array("test").shape[0]]
+    as_new = responses.array("train")[:, :60].mean(0)
+    as_scored = 0  # Correlations need no intercept.
+    for weights, key in zip(finished.weights("SIM02", "joint", range(60)).values(), result["designs"], strict=True):
+        mean, deviation = artifact(stories, key).array("scaling")[:]
+        features = resampled(stories, key, rows.time.to_numpy())
+        offset = weights.reshape(60, -1) @ artifact(stories, key).array("train")[:].mean(0)
+        as_new = as_new - offset + convolved((features - mean) / deviation, weights)
+        as_scored = as_scored + convolved(np.nan_to_num(zscore(features[recorded])), weights)
+    np.testing.assert_allclose(predicted, as_new, atol=1e-5)
+    r = pearsonr(as_scored, responses.array("test")[:, :60]).statistic
+    np.testing.assert_allclose(r, finished.map("SIM02", "joint")[:60], atol=1e-6)
     assert contents(stories / "store") == before
     (stories / "words.tsv").write_text("stimulus\ttext\nnew\tmother and father\n")
     with pytest.raises(InputError, match="TextGrid"):
