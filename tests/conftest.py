@@ -1,22 +1,15 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["services"]
+pytest_plugins = ["prerequisites", "pytester", "services"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.get_closest_marker("long") and not os.environ.get("CORTIFLOW_LONG"):
-            item.add_marker(pytest.mark.skip(reason="CORTIFLOW_LONG is not set"))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -26,24 +19,6 @@ def private_environment(tmp_path_factory):
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["CORTIFLOW_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(scope="session")
-def real_data():
-    """The folder of public recordings and transcripts; see docs/contributing.md."""
-    folder = os.environ.get("CORTIFLOW_TEST_DATA")
-    if not folder or not Path(folder).is_dir():
-        pytest.skip("CORTIFLOW_TEST_DATA names no folder")
-    return Path(folder).resolve()
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    import torch
-
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
-    return request.param
 
 
 @pytest.fixture(scope="session")

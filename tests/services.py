@@ -1,6 +1,5 @@
 """Servers that tests start on loopback, as fixtures."""
 
-import shutil
 import socket
 import subprocess
 import threading
@@ -12,6 +11,7 @@ from http.server import ThreadingHTTPServer
 import pytest
 
 from cortiflow.store.locate import locate
+from prerequisites import program
 
 KEY, SECRET = "dummy-access-key", "dummy-secret-key"
 
@@ -32,15 +32,13 @@ def wait_for(condition, seconds=60):
 @contextmanager
 def running(command, port, environment=None):
     """Yields the server's URL once it listens."""
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not on the PATH")
 
     def listening():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([shutil.which(command[0]), *command[1:]], env=environment, **quiet) as process:
+    with subprocess.Popen([program(command[0]), *command[1:]], env=environment, **quiet) as process:
         try:
             wait_for(listening)
             yield f"http://127.0.0.1:{port}"

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from prerequisites import NO_TEST_BED
 from services import aws_environment, free_port, running
 
 
 @pytest.fixture(autouse=True, scope="session")
 def bed():
     if not os.environ.get("CORTIFLOW_INSIDE_TESTBED"):
-        pytest.skip("not in the test bed")
+        pytest.skip(NO_TEST_BED)
     return Path(os.environ["CORTIFLOW_INSIDE_TESTBED"])
 
 

@@ -151,13 +151,7 @@ def test_the_pipeline_from_first_run_to_new_subject_to_failure(stories, bucket, 
     ("simulate", "study", "surface", "stages"),
     [
         (simulate_trials, picture_study(), {"space": "fsaverage5"}, {"glmsingle", "mapper", "to_cortex"}),
-        pytest.param(
-            simulate_listening,
-            listening_study(),
-            {"mesh": "fsaverage5"},
-            {"clean", "mapper", "project"},
-            marks=pytest.mark.long,
-        ),
+        (simulate_listening, listening_study(), {"mesh": "fsaverage5"}, {"clean", "mapper", "project"}),
     ],
     ids=["trials", "continuous"],
 )
@@ -176,7 +170,6 @@ def test_from_bold_to_cortex_in_containers(tmp_path, bucket, kubeflow, simulate,
 
 
 @pytest.mark.filterwarnings("ignore:.*no effect in the current local runner")
-@pytest.mark.long
 def test_the_scenes_study_and_transport_in_containers(tmp_path, bucket, kubeflow, networks):
     simulate_nsd(tmp_path / "data", 2, 112, 48)
     upload(tmp_path / "data", bucket / "data")

@@ -164,7 +164,6 @@ def test_threads_and_products_of_many_shapes_leave_little_memory_behind():
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 200 << 20
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("workers", [1, 4])
 def test_the_budget_bounds_the_whole_process_tree(tmp_path, workers):
     rng, n_stimuli = np.random.default_rng(0), 8000

@@ -1,7 +1,6 @@
 """The report in a browser that has no network."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from cortiflow.data.targets import Targets
 from cortiflow.report.views import cortex_view, slices_view
 from cortiflow.simulate.cortex import midpoints
+from prerequisites import program
 from studies import cohort_study, computed, nsd_study, run, scene_study, story_study
 
 HOSTILE = '</script><img src=x onerror="alert(1)">$\\frac$_'
@@ -17,11 +17,10 @@ HOSTILE = '</script><img src=x onerror="alert(1)">$\\frac$_'
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on the PATH")
+    chromium = program("chromium")
     with sync_playwright() as playwright:
         options = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
+        yield playwright.chromium.launch(executable_path=chromium, args=options)
 
 
 @pytest.fixture

@@ -329,7 +329,6 @@ def test_parsing_a_list():
     ) == ["dog", "ice", "cream", "cat"]
 
 
-@pytest.mark.long
 def test_two_real_subjects(real_data, tmp_path):
     """The study of the README's kind. Three stories and 200 targets resolve no tuning."""
     stories = {"train": ["souls", "life", "legacy"], "test": "wheretheressmoke"}
@@ -346,7 +345,6 @@ def test_two_real_subjects(real_data, tmp_path):
     assert not frame(finished, "axis_words").reliable.any()
 
 
-@pytest.mark.long
 @pytest.mark.usefixtures("real_data")
 def test_labels_from_a_small_chat_model(copy):
     study = cohort_study(labels={"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "axes": 1, "rounds": 2})
