@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test faults calibrate lint benchmark gpu-check generated pipelines install
+.PHONY: demo test faults calibrate lint docs benchmark gpu-check generated pipelines install
 
 demo: install
 	$(BIN)/cortiflow demo scenes --out cortiflow-demo/scenes
@@ -10,7 +10,7 @@ demo: install
 	@echo Open cortiflow-demo/scenes/report.html and cortiflow-demo/stories/report.html
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(OPTIONS)
 
 faults: install
 	CORTIFLOW_KILLS=50 $(BIN)/pytest tests/trust/test_faults.py
@@ -23,6 +23,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build
+	@echo 'To read and search it: $(PYTHON) -m http.server --bind 127.0.0.1 --directory site'
 
 benchmark: install
 	$(BIN)/python benchmarks/run.py $(JOBS)
@@ -43,5 +47,5 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,kubeflow,umap]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,docs,kubeflow,umap]'
 	touch $@

@@ -31,7 +31,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make lint test
+      - run: make lint docs test
         env:
           PIP_FIND_LINKS: ${{ vars.TORCH_CPU_WHEELS }}
 

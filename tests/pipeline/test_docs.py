@@ -5,17 +5,29 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
+import yaml
 
+from cortiflow.errors import Problems
+from cortiflow.simulate import cortex
+from cortiflow.simulate.bids import bold_response
 from cortiflow.simulate.stories import _TOPICS
+from cortiflow.store.locate import locate
+from cortiflow.surface.files import fsaverage5
 from cortiflow_pipelines.planning.stages import STAGES
+from cortiflow_pipelines.study.file import load_study
 from cortiflow_pipelines.study.reference import page as reference
-from studies import invoke
+from studies import invoke, save
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
+PAGES = ["../README.md", "../CHANGELOG.md", *sorted(page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))]
+RUN = ("python", "py", "sh", "bash", "shell")
+FOLLOWED = re.findall(r'follow\("(.+?)"', Path(__file__).read_text("utf-8"))
+"""The pages that have a test of their own below."""
 
 
 @pytest.fixture(autouse=True)
@@ -24,10 +36,15 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
-def follow(page):
-    """Runs a page's `sh` and `python` blocks in order, and returns the names that they define."""
-    names = {}
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
+def blocks(page, languages):
+    """The (language, code) of a page's blocks, apart from those whose first line says that they are sketches."""
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", (DOCS / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return [(own, dedent(code)) for own, code in found if own in languages and not code.lstrip().startswith("# Sketch")]
+
+
+def follow(page, **names):
+    """Runs a page's `sh` and `python` blocks in order, given `names`, and returns the names that they define."""
+    for language, code in blocks(page, RUN):
         if language == "python":
             exec(code, names)
         else:
@@ -39,6 +56,52 @@ def follow(page):
 def test_the_solvers_alone():
     assert follow("ridge.md")["ridge"].cv_r2_.mean() > 0.8
     assert follow("transport.md")["devs"][0] == pytest.approx(2 / 3, abs=0.03)
+
+
+def test_single_trials():
+    rng = np.random.default_rng(0)
+    onsets = 10 + 6.0 * np.arange(20)
+    planted = rng.normal(3, 1, (20, 30)) * (np.arange(30) < 10)
+    percent = bold_response(2.0 * np.arange(80)[:, None] - onsets - 0.5) @ planted
+    runs = [100 + percent + 0.2 * rng.normal(size=percent.shape) for _ in range(2)]
+    events = [{"onset": onsets, "duration": np.ones(20), "trial_type": np.arange(20)}] * 2
+    betas = follow("single-trials.md", runs=runs, events=events)["fitted"].betas
+    assert np.corrcoef(betas[:20, :10].ravel(), planted[:, :10].ravel())[0, 1] > 0.9
+
+
+def test_surfaces():
+    cortex.write_template(Path("freesurfer/fsaverage"), np.full(20_484, "visual"))
+    given = {name: [fsaverage5(name, side)[0] for side in ("lh", "rh")] for name in ("white", "pial")}
+    given["spheres"] = given["template_spheres"] = [fsaverage5("sphere", side)[0] for side in ("lh", "rh")]
+    affine, vertex = cortex.nearest_vertices(9)
+    voxels = np.argwhere(vertex >= 0)
+    heights = voxels[:, 2]
+    names = follow("surfaces.md", **given, voxels=voxels, affine=affine, values=heights, atlas_values=heights)
+    assert np.corrcoef(names["mapping"](heights), cortex.midpoints()[:, 2])[0, 1] > 0.99
+    assert names["wang"].names[12] == "TO2"
+
+
+def test_the_examples_of_any_other_page_run():
+    for page in PAGES:
+        if page not in FOLLOWED:
+            follow(page)
+
+
+@pytest.mark.parametrize(
+    "example",
+    [pytest.param(code, id=page) for page in PAGES for _, code in blocks(page, ("yaml", "yml"))],
+)
+def test_a_yaml_example_is_valid_as_part_of_a_study(tmp_path, example):
+    shown = yaml.safe_load(example)
+    features = shown.get("features", {"any": {"kind": "multihot"}})
+    rest = {
+        "dataset": {"kind": "arrays", "root": "data"},
+        "features": features,
+        "models": {"any": {"features": list(features)}},
+    }
+    missing = "".join(yaml.safe_dump({section: rest[section]}) for section in rest if section not in shown)
+    load_study(locate(save(tmp_path, example + missing)), problems := Problems())
+    assert problems.messages == []
 
 
 def test_own_data():
