@@ -14,6 +14,8 @@ from cortiflow.store.location import Location
 
 @dataclass(frozen=True)
 class ArrayFile:
+    """An array in a file, whose shape is known and whose values are read on demand."""
+
     shape: tuple[int, ...]
     read: Callable[[slice], NDArray[Any]]
     """Reads a range of the first axis."""
@@ -28,13 +30,36 @@ class ArrayFile:
 
 
 def loaded_once(shape: tuple[int, ...], load: Callable[[], Any], targets: Targets | None = None) -> ArrayFile:
-    """A file that must be loaded whole, which happens at its first read."""
+    """A file that must be loaded whole, which happens at its first read.
+
+    Parameters
+    ----------
+    shape : tuple of int
+    load : callable
+        Gives the whole array.
+    targets : Targets, optional
+        Where its columns are in the brain.
+    """
     whole = cache(load)
     return ArrayFile(shape, lambda rows: whole()[rows], streams=False, targets=targets)
 
 
 def read_columns(location: Location, start: int, shape: tuple[int, ...], dtype: Any, columns: slice) -> NDArray[Any]:
-    """Some columns of a matrix that lies in a file row by row, from the byte `start`."""
+    """Read some columns of a matrix that lies in a file row by row, without reading the rest.
+
+    Parameters
+    ----------
+    location : Location
+    start : int
+        The byte at which the values begin.
+    shape : (n_rows, n_columns)
+    dtype : numpy.dtype
+    columns : slice
+
+    Returns
+    -------
+    array of shape (n_rows, n_chosen)
+    """
     first, stop, _ = columns.indices(shape[1])
     values = np.empty((shape[0], stop - first), dtype)
     starts = start + (first + shape[1] * np.arange(shape[0])) * values.itemsize

@@ -41,7 +41,19 @@ class _PickledError(ValueError):
 
 @contextmanager
 def open_array(location: Location, variable: str | None = None) -> Iterator[ArrayFile]:
-    """Open a file by its suffix. `variable` picks one array from a file that holds several."""
+    """Open an array for the length of a `with` block. The file's suffix tells its format.
+
+    Parameters
+    ----------
+    location : Location
+    variable : str, optional
+        Picks one array from a file that holds several matrices.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged or in no known format, or if `variable` is needed.
+    """
     suffix = array_suffix(location.name)
     if suffix is None:
         formats = f"{location} is in no known format. Use one of: {', '.join(_READERS)}."
@@ -63,11 +75,23 @@ def open_array(location: Location, variable: str | None = None) -> Iterator[Arra
 
 
 def array_suffix(name: str) -> str | None:
+    """The suffix, in lower case, by which `open_array` would read a file; None if it knows none.
+
+    Parameters
+    ----------
+    name : str
+        The file's name.
+    """
     return next((suffix for suffix in _READERS if name.lower().endswith(suffix)), None)
 
 
 def conversion_advice(location: Location) -> str | None:
-    """What to do with a brain image in a format that is not read; None for any other file."""
+    """What to do with a brain image in a format that is not read; None for any other file.
+
+    Parameters
+    ----------
+    location : Location
+    """
     for suffixes, converter in _CONVERTERS.items():
         if location.name.lower().endswith(suffixes):
             return f"{location} is in a format that is not read. Convert it with {converter}."
@@ -75,7 +99,12 @@ def conversion_advice(location: Location) -> str | None:
 
 
 def files_by_stem(folder: Location) -> dict[str, list[Location]]:
-    """The array files in a folder, by their names without any suffixes."""
+    """The array files in a folder, by their names without any suffixes.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     found: dict[str, list[Location]] = {}
     for name in folder.names():
         if (suffix := array_suffix(name)) and not name.startswith("."):
@@ -87,6 +116,24 @@ def files_by_stem(folder: Location) -> dict[str, list[Location]]:
 
 
 def only_file(files: Mapping[str, list[Location]], stem: str, what: str, folder: Location) -> Location:
+    """The one array file that has a name.
+
+    Parameters
+    ----------
+    files : dict
+        As `files_by_stem` gives them.
+    stem : str
+        The name without suffixes, in any letter case.
+    what : str
+        What the name stands for, such as "subject", for messages.
+    folder : Location
+        Where the files are, for messages.
+
+    Raises
+    ------
+    InputError
+        If there is none, or more than one.
+    """
     first, *others = files[Names(files).find(stem, what, str(folder))]
     if others:
         raise InputError(f"{first} and {others[0].name} are both for '{stem}'. Keep one.")
@@ -188,7 +235,14 @@ def _npz(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
 
 
 def hdf5_datasets(location: Location, stack: ExitStack) -> dict[str, Any]:
-    """Every dataset of an HDF5 file, by its path."""
+    """Every dataset of an HDF5 file, by its path.
+
+    Parameters
+    ----------
+    location : Location
+    stack : ExitStack
+        Keeps the file open.
+    """
     import h5py
 
     found: dict[str, Any] = {}

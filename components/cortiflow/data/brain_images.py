@@ -20,7 +20,14 @@ _CIFTI_EXTENSION = 32
 
 
 def open_volume(location: Location, stack: ExitStack) -> Any:
-    """A NIfTI or MGH image whose data are read on demand."""
+    """Open a NIfTI or MGH file as a nibabel image, whose data are read on demand.
+
+    Parameters
+    ----------
+    location : Location
+    stack : ExitStack
+        Keeps the file open.
+    """
     import nibabel
 
     name = location.name.lower()
@@ -38,7 +45,13 @@ def _unzipped(location: Location, stack: ExitStack) -> Any:
 
 
 def label_values(image: Any) -> NDArray[Any]:
-    """The (x, y, z) values of a mask or an atlas. Whole numbers stored with a scale factor are whole again."""
+    """The (x, y, z) values of a mask or an atlas. Whole numbers stored with a scale factor are whole again.
+
+    Parameters
+    ----------
+    image : nibabel image
+        Of one volume. NaN counts as 0.
+    """
     values: NDArray[Any] = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3])
     if values.dtype.kind != "f":
         return values
@@ -51,7 +64,16 @@ def label_values(image: Any) -> NDArray[Any]:
 
 
 def open_image(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    """A NIfTI, CIFTI or MGH file."""
+    """Open a NIfTI, CIFTI or MGH file as (samples, targets). Voxels are in C order.
+
+    Parameters
+    ----------
+    location : Location
+    variable : str or None
+        Not used, as these files hold one array.
+    stack : ExitStack
+        Keeps the file open.
+    """
     image = open_volume(location, stack)
     for extension in getattr(image.header, "extensions", []):
         if extension.get_code() == _CIFTI_EXTENSION:
@@ -95,7 +117,13 @@ def _grayordinates(axis: Any) -> Targets:
 
 
 def open_gifti(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    """A GIFTI file with an array per sample, or with one of (vertices, samples)."""
+    """Open a GIFTI file as (samples, vertices). It has an array per sample, or one of (vertices, samples).
+
+    Parameters
+    ----------
+    location, variable, stack
+        As for `open_image`.
+    """
     import nibabel
 
     # The first array's attributes tell the shape, without parsing the hundreds that follow.

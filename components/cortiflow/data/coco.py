@@ -30,12 +30,19 @@ class Crops(Columns):
 
 @dataclass(frozen=True)
 class Coco:
+    """Where the annotations of some stimuli are: a folder, COCO's splits such as `train2017`, and their images."""
+
     folder: Location
     splits: list[str]
     crops: Crops
 
     def files(self, kind: str) -> list[Location]:
-        """The files of `captions` or `instances`, in the folder or in its `annotations`."""
+        """A file for each split, in the folder or in its `annotations`.
+
+        Parameters
+        ----------
+        kind : {"captions", "instances"}
+        """
         folder = self.folder / "annotations" if (self.folder / "annotations").names() else self.folder
         files = [folder / f"{kind}_{split}.json" for split in self.splits]
         if lacking := [file for file in files if not file.is_file()]:
@@ -83,7 +90,15 @@ def _decoded(location: Location, kind: type[T]) -> T:
 
 
 def read_captions(files: list[Location], crops: Crops) -> Tokens:
-    """A row per caption, in the order of their ids."""
+    """Read the stimuli's captions: a row for each, and those of a stimulus in the order of their ids.
+
+    Parameters
+    ----------
+    files : list of Location
+        COCO's `captions_*.json`.
+    crops : Crops
+        The stimuli.
+    """
     by_image = defaultdict(list)
     for file in files:
         for item in sorted(_decoded(file, _Captions).annotations, key=lambda item: item.id):
@@ -96,7 +111,15 @@ def read_captions(files: list[Location], crops: Crops) -> Tokens:
 
 
 def read_objects(files: list[Location], crops: Crops) -> Objects:
-    """A row per stimulus and category in it, crowds included. An object is shown if its box overlaps the crop."""
+    """Read the stimuli's objects: a row for each category in each stimulus, crowds included.
+
+    Parameters
+    ----------
+    files : list of Location
+        COCO's `instances_*.json`.
+    crops : Crops
+        The stimuli. An object is shown if its box overlaps what the crop leaves.
+    """
     names: dict[int, str] = {}
     images: dict[int, _Image] = {}
     instances = defaultdict(list)
@@ -126,8 +149,12 @@ def read_objects(files: list[Location], crops: Crops) -> Objects:
             x, y, width, height = instance.bbox
             shown[instance.category_id] |= bool(x < x1 and x + width > x0 and y < y1 and y + height > y0)
         rows += [(stimulus, names[category], shown[category]) for category in sorted(shown)]
-    stimuli, labels, flags = (texts(row[n] for row in rows) for n in range(3))
-    found = Objects(stimuli, np.full(len(rows), np.nan), labels, flags.astype(bool))
+    found = Objects(
+        stimulus=texts(row[0] for row in rows),
+        time=np.full(len(rows), np.nan),
+        text=texts(row[1] for row in rows),
+        shown=np.array([row[2] for row in rows], bool),
+    )
     return found.with_categories([names[category] for category in sorted(names)])
 
 

@@ -21,13 +21,22 @@ R = TypeVar("R")
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """For many small reads, whose time on S3 is nearly all waiting."""
+    """Map a function in threads. It is for many small reads, whose time on S3 is nearly all waiting.
+
+    Parameters
+    ----------
+    function : callable
+    items : iterable
+        The results keep their order.
+    """
     with ThreadPoolExecutor(16) as pool:
         return list(pool.map(function, items))
 
 
 @dataclass(frozen=True)
 class ResponseFile:
+    """A file of (samples, targets) responses, and the rows to take from it."""
+
     location: Location
     n_rows: int
     """That are used."""
@@ -63,6 +72,8 @@ class Anatomy:
 
 @dataclass(frozen=True)
 class Subject:
+    """One person's samples, and the files that hold their responses."""
+
     name: str
     samples: Samples
     """The responses of `scans`, one after another."""
@@ -86,6 +97,8 @@ class Subject:
 
 @dataclass
 class Dataset:
+    """Everything that planning needs to know of a dataset, whatever its kind."""
+
     tr: float | None
     """Seconds between samples; None for trials."""
     categories: bool = False
@@ -103,7 +116,17 @@ class Dataset:
     def for_each(
         self, names: Iterable[str], find: Callable[[str, "Dataset", Problems], R | None], problems: Problems
     ) -> list[R]:
-        """What `find` finds, for many subjects at once. Its notes and problems are kept in the order of `names`."""
+        """Look for many subjects at once, and return what was found.
+
+        Parameters
+        ----------
+        names : iterable of str
+            The results, notes and problems keep this order.
+        find : callable
+            Takes a name, the dataset to add notes to, and the problems. It returns None to leave that name out.
+        problems : Problems
+            Also gets any `InputError` that `find` raises.
+        """
 
         def apart(name: str) -> tuple[R | None, Dataset, Problems]:
             own = replace(self, notes=[])
@@ -120,7 +143,15 @@ class Dataset:
         return [found for found, _, _ in outcomes if found is not None]
 
     def once(self, name: str, find: Callable[[], T]) -> T:
-        """What features look up for one stimulus set, and need again for the next."""
+        """Remember what a feature looks up for one stimulus set, and needs again for the next.
+
+        Parameters
+        ----------
+        name : str
+            What it is remembered by.
+        find : callable
+            Called only the first time. An `InputError` is remembered too, and raised each time.
+        """
         if name not in self._found:
             try:
                 self._found[name] = find()
@@ -136,4 +167,10 @@ class DatasetKind(Settings):
 
     @abstractmethod
     def describe(self, problems: Problems) -> Dataset:
-        """Find the dataset's parts. What is wrong with a part goes to `problems`, and the part is left out."""
+        """Find the dataset's parts from listings, headers and small tables.
+
+        Parameters
+        ----------
+        problems : Problems
+            Gets what is wrong with a part, which is then left out.
+        """

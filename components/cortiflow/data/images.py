@@ -24,6 +24,17 @@ _PROFILED_MODES = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK", "LAB": "LAB"}
 
 
 def read_image(location: Location) -> "Image":
+    """Read a picture as it is displayed, as 8-bit RGB.
+
+    Parameters
+    ----------
+    location : Location
+
+    Raises
+    ------
+    InputError
+        If it is no picture, has more than `MOST_PIXELS`, or has 32-bit or signed values.
+    """
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     with location.reading("an image"), warnings.catch_warnings(action="ignore"):
@@ -83,7 +94,17 @@ def _to_srgb(profile: bytes, mode: str) -> Any:
 
 
 def open_brick(location: Location, size: int | None, stack: ExitStack) -> Any:
-    """NSD's (images, height, width, 3) array."""
+    """Open NSD's (images, height, width, 3) array of pictures, whose values are read on demand.
+
+    Parameters
+    ----------
+    location : Location
+        An HDF5 file with `imgBrick`.
+    size : int or None
+        The number of images that it must have.
+    stack : ExitStack
+        Keeps the file open.
+    """
     brick = hdf5_datasets(location, stack).get("imgBrick")
     if brick is None or brick.dtype != np.uint8 or brick.ndim != 4 or brick.shape[::3] != (size or len(brick), 3):
         found = "no such array" if brick is None else f"{brick.dtype} of shape {brick.shape}"

@@ -20,6 +20,8 @@ _WITHIN_A_VOXEL = np.array(list(product((-1 / 3, 0, 1 / 3), repeat=3)))
 
 
 class Mask(NamedTuple):
+    """A mask's file, and the rule that tells which of its values are inside."""
+
     location: Location
     rule: MaskRule
     right: Location | None = None
@@ -27,7 +29,14 @@ class Mask(NamedTuple):
 
 
 def read_mask(given: Mask, volume: Targets | None = None) -> Targets:
-    """The mask's vertices, or its voxels on the grid of `volume` if there is one."""
+    """Read which vertices or voxels a mask keeps.
+
+    Parameters
+    ----------
+    given : Mask
+    volume : Targets, optional
+        The recorded voxels. A mask on another grid is resampled to theirs.
+    """
     location, rule, right = given
     if right:
         vertices = [_marked_vertices(file) for file in (location, right)]
@@ -51,7 +60,23 @@ def read_mask(given: Mask, volume: Targets | None = None) -> Targets:
 
 
 def nearest_voxels(voxels: Integers, affine: Floats, shape: tuple[int, ...]) -> tuple[Flags, tuple[Integers, ...]]:
-    """Which voxels `affine` takes into a grid of `shape`, and an index of where."""
+    """Find the nearest voxels on another grid.
+
+    Parameters
+    ----------
+    voxels : array of shape (n_voxels, 3)
+    affine : array of shape (4, 4)
+        From their indices to those of the other grid.
+    shape : tuple of 3 int
+        The other grid.
+
+    Returns
+    -------
+    inside : bool array of shape (n_voxels,)
+        Which fall on the other grid.
+    index : tuple of 3 int arrays of shape (n_inside,)
+        Where those fall.
+    """
     found = np.rint(voxels @ affine[:3, :3].T + affine[:3, 3]).astype(int)
     inside = ((found >= 0) & (found < shape)).all(1)
     return np.asarray(inside), tuple(found[inside].T)

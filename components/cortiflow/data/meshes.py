@@ -11,6 +11,12 @@ HEMISPHERES = ("lh", "rh")
 
 
 def mesh_vertices(mesh: str) -> int:
+    """The number of vertices in each hemisphere.
+
+    Parameters
+    ----------
+    mesh : {"fsaverage", "fsaverage6", "fsaverage5"}
+    """
     if mesh not in MESH_VERTICES:
         raise InputError(
             f"the mesh must be one of {', '.join(MESH_VERTICES)}, not '{mesh}'. "

@@ -28,7 +28,12 @@ _FEWEST_IDS = 4  # Fewer numbers may equal the ids by chance.
 
 
 def is_number_table(location: Location) -> bool:
-    """Whether a file is for `read_number_table`. AFNI writes `.1D`."""
+    """Whether a file's suffix is one for `read_number_table`, such as `.tsv`, `.txt` or AFNI's `.1D`.
+
+    Parameters
+    ----------
+    location : Location
+    """
     return location.name.lower().endswith((*TABLE_SUFFIXES, ".txt", ".1d", *WORKBOOK_SUFFIXES))
 
 
@@ -59,7 +64,20 @@ def read_number_table(
 def read_named_columns(
     location: Location, key: str, expected: Sequence[str] = ()
 ) -> tuple[list[str] | None, list[str], Floats]:
-    """As `read_number_table`, with the columns' lower-case names between the ids and the values."""
+    """Read a table of numbers with the names of its columns.
+
+    Parameters
+    ----------
+    location, key, expected
+        As for `read_number_table`.
+
+    Returns
+    -------
+    ids : list of str, or None
+    names : list of str
+        In lower case.
+    values : ndarray of shape (rows, columns)
+    """
     text = table_text(location)
     if re.search(rf'(?im)(^|[\t,;|\r])[" ]*{key}[" ]*($|[\t,;|\r])', text):
         table = read_table(location, [key])

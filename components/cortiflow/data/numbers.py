@@ -22,7 +22,15 @@ _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class NumberError(ValueError):
-    """What is wrong with the cell in a column's `row`, as the end of a sentence about that cell."""
+    """A cell that cannot be read as a number.
+
+    Parameters
+    ----------
+    row : int
+        Its place in the column, from 0.
+    reason : str
+        The end of a sentence about the cell, such as "is not a number."
+    """
 
     def __init__(self, row: int, reason: str) -> None:
         super().__init__(reason)
@@ -30,12 +38,24 @@ class NumberError(ValueError):
 
 
 def is_missing(cell: str) -> bool:
-    """Whether a cell stands for a missing number. Among words or ids, most such cells are words or ids too."""
+    """Whether a cell stands for a missing number. Among words or ids, most such cells are words or ids too.
+
+    Parameters
+    ----------
+    cell : str
+    """
     return cell.lower() in _MISSING
 
 
 def as_number(cell: str, marks: str = ".,") -> float | None:
-    """A cell's finite value with the first of the decimal `marks` that fits it, or None."""
+    """A cell's finite value, or None if it has none.
+
+    Parameters
+    ----------
+    cell : str
+    marks : str
+        The decimal marks to try. The first that fits is taken.
+    """
     cell = cell if cell.isascii() else cell.translate(_AS_ASCII)
     for mark in marks:
         if _NUMBER[mark].fullmatch(cell):
@@ -46,7 +66,12 @@ def as_number(cell: str, marks: str = ".,") -> float | None:
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks of those cells that can be read in one way only."""
+    """The decimal marks of those cells that can be read in one way only.
+
+    Parameters
+    ----------
+    cells : iterable of str
+    """
     found = set()
     for cell in set(cells):
         fitting = [mark for mark in ".," if as_number(cell, mark) is not None]

@@ -68,6 +68,11 @@ def as_phonemes(labels: Sequence[str]) -> list[str]:
 
     Pauses, noises and a few slips of the pen become empty. If more labels are unknown, as in another language,
     they are given back between slashes, so that features which count phonemes can refuse them.
+
+    Parameters
+    ----------
+    labels : sequence of str
+        In ARPAbet, TIMIT's alphabet, IPA or SAMPA.
     """
     phones, phonemes = _best_reading(labels)
     unknown = [phone for phone in phones if not phonemes[phone]]
@@ -77,7 +82,12 @@ def as_phonemes(labels: Sequence[str]) -> list[str]:
 
 
 def are_phones(labels: Sequence[str]) -> bool:
-    """Whether nearly all of a tier's labels are phones of English, pauses aside."""
+    """Whether nearly all of a tier's labels are phones of English, pauses aside.
+
+    Parameters
+    ----------
+    labels : sequence of str
+    """
     phones, phonemes = _best_reading(labels)
     return sum(bool(phonemes[phone]) for phone in phones) > 0.9 * len(phones)
 

@@ -20,6 +20,7 @@ class TrialEvents(Columns):
 
     @property
     def is_sample(self) -> Flags:
+        """False for the catch trials."""
         return np.asarray(self.trial_type != "")
 
 
@@ -39,12 +40,22 @@ class Confounds(Columns):
     value: Floats
 
     def of_run(self, run: int, n_volumes: int) -> Floats:
+        """One run's (volumes, confounds) matrix.
+
+        Parameters
+        ----------
+        run : int
+            From 0.
+        n_volumes : int
+        """
         values = self.value[self.run == run]
         return np.reshape(values, (n_volumes, len(values) // n_volumes))
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The raw runs of one scan session. `trs` and `start_times` are in seconds, with one for each run."""
+
     trs: list[float]
     start_times: list[float]
     """Of the first volume that is kept."""

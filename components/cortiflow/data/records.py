@@ -21,7 +21,25 @@ _CODE_FENCE = re.compile(r"```\w*")
 def records(
     text: str, separator: str, location: Location, strict: bool = True, after: int = 0
 ) -> Iterator[tuple[int, list[str]]]:
-    """The rows after the line `after` that are not empty, each with the number of its last line."""
+    """Split a table's text into rows of cells, without the empty rows.
+
+    Parameters
+    ----------
+    text : str
+    separator : str
+        One character. A space stands for any number of them.
+    location : Location
+        The file, for messages.
+    strict : bool
+        Whether a misplaced quotation mark raises `InputError`. Otherwise it may end the rows early.
+    after : int
+        The number of lines to skip.
+
+    Returns
+    -------
+    iterator of (int, list of str)
+        The number of each row's last line, from 1, and its cells without surrounding spaces.
+    """
     if separator == "\t" and '"' in text:
         text = _OPENS_TAB_CELL.sub(_quoted, text)
     lines: Iterator[str] = islice(io.StringIO(text, newline=""), after, None)

@@ -63,7 +63,19 @@ class RawFiles(Settings):
 
 
 def take_columns(read: Read, index: Integers) -> NDArray[Any]:
-    """The columns at an ascending `index`, from the stretches that hold them."""
+    """Read scattered columns, skipping the long gaps between them.
+
+    Parameters
+    ----------
+    read : callable
+        Reads a slice of the columns.
+    index : int array of shape (n_chosen,)
+        Ascending.
+
+    Returns
+    -------
+    array of shape (n_samples, n_chosen)
+    """
     parts = []
     for stretch in np.split(index, np.flatnonzero(np.diff(index) > _GAP_WORTH_SKIPPING) + 1):
         values = read(slice(int(stretch[0]), int(stretch[-1]) + 1))

@@ -10,17 +10,26 @@ T = TypeVar("T")
 
 
 class Settings(BaseModel):
+    """Validated values that cannot be changed. Unknown keys, NaN and infinity are refused."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True, use_attribute_docstrings=True
     )
 
 
 class NoSettings(Settings):
-    pass
+    """For a stage whose result depends on its inputs alone."""
 
 
 def absolute(path: str, info: ValidationInfo) -> str:
-    """Resolve a path against the `base` of the validation context: the study file's folder."""
+    """Resolve a path against the study file's folder.
+
+    Parameters
+    ----------
+    path : str
+    info : ValidationInfo
+        Its context has that folder as `base`. Without a context, the path stays as it is.
+    """
     return str(locate(path, info.context["base"])) if info.context else path
 
 

@@ -52,7 +52,12 @@ class StimulusSet:
     """Whose set it is, where other subjects have their own copies of some of its stimuli."""
 
     def part(self, rows: Integers) -> "StimulusSet":
-        """Some rows, with nothing of the others that could change a task's key."""
+        """Some rows, with nothing of the others that could change a task's key.
+
+        Parameters
+        ----------
+        rows : int array
+        """
         kept = set(self.rows.stimulus[rows])
         return replace(
             self,
@@ -64,6 +69,14 @@ class StimulusSet:
 
 
 def read_stimuli(location: Location) -> StimulusSet:
+    """Read a user's table of stimuli.
+
+    Parameters
+    ----------
+    location : Location
+        It has the column `stimulus`, and any of `time` in seconds, `text`, `labels`, `image` and `transcript`. Paths
+        start from its folder.
+    """
     table = read_table(location, ["stimulus"])
     stimuli = _ids(table)
     times = table.numbers("time")
@@ -119,7 +132,18 @@ def _objects(rows: Tokens, cells: list[str]) -> Objects | None:
 def known_stimuli(
     table: Table, name: str, rows: Sequence[int], known: StimulusSet | None, problems: Problems
 ) -> list[str]:
-    """Some rows of a column of ids, spelt as in the table of stimuli if there is one."""
+    """Some rows of a column of ids, spelt as in the table of stimuli if there is one.
+
+    Parameters
+    ----------
+    table : Table
+    name : str
+        The column.
+    rows : sequence of int
+    known : StimulusSet or None
+    problems : Problems
+        Gets the ids that `known` does not list.
+    """
     cells = table.texts(name)
     given = [cells[row] for row in rows]
     if "" in given:

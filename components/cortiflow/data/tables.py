@@ -25,6 +25,8 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 @dataclass(frozen=True)
 class Table:
+    """A table's cells as text, under a header in lower case."""
+
     location: Location
     header: list[str]
     rows: list[list[str]]
@@ -35,10 +37,22 @@ class Table:
         return name in self.header
 
     def where(self, row: int) -> str:
+        """A row's file and line, to begin a message with.
+
+        Parameters
+        ----------
+        row : int
+            From 0.
+        """
         return f"{self.location}, line {self.lines[row]}"
 
     def texts(self, name: str) -> list[str]:
-        """A column; all empty if the table does not have it."""
+        """A column's cells; all empty if the table does not have it.
+
+        Parameters
+        ----------
+        name : str
+        """
         if name not in self:
             return [""] * len(self.rows)
         if self.header.count(name) > 1:
@@ -47,17 +61,40 @@ class Table:
         return [row[index] for row in self.rows]
 
     def optional(self, name: str) -> list[str]:
-        """A column of words or ids, in which `n/a` is empty. `NA`, `nan` and `None` are words like any other."""
+        """A column of words or ids, in which `n/a` is empty. `NA`, `nan` and `None` are words like any other.
+
+        Parameters
+        ----------
+        name : str
+        """
         return ["" if cell.lower() in _EMPTY else cell for cell in self.texts(name)]
 
     def required(self, name: str) -> list[str]:
+        """A column in which an empty cell raises `InputError`.
+
+        Parameters
+        ----------
+        name : str
+        """
         cells = self.texts(name)
         if "" in cells:
             raise InputError(f"{self.where(cells.index(''))}: '{name}' is empty.")
         return cells
 
     def numbers(self, name: str, cells: Sequence[str] | None = None) -> Floats:
-        """A column of numbers; NaN where one is missing. Any `cells` are read in place of the column's own."""
+        """A column of numbers; NaN where one is missing.
+
+        Parameters
+        ----------
+        name : str
+        cells : sequence of str, optional
+            One for each row, read in place of the column's own.
+
+        Raises
+        ------
+        InputError
+            If a cell is no number, or may be either of two.
+        """
         try:
             return read_numbers(self.texts(name) if cells is None else cells, lambda: self._decimal_marks)
         except NumberError as error:
@@ -75,7 +112,16 @@ class Table:
 
 
 def read_table(location: Location, required: Collection[str], allow_empty: bool = False) -> Table:
-    """A table whose header has the `required` columns. Empty rows and any title above it are skipped."""
+    """Read a table whose cells are separated by tabs, commas, semicolons or bars.
+
+    Parameters
+    ----------
+    location : Location
+    required : collection of str
+        Lower-case columns, by which the header is found. Any title above it is skipped, as are empty rows.
+    allow_empty : bool
+        Whether it may have no rows.
+    """
     text = table_text(location)
     spaced = {name.replace("_", " "): name for name in required}
     found = []
@@ -98,7 +144,12 @@ def read_table(location: Location, required: Collection[str], allow_empty: bool 
 
 
 def table_text(location: Location) -> str:
-    """The content of a table's file. A workbook in its place gets advice on how to save it."""
+    """The content of a table's file. A workbook in its place gets advice on how to save it.
+
+    Parameters
+    ----------
+    location : Location
+    """
     stem = location.name.rpartition(".")[0]
     if location.name.lower().endswith(WORKBOOK_SUFFIXES):
         raise _workbook_error(location.require_file(), stem)
@@ -108,7 +159,18 @@ def table_text(location: Location) -> str:
 
 
 def table_below(location: Location, text: str, separator: str, header_line: int, header: list[str]) -> Table:
-    """The rows of `text` that follow the line `header_line`."""
+    """Make a table of the rows that follow a header.
+
+    Parameters
+    ----------
+    location : Location
+        The file, for messages.
+    text, separator : str
+    header_line : int
+        From 1, or 0 if the text has no header.
+    header : list of str
+        The columns' names. Shorter rows are filled with empty cells.
+    """
     rows = []
     lines = []
     for line, cells in records(text, separator, location, after=header_line):
@@ -141,6 +203,14 @@ def _separators(location: Location) -> str:
 
 
 def find_table(folder: Location, stem: str) -> Location | None:
+    """A folder's `.tsv` or `.csv` of some name; None if it has neither.
+
+    Parameters
+    ----------
+    folder : Location
+    stem : str
+        The name without its suffix, in any letter case.
+    """
     names = Names(folder.names())
     found = [name for suffix in TABLE_SUFFIXES if (name := names.get(stem + suffix))]
     if len(found) > 1:
@@ -149,7 +219,13 @@ def find_table(folder: Location, stem: str) -> Location | None:
 
 
 def refuse_workbook(folder: Location, stem: str) -> None:
-    """For a table that was not found: if a workbook has its name, say how to save that."""
+    """For a table that was not found: if a workbook has its name, raise an `InputError` that says how to save it.
+
+    Parameters
+    ----------
+    folder, stem
+        As for `find_table`.
+    """
     names = Names(folder.names())
     for suffix in WORKBOOK_SUFFIXES:
         if name := names.get(stem + suffix):

@@ -16,6 +16,8 @@ from cortiflow.store.artifact import Artifact, ArtifactWriter
 
 @dataclass(frozen=True)
 class Targets:
+    """The voxels, vertices or parcels that a subject's responses have a column for."""
+
     count: int
     space: str = "unknown"
     """Also "volume", "surface", "grayordinates", "parcels" or the name of a mesh."""
@@ -32,20 +34,50 @@ class Targets:
 
     @classmethod
     def of_volume(cls, mask: NDArray[Any], affine: Floats, x_fastest: bool = False) -> "Targets":
-        """The voxels of an (x, y, z) mask in C order or, as pycortex takes them, with x varying fastest."""
+        """The voxels of a mask.
+
+        Parameters
+        ----------
+        mask : bool array of shape (x, y, z)
+        affine : array of shape (4, 4)
+            From voxel indices to millimetres.
+        x_fastest : bool
+            Whether they are in the order of pycortex and NSD, rather than in C order.
+        """
         voxels = np.argwhere(mask.T)[:, ::-1] if x_fastest else np.argwhere(mask)
         return cls(len(voxels), "volume", None, None, voxels, mask.shape, affine)
 
     @classmethod
     def of_surface(cls, count: int, hemisphere: str | None = None) -> "Targets":
+        """All vertices of one surface.
+
+        Parameters
+        ----------
+        count : int
+        hemisphere : {"L", "R"}, optional
+        """
         return cls(count, "surface", np.full(count, hemisphere, object), np.arange(count))
 
     @classmethod
     def of_hemispheres(cls, space: str, left: int, right: int) -> "Targets":
+        """All vertices of the left hemisphere, and then of the right.
+
+        Parameters
+        ----------
+        space : str
+            The mesh's name, or "surface".
+        left, right : int
+            Their numbers of vertices.
+        """
         return cls(left + right, space, np.repeat(["L", "R"], [left, right]).astype(object), np.r_[:left, :right])
 
     def to_volume(self, values: Floats) -> Floats:
-        """Put a value per target back into the (x, y, z) grid, with NaN elsewhere."""
+        """Put values back into the (x, y, z) grid, with NaN elsewhere.
+
+        Parameters
+        ----------
+        values : array of shape (n_targets,)
+        """
         if self.voxels is None or self.grid is None:
             raise InputError("these responses come without voxel positions, so there is no volume to fill.")
         volume = np.full(self.grid, np.nan, np.result_type(values, np.float32))
@@ -54,8 +86,12 @@ class Targets:
         return volume
 
     def table(self) -> pa.Table:
+        """A row per target, with `target`, `space`, `hemisphere`, `vertex`, `i`, `j` and `k`, or nulls."""
         indices = np.full((self.count, 4), -1, np.int32)
-        indices[:, 0], indices[:, 1:] = (-1 if values is None else values for values in (self.vertex, self.voxels))
+        if self.vertex is not None:
+            indices[:, 0] = self.vertex
+        if self.voxels is not None:
+            indices[:, 1:] = self.voxels
         table = {
             "target": np.arange(self.count),
             "space": pa.repeat(self.space, self.count),
@@ -65,6 +101,12 @@ class Targets:
         return pa.table(table)
 
     def save(self, artifact: ArtifactWriter) -> None:
+        """Store the table, with the grid, affine and structures as attributes.
+
+        Parameters
+        ----------
+        artifact : ArtifactWriter
+        """
         artifact.write_table("targets", self.table())
         artifact.attributes.update(
             structures=self.structures, grid=self.grid, affine=None if self.affine is None else self.affine.tolist()
@@ -72,6 +114,12 @@ class Targets:
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Targets":
+        """Read what `save` stored.
+
+        Parameters
+        ----------
+        artifact : Artifact
+        """
         table = artifact.table("targets")
         grid = artifact.attributes["grid"]
         vertex, *axes = (table[name].fill_null(-1).to_numpy() for name in ["vertex", *"ijk"])

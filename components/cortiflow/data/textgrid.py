@@ -19,6 +19,8 @@ _TOKEN = re.compile(
 
 
 class Interval(NamedTuple):
+    """A label with its times in seconds. A point starts and ends at once."""
+
     start: float
     end: float
     text: str
@@ -26,6 +28,8 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Tier:
+    """A named sequence of intervals or points, such as one speaker's words."""
+
     name: str
     is_points: bool
     intervals: list[Interval] = field(default_factory=list)
@@ -76,7 +80,17 @@ class _Values:
 
 
 def parse_textgrid(content: str) -> list[Tier]:
-    """The tiers of a TextGrid's text. Raises `ValueError` if it is not one."""
+    """The tiers of a TextGrid's text.
+
+    Parameters
+    ----------
+    content : str
+
+    Raises
+    ------
+    ValueError
+        If it is no TextGrid.
+    """
     values = _Values(content)
     file_type = values.text()
     chronological = "chronological" in file_type
@@ -100,6 +114,17 @@ def parse_textgrid(content: str) -> list[Tier]:
 
 
 def read_textgrid(location: Location) -> list[Tier]:
+    """Read a TextGrid's tiers.
+
+    Parameters
+    ----------
+    location : Location
+
+    Raises
+    ------
+    InputError
+        If it is no TextGrid.
+    """
     content = read_text(location, _MOST_BYTES)
     try:
         return parse_textgrid(content)

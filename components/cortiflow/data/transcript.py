@@ -19,7 +19,19 @@ _OTHER_WORD_TIER = re.compile(r"ort(-mau)?|tokens?(align)?|mots?|wort|wörter|wo
 
 
 def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
-    """A TextGrid's lower-case words and its ARPAbet phonemes, each timed at its midpoint."""
+    """Read a TextGrid's words and phonemes, of all speakers and in the order of time.
+
+    Parameters
+    ----------
+    location : Location
+    stimulus : str
+        The name that the rows get.
+
+    Returns
+    -------
+    words, phonemes : Tokens
+        In lower case and in ARPAbet. Each is timed at its midpoint, in seconds.
+    """
     tiers = read_textgrid(location)
     phone_tiers = _named(tiers, _PHONE_TIER)
     word_tiers = _named(tiers, _WORD_TIER) or _named(tiers, _OTHER_WORD_TIER, whole=True)
@@ -37,7 +49,13 @@ def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
 
 
 def split_words(passages: Tokens) -> Tokens:
-    """A row per lower-case word of each text, at that text's time. A text with a time is taken for speech."""
+    """A row per lower-case word of each text, at that text's time.
+
+    Parameters
+    ----------
+    passages : Tokens
+        A text with a time is taken for speech, whose marks for pauses and noises are dropped.
+    """
     words = [words_of_text(text, np.isfinite(time)) for text, time in zip(passages.text, passages.time, strict=True)]
     repeated = passages.select(np.repeat(np.arange(len(words)), [len(row) for row in words]))
     return Tokens(repeated.stimulus, repeated.time, texts(word for row in words for word in row))

@@ -28,20 +28,37 @@ _WORD = regex.compile(r"[\p{L}\p{N}]\w*(?:'\w+)*")
 
 
 def plain(text: str) -> str:
-    """In lower case, with one spelling for each accent and for the apostrophe."""
+    """A text in lower case, with one spelling for each accent and for the apostrophe.
+
+    Parameters
+    ----------
+    text : str
+    """
     lower = _INVISIBLE.sub("", text).replace("\u0130", "i").lower()
     return unicodedata.normalize("NFC", lower).replace("\u2019", "'")
 
 
 def without_long_marks(labels: list[str]) -> list[str]:
-    """Empty the labels over which a recogniser has spread one mark, as in `[door` and `slams]`."""
+    """Empty the labels over which a recogniser has spread one mark, as in `[door` and `slams]`.
+
+    Parameters
+    ----------
+    labels : list of str
+        Of consecutive intervals.
+    """
     joined = "\0".join(label.replace("\0", "") for label in labels)
     emptied: str = _LONG_MARK.sub(lambda mark: " " + "\0" * mark[0].count("\0"), joined)
     return emptied.split("\0") if labels else []
 
 
 def words_of_label(label: str) -> list[str]:
-    """The words in an interval's label; none for a pause or a noise. Further lines are taken for annotations."""
+    """The lower-case words in an interval's label; none for a pause or a noise.
+
+    Parameters
+    ----------
+    label : str
+        Lines after its first are taken for annotations.
+    """
     words = []
     first_line = plain(label).strip().partition("\n")[0]
     for piece in _BREAK.split(_MARK.sub(" ", first_line)):
@@ -57,7 +74,14 @@ def words_of_label(label: str) -> list[str]:
 
 
 def words_of_text(text: str, spoken: bool) -> list[str]:
-    """The words of a caption or, if it is `spoken`, of a transcript, whose marks for pauses and noises are none."""
+    """The lower-case words of a caption or a transcript.
+
+    Parameters
+    ----------
+    text : str
+    spoken : bool
+        Whether it is a transcript, whose marks for pauses and noises are no words.
+    """
     text = plain(text)
     if spoken:
         text = "" if text.strip() in _BARE_MARKS else _MARK.sub(" ", text)

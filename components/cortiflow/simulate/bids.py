@@ -36,14 +36,32 @@ class Scanner:
 
 
 def bold_response(lags: Array) -> Array:
-    """A double gamma that peaks at 1, about 5 s after a short stimulus."""
+    """A double gamma that peaks at 1, about 5 s after a short stimulus.
+
+    Parameters
+    ----------
+    lags : array
+        Seconds since the stimulus.
+    """
     t = np.maximum(lags, 0)
     response: Array = (t / 5) ** 5 * np.exp(5 - t) - 0.15 * (t / 15) ** 10 * np.exp((15 - t) / 1.5)
     return response
 
 
 def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: str = "01", seed: int = 0) -> None:
-    """Each session shows 120 pictures twice in four runs at TR 1.6, every 4 s and so off the TR's grid."""
+    """Write one subject's runs of viewing pictures.
+
+    Each session shows 120 pictures twice in four runs at TR 1.6, every 4 s and so off the TR's grid.
+
+    Parameters
+    ----------
+    root : Path
+    scanner : Scanner
+    n_sessions : int
+    subject : str
+        The label after `sub-`.
+    seed : int
+    """
     rng = np.random.default_rng(seed)
     n_stimuli = 120
     features = rng.normal(size=(n_stimuli, N_FEATURES))
@@ -69,7 +87,18 @@ def simulate_trials(root: Path, scanner: Scanner, n_sessions: int = 2, subject: 
 
 
 def simulate_listening(root: Path, scanner: Scanner, trs: Sequence[float] = (2, 2, 2, 2), seed: int = 0) -> None:
-    """A story per run, which starts 10 s in; its words are a timed table. The last story is `story-last`."""
+    """Write one subject's runs of listening to stories.
+
+    Each run has a story that starts 10 s in; its words are a timed table. The last story is `story-last`.
+
+    Parameters
+    ----------
+    root : Path
+    scanner : Scanner
+    trs : sequence of float
+        In seconds, one for each run.
+    seed : int
+    """
     rng = np.random.default_rng(seed)
     tuned = _tuned(scanner)
     embedding = rng.normal(size=(20, N_FEATURES))
@@ -97,12 +126,34 @@ def _tuned(scanner: Scanner) -> Array:
 
 
 def write_table(path: Path, header: list[str] | None, rows: Iterable[Iterable[Any]]) -> None:
+    """Write tab-separated values, and make their folder.
+
+    Parameters
+    ----------
+    path : Path
+    header : list of str, or None
+    rows : iterable of iterables
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join("\t".join(map(str, row)) + "\n" for row in ([header, *rows] if header else rows)))
 
 
 def record_run(rng: np.random.Generator, folder: Path, name: str, signal: Array, tr: float, scanner: Scanner) -> None:
-    """Add drift, shared and private noise and a bright start to percent signal changes, and write the run."""
+    """Add drift, shared and private noise and a bright start to a signal, and write it as fMRIPrep would.
+
+    Parameters
+    ----------
+    rng : numpy.random.Generator
+    folder : Path
+        Gets the run with its confounds and sidecars.
+    name : str
+        The start of the files' names, such as `sub-01_task-view_run-1`.
+    signal : array of shape (n_volumes, n_targets)
+        In percent signal change.
+    tr : float
+        In seconds.
+    scanner : Scanner
+    """
     count, n_targets = signal.shape
     shared = np.cumsum(rng.normal(size=(count + 3, 3)), axis=0)
     shared = (shared[3:] - shared[:-3]) / 3**0.5

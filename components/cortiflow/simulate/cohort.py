@@ -27,7 +27,21 @@ def simulate_cohort(
     n_volumes: int = 240,
     seed: int = 0,
 ) -> None:
-    """A subject for each of `signals`, their strength. Without `personal`, everyone has the same tuning."""
+    """Write the dataset.
+
+    Parameters
+    ----------
+    root : Path
+    signals : sequence of float
+        Each subject's strength of signal. The noise is alike in all.
+    personal : bool
+        If False, everyone has the same tuning.
+    voxel_size : float
+        In millimetres.
+    n_volumes : int
+        Of each run, at a TR of 2 s.
+    seed : int
+    """
     rng = np.random.default_rng(seed)
     embedding, stories = write_stories(root / "stimuli", rng, n_volumes)
     write_table(

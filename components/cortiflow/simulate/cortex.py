@@ -14,9 +14,17 @@ SIDES = {"lh": "left", "rh": "right"}
 
 
 def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: Path | None = None) -> None:
-    """Write a FreeSurfer subject whose cortex is the template's, moved by `to_scanner` and in another vertex order.
+    """Write a FreeSurfer subject whose cortex is the template's, moved and in another vertex order.
 
-    `anatomical` is the affine of the 256³ volume that FreeSurfer's coordinates refer to.
+    Parameters
+    ----------
+    folder : Path
+    anatomical : array of shape (4, 4)
+        The affine of the 256³ volume that FreeSurfer's coordinates refer to.
+    to_scanner : array of shape (4, 4)
+        From the template's millimetres to the scanner's.
+    pycortex : Path, optional
+        A subject's folder in a pycortex database, which gets the surfaces too.
     """
     import nibabel
     import nibabel.freesurfer
@@ -49,6 +57,14 @@ def write_subject(folder: Path, anatomical: Array, to_scanner: Array, pycortex: 
 
 
 def write_pycortex_transform(folder: Path, functional: Array) -> None:
+    """Write pycortex's `matrices.xfm`, which takes the surfaces' coordinates to voxels.
+
+    Parameters
+    ----------
+    folder : Path
+    functional : array of shape (4, 4)
+        The functional volume's affine.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "matrices.xfm").write_text(json.dumps({"coord": np.linalg.inv(functional).tolist()}))
 
@@ -69,7 +85,19 @@ def in_cortex() -> Array:
 
 
 def nearest_vertices(voxel_size: float) -> tuple[Array, Array]:
-    """The affine of a grid around the template, and each voxel's nearest vertex; −1 far from the cortex."""
+    """Lay a grid of voxels around the template.
+
+    Parameters
+    ----------
+    voxel_size : float
+        In millimetres.
+
+    Returns
+    -------
+    affine : array of shape (4, 4)
+    vertex : int array of shape (x, y, z)
+        Each voxel's nearest vertex, or −1 if none is within `voxel_size`.
+    """
     import scipy.spatial
 
     points = midpoints()
@@ -83,7 +111,13 @@ def nearest_vertices(voxel_size: float) -> tuple[Array, Array]:
 
 
 def write_per_vertex(path: Path, values: Array) -> None:
-    """(vertices,) or (vertices, frames) as an MGH file."""
+    """Write one hemisphere's values as an MGH file.
+
+    Parameters
+    ----------
+    path : Path
+    values : array of shape (n_vertices,) or (n_vertices, n_frames)
+    """
     import nibabel
 
     shape = (len(values), 1, 1, *values.shape[1:])
@@ -91,7 +125,14 @@ def write_per_vertex(path: Path, values: Array) -> None:
 
 
 def write_template(folder: Path, tuning: Array) -> None:
-    """The labels of FreeSurfer's `fsaverage` folder. The atlases have their real names, but made-up borders."""
+    """Write the labels of FreeSurfer's `fsaverage` folder. The atlases have their real names, but made-up borders.
+
+    Parameters
+    ----------
+    folder : Path
+    tuning : str array of shape (20484,)
+        The borders follow where it is "visual", "semantic", "both" or "medial wall".
+    """
     import nibabel.freesurfer
 
     (folder / "label").mkdir(parents=True, exist_ok=True)

@@ -56,7 +56,21 @@ def simulate_nsd(
     signal: float = 1.0,
     seed: int = 0,
 ) -> None:
-    """The second subject has NaN vertices in one session, and the third lacks the last session."""
+    """Write the dataset. The second subject has some NaN vertices, and the third lacks the last session.
+
+    Parameters
+    ----------
+    root : Path
+    n_subjects : int
+        Up to 4.
+    n_own, n_shared : int
+        The pictures that only one subject sees, and those that all see. Their sum must be a multiple of 16.
+    parts : sequence of {"fsaverage", "hdf5", "nifti", "timeseries", "algonauts"}
+        The forms in which responses are written.
+    signal : float
+        Scales the planted tuning, of which 0 leaves none.
+    seed : int
+    """
     rng = np.random.default_rng(seed)
     pictures = simulate_pictures(root / "coco/annotations", n_shared + _PLANNED_SUBJECTS * n_own, rng)
     images, ordering, pattern = _write_experiment(root, pictures, n_own, n_shared, rng)
@@ -128,7 +142,10 @@ def _signals(pictures: Pictures, tuning: Array, axis: Array, rng: np.random.Gene
     waves = np.sin(cortex.midpoints() @ rng.normal(0, 0.06, (3, 17)) + rng.uniform(0, 7, 17)).T
     objects = (pictures.shown - pictures.shown.mean(0)) / pictures.shown.std(0)
     weights = np.sign(waves[4]) * axis[:, None] + 0.2 * waves[5:]
-    visual, semantic = (values / values.std(0) for values in (pictures.visual @ waves[:4], objects @ weights))
+    visual = pictures.visual @ waves[:4]
+    visual /= visual.std(0)
+    semantic = objects @ weights
+    semantic /= semantic.std(0)
     sides = np.repeat([0.9, 0.45], len(tuning) // 2)
     visual = 0.7 * visual * np.isin(tuning, ["visual", "both"])
     semantic = semantic * sides * np.isin(tuning, ["semantic", "both"])

@@ -19,6 +19,8 @@ _ENDINGS = ("", "outside", "in the daytime", "at night", "close up", "in a room"
 
 @dataclass(frozen=True)
 class Pictures:
+    """Simulated pictures, with the truth about what they show."""
+
     pixels: Array
     """(pictures, height, width, 3), as cropped."""
     visual: Array
@@ -31,7 +33,14 @@ class Pictures:
 
 
 def simulate_pictures(folder: Path, count: int, rng: np.random.Generator) -> Pictures:
-    """Write the annotations to `folder`."""
+    """Draw pictures, and write their captions and objects as COCO's files.
+
+    Parameters
+    ----------
+    folder : Path
+    count : int
+    rng : numpy.random.Generator
+    """
     pictures = Pictures(
         np.empty((count, SIZE, SIZE, 3), np.uint8),
         rng.uniform(-(3**0.5), 3**0.5, (count, 4)),
@@ -46,7 +55,8 @@ def simulate_pictures(folder: Path, count: int, rng: np.random.Generator) -> Pic
         for split in ("train2017", "val2017")
     }
     for number, (coco_id, split) in enumerate(zip(pictures.coco_ids.tolist(), pictures.splits, strict=True)):
-        instances, captions = (files[f"{kind}_{split}"] for kind in ("instances", "captions"))
+        instances = files[f"instances_{split}"]
+        captions = files[f"captions_{split}"]
         width, height, boxes = _draw(pictures, number, rng)
         instances["images"].append({"id": coco_id, "width": width, "height": height})
         for category, box in boxes:

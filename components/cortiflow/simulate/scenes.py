@@ -17,7 +17,18 @@ _SIGNAL_SHARE = (0.1, 0.4)
 def simulate_scenes(
     root: Path, n_subjects: int = 3, n_targets: int = 1200, n_stimuli: int = 800, seed: int = 0
 ) -> None:
-    """Write the dataset. A subject's data do not depend on how many subjects there are."""
+    """Write the dataset. A subject's data do not depend on how many subjects there are.
+
+    Parameters
+    ----------
+    root : Path
+    n_subjects : int
+    n_targets : int
+        A third each are visual, semantic and noise. The last two have no data.
+    n_stimuli : int
+        The first fifth are the test set.
+    seed : int
+    """
     rng = np.random.default_rng(seed)
     for name in ("responses", "samples"):
         (root / name).mkdir(parents=True, exist_ok=True)

@@ -41,6 +41,8 @@ _SIGNAL_SHARE = (0.2, 0.6)
 
 @dataclass(frozen=True)
 class Story:
+    """A story's words and phones as (start, end, label) in seconds, and the features that evoke responses."""
+
     words: list[tuple[float, float, str]]
     phones: list[tuple[float, float, str]]
     semantic: list[tuple[float, Array]]
@@ -51,7 +53,18 @@ class Story:
 def simulate_stories(
     root: Path, n_subjects: int = 3, n_voxels: int = 1200, n_volumes: int = 240, seed: int = 0
 ) -> None:
-    """Write the dataset. A subject's data do not depend on how many subjects there are."""
+    """Write the dataset. A subject's data do not depend on how many subjects there are.
+
+    Parameters
+    ----------
+    root : Path
+    n_subjects : int
+    n_voxels : int
+        A third each are tuned to meaning, to speech and to nothing. The last two have no data.
+    n_volumes : int
+        Of the shortest story, at a TR of 2 s and before 10 are trimmed from each end.
+    seed : int
+    """
     import nibabel
 
     rng = np.random.default_rng(seed)
@@ -87,7 +100,22 @@ def _lengths(n_volumes: int) -> dict[str, int]:
 
 
 def write_stories(folder: Path, rng: np.random.Generator, n_volumes: int) -> tuple[Array, dict[str, Story]]:
-    """Write the TextGrids and a word embedding, whose first rows are ten words for each topic."""
+    """Make up the stories, and write their TextGrids and a word embedding.
+
+    Parameters
+    ----------
+    folder : Path
+    rng : numpy.random.Generator
+    n_volumes : int
+        As for `simulate_stories`.
+
+    Returns
+    -------
+    embedding : array of shape (n_words, n_features)
+        Its first rows are ten words for each topic.
+    stories : dict of Story
+        By name.
+    """
     import h5py
 
     (folder / "TextGrids").mkdir(parents=True, exist_ok=True)
@@ -133,7 +161,20 @@ def _tell(rng: np.random.Generator, n_volumes: int, embedding: Array, spelling: 
 
 
 def evoked(events: list[tuple[float, Array]], times: Array) -> Array:
-    """The sum of a gamma-shaped response, peaking at 5 s, to each (time, amplitudes)."""
+    """The sum of a gamma-shaped response to each event, which peaks after 5 s.
+
+    Parameters
+    ----------
+    events : list of (float, array of shape (n_features,))
+        Onsets in seconds, and amplitudes.
+    times : array of shape (n_times,)
+        In seconds.
+
+    Returns
+    -------
+    array of shape (n_times, n_features)
+        With a mean of zero over time.
+    """
     onsets, amplitudes = map(np.array, zip(*events, strict=True))
     lags = np.maximum(times[:, None] - onsets, 0)
     responses = (lags**5 * np.exp(-lags)) @ amplitudes

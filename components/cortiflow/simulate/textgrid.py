@@ -7,7 +7,14 @@ Intervals = Sequence[tuple[float, float, str]]
 
 
 def format_textgrid(tiers: Mapping[str, Intervals], layout: str) -> str:
-    """The text of a TextGrid with interval tiers, in one of Praat's three `LAYOUTS`."""
+    """The text of a TextGrid with interval tiers.
+
+    Parameters
+    ----------
+    tiers : dict
+        Each tier's (start, end, label) intervals in seconds, by its name.
+    layout : {"long", "short", "chronological"}
+    """
     end = max((interval[1] for intervals in tiers.values() for interval in intervals), default=0)
     if layout == "chronological":
         lines = ['"Praat chronological TextGrid text file"', f"0 {end}   ! Time domain.", f"{len(tiers)}   ! Tiers."]
