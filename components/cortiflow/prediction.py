@@ -1,65 +1,97 @@
-"""Weights and predictions of a finished fit. Neither is stored: both follow from its factors and penalties."""
+"""Weights and predictions of a finished fit, which follow from its regressors, responses and penalties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
 from cortiflow.array_types import Floats, Integers
-from cortiflow.compute.device import choose_device, to_tensor
+from cortiflow.artifacts import TARGET_CHUNK
+from cortiflow.compute.budget import memory_budget
+from cortiflow.compute.device import choose_device, device_budget, to_tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Progress, read_ahead, tiles
-from cortiflow.data.model import column
+from cortiflow.design.artifacts import Design, Responses
 from cortiflow.design.regressors import delayed, scaled
-from cortiflow.errors import InputError
-from cortiflow.ridge.fitting import refit_tile
-from cortiflow.ridge.packing import load_solver
+from cortiflow.errors import InputError, StoreError
+from cortiflow.ridge.artifacts import Factors
+from cortiflow.ridge.factors import cached_solver
+from cortiflow.ridge.fitting import refit_tile, solver_at
+from cortiflow.ridge.packing import solver_bytes
+from cortiflow.ridge.solver import Solver
+from cortiflow.scoring.artifacts import Scores
 from cortiflow.store.artifact import Artifact
-from cortiflow.task import TARGET_CHUNK
+
+_KEPT_SHARE = 0.25  # of the memory budget, for solvers that were built again
 
 
+@dataclass(frozen=True)
 class StoredFit:
-    def __init__(
-        self, factors: Artifact, designs: list[Artifact], responses: Artifact, stats: Artifact, device: str
-    ) -> None:
-        self._device = choose_device(device)
-        self._designs = designs
-        self._responses: Any = responses.array("train")
-        self._solver = load_solver(factors, self._device)
-        self._penalties = column(stats.table("bands"), "alpha").reshape(len(designs), -1)
+    """One subject's fitted model."""
+
+    solver: Solver[Any]
+    designs: list[Design]
+    """One per band."""
+    responses: Responses
+    penalties: Floats
+    """(bands, targets); NaN for targets without data."""
 
     def weights(self, targets: Integers) -> list[Floats]:
-        """For each band, (targets, regressors)."""
-        designs = [design.array("train") for design in self._designs]
+        """Refit some targets at their penalties.
+
+        Parameters
+        ----------
+        targets : array of int, shape (targets,)
+
+        Returns
+        -------
+        list of array of shape (targets, regressors)
+            For each band, in z units of the response per unit of the scaled regressor.
+        """
+        responses: Any = self.responses.train.open()
+        designs = [design.train.open() for design in self.designs]
         weights = [np.empty((len(targets), design.shape[1]), np.float32) for design in designs]
         for part in tiles(len(targets), 4 * TARGET_CHUNK):
-            coefs = refit_tile(
-                self._solver, self._responses.oindex[:, targets[part]], self._penalties[:, targets[part]]
-            )
-            for values, band, coef, design in zip(weights, self._solver.bands, coefs, designs, strict=True):
+            coefs = refit_tile(self.solver, responses.oindex[:, targets[part]], self.penalties[:, targets[part]])
+            for values, band, coef, design in zip(weights, self.solver.bands, coefs, designs, strict=True):
                 values[part] = band.weights(coef, design).T.cpu()
         return list(weights)
 
     def predict(self, features: Sequence[Any], delays: list[int], progress: Progress) -> Floats:
-        """(rows, targets) from each band's unscaled (rows, features). With delays, the rows are one run."""
+        """Predict every target's responses to new features.
+
+        Parameters
+        ----------
+        features : sequence of array of shape (rows, features)
+            For each band, neither scaled nor delayed. With delays, the rows are one run.
+        delays : list of int
+            The model's, in rows.
+        progress : Progress
+
+        Returns
+        -------
+        array of shape (rows, targets)
+            In z units.
+        """
         projected = [
-            band.project(_regressors(values, design, delays), design.array("train"))
-            for band, values, design in zip(self._solver.bands, features, self._designs, strict=True)
+            band.project(_regressors(values, design, delays), design.train.open())
+            for band, values, design in zip(self.solver.bands, features, self.designs, strict=True)
         ]
         if len({len(rows) for rows in projected}) > 1:
             raise InputError(f"the feature spaces have different numbers of rows: {[len(rows) for rows in projected]}.")
-        found = np.empty((len(projected[0]), self._responses.shape[1]), np.float32)
+        responses = self.responses.train.open()
+        found = np.empty((len(projected[0]), responses.shape[1]), np.float32)
         mixtures: dict[float, torch.Tensor] = {}
-        for part, block in read_ahead(
-            lambda t: self._responses[:, t], tiles(found.shape[1], 2 * TARGET_CHUNK), progress
-        ):
-            y = to_tensor(block, self._device)
-            penalties = self._penalties[:, part]
+        for part, block in read_ahead(lambda t: responses[:, t], tiles(found.shape[1], 2 * TARGET_CHUNK), progress):
+            y = to_tensor(block, projected[0].device)
+            penalties = self.penalties[:, part]
             if len(projected) == 1 and len(found) < projected[0].shape[1]:
                 signal = self._few_rows(projected[0], y - y.mean(0), penalties[0], mixtures)
             else:
-                coefs = refit_tile(self._solver, y, penalties)
+                coefs = refit_tile(self.solver, y, penalties)
                 signal = torch.stack([matmul(*pair) for pair in zip(projected, coefs, strict=True)]).sum(0)
             found[:, part] = (signal + y.mean(0)).cpu()
         return found
@@ -68,7 +100,7 @@ class StoredFit:
         self, projected: torch.Tensor, y: torch.Tensor, penalties: Floats, mixtures: dict[float, torch.Tensor]
     ) -> torch.Tensor:
         """With one band, a prediction is a weighted sum of training responses, whose weights need only the penalty."""
-        band = self._solver.bands[0]
+        band = self.solver.bands[0]
         signal = y.new_full((len(projected), y.shape[1]), torch.nan)
         for penalty in np.unique(penalties[np.isfinite(penalties)]):
             if penalty not in mixtures:
@@ -79,9 +111,60 @@ class StoredFit:
         return signal
 
 
-def _regressors(features: Any, design: Artifact, delays: list[int]) -> Floats:
+class StoredFits:
+    """Opens a run's fits. Solvers that it had to build again are kept, as far as memory allows, for later calls.
+
+    Parameters
+    ----------
+    artifact : callable
+        Opens an artifact by its key.
+    """
+
+    def __init__(self, artifact: Callable[[str], Artifact]) -> None:
+        self._artifact = artifact
+        self._rebuilt: dict[tuple[str, torch.device], Solver[Any]] = {}
+        """By the key of the scores, and the device. The last was used last."""
+
+    def open(self, factors: str, designs: Sequence[str], responses: str, stats: str, device: str) -> StoredFit:
+        """One fit, from the keys of its artifacts.
+
+        Parameters
+        ----------
+        factors : str
+            They only save time, so they may be missing, damaged or of another release.
+        designs : sequence of str
+            One per band.
+        responses, stats : str
+        device : str
+            "auto", "cpu" or "cuda".
+        """
+        chosen = choose_device(device)
+        bands = [Design(key, self._artifact(key)) for key in designs]
+        penalties = Scores(stats, self._artifact(stats)).bands.read().alpha.reshape(len(bands), -1)
+        solver = None if (stats, chosen) in self._rebuilt else self._cached(factors, chosen)
+        if solver is None:
+            solver = self._rebuilt_solver(stats, bands, penalties, chosen)
+        return StoredFit(solver, bands, Responses(responses, self._artifact(responses)), penalties)
+
+    def _cached(self, factors: str, device: torch.device) -> Solver[Any] | None:
+        with suppress(StoreError, InputError):  # The latter: a session that has reloaded code cannot tell its stamp.
+            return cached_solver(Factors(factors, self._artifact(factors)), device)
+        return None
+
+    def _rebuilt_solver(self, stats: str, bands: list[Design], penalties: Floats, device: torch.device) -> Solver[Any]:
+        solver = self._rebuilt.pop((stats, device), None)
+        if solver is None:
+            solver = solver_at([band.train.open() for band in bands], penalties, device, memory_budget())
+        self._rebuilt[stats, device] = solver
+        allowed = _KEPT_SHARE * device_budget(device, memory_budget())
+        while len(self._rebuilt) > 1 and sum(map(solver_bytes, self._rebuilt.values())) > allowed:
+            del self._rebuilt[next(iter(self._rebuilt))]
+        return solver
+
+
+def _regressors(features: Any, design: Design, delays: list[int]) -> Floats:
     values = np.asarray(features, np.float32)
-    (mean, deviation) = np.asarray(design.array("scaling")[:])
+    mean, deviation = design.scaling.read()
     if values.ndim != 2 or values.shape[1] != len(mean):
         raise InputError(f"the features have shape {values.shape}, but the model was fitted to {len(mean)} columns.")
     return np.hstack(delayed(scaled(values, mean, deviation).astype(np.float32), np.arange(len(values)), delays))

@@ -1,22 +1,37 @@
-"""What the stages `factorize` and `fit` write."""
+"""What the stage `factorize` reads and writes, and what `fit` writes."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from cortiflow.array_types import Floats, Integers
-from cortiflow.artifacts import Array, Arrays, Output, Table, Value
+from cortiflow.artifacts import Array, Arrays, Output, Planned, Table, Value
 from cortiflow.data.model import Columns
+from cortiflow.design.artifacts import Design
+from cortiflow.design.layout import Folds
+from cortiflow.inputs import Inputs, stored_as
+from cortiflow.ridge.forms import Form
+
+
+class FactorizeInputs(Inputs):
+    """A model's regressors, and the folds of their training rows."""
+
+    folds: Planned[Folds]
+    bands: list[Design] = stored_as("band")
 
 
 class Factors(Output):
-    """A solver's factors, which depend on regressors and folds alone."""
+    """A solver's factors, which depend on regressors and folds alone.
+
+    Its files are a cache: read them through `cortiflow.ridge.factors.open_factors`. Its values last.
+    """
 
     test_samples = Arrays("sample", "component", name="test")
     """Each band's, in the solver's basis."""
-    form = Value[str]()
+    form = Value[Form]()
     grids = Value[list[list[float]]]()
     """Each band's penalties."""
-    cost = Value[dict[str, Any]]()
+    stamp = Value[str]()
+    """The digest of the code that wrote the files. Release 0.1.0 left none."""
 
 
 @dataclass(frozen=True)

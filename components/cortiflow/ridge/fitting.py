@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from cortiflow.array_types import Floats
 from cortiflow.compute.device import device_budget, to_tensor
 from cortiflow.compute.tiles import Matrix, Progress, no_progress, tile_width
 from cortiflow.errors import InputError
 from cortiflow.ridge.components import Components, decompose, decompose_kernel
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Cost, Form, choose_form, costs
-from cortiflow.ridge.grid import Grid, penalty_grids
+from cortiflow.ridge.grid import Grid, penalty_grids, rays, rays_through, sampled_rays
 from cortiflow.ridge.kernel import kernel_solver
 from cortiflow.ridge.primal import primal_solver
 from cortiflow.ridge.random_search import himalaya_solver
@@ -72,10 +74,40 @@ def build_solver(
 ) -> Solver[Any]:
     """A solver on components that are already known. Use `exact` for refits without a fold."""
     if form == "primal":
-        return primal_solver(bands, folds, grids, progress)
+        return primal_solver(bands, folds, rays(grids), progress)
     if form == "kernel":
         return kernel_solver(bands, folds, grids, progress, exact)
-    return himalaya_solver(bands, folds, grids)
+    return himalaya_solver(bands, folds, sampled_rays(grids))
+
+
+def solver_at(features: Sequence[Matrix], penalties: Floats, device: torch.device, memory: int) -> Solver[Any]:
+    """A solver that refits on all samples, with an intercept, at penalties that were chosen before.
+
+    It has no folds and cannot search, so it is quicker to build than the solver that chose them.
+
+    Parameters
+    ----------
+    features : sequence of array of shape (samples, features)
+        One per band.
+    penalties : array of shape (bands, targets)
+        NaN for targets without data.
+    device : torch.device
+    memory : int
+        In bytes. If no form fits, the smallest is taken.
+    """
+    chosen = np.unique(penalties[:, np.isfinite(penalties).all(0)].T, axis=0)
+    if not len(chosen):
+        chosen = np.ones((1, len(features)))
+    grids = [np.unique(of_band) for of_band in chosen.T]
+    options = costs(features[0].shape[0], [band.shape[1] for band in features], [0], grids)
+    least_memory = min(cost.least_memory for cost in options)
+    form = choose_form(options, max(least_memory, device_budget(device, memory))).form
+    bands = [decompose(band, True, device) for band in features]
+    if form == "primal":
+        return primal_solver(bands, [], rays_through(chosen), no_progress)
+    if form == "kernel":
+        return kernel_solver(bands, [], grids, no_progress, exact=True)
+    return himalaya_solver(bands, [], rays_through(chosen))
 
 
 def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cortiflow.array_types import Integers
 from cortiflow.errors import InputError
 
 
@@ -42,6 +43,17 @@ def make_folds(splits: Iterable[tuple[Any, Any]], n_samples: int, device: torch.
     if not folds:
         raise InputError("cv gives no folds.")
     return folds
+
+
+def folds_from_labels(labels: Integers, device: torch.device) -> list[Fold]:
+    """Folds that each validate on the samples of one label, and train on all others.
+
+    Parameters
+    ----------
+    labels : array of int, shape (samples,)
+    device : torch.device
+    """
+    return make_folds(((labels != label, labels == label) for label in np.unique(labels)), len(labels), device)
 
 
 def validation_counts(folds: list[Fold], n_samples: int) -> Tensor:

@@ -17,6 +17,7 @@ _WIDER_OF_TWO = np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5
 _NARROWER_OF_TWO = np.arange(-3, 7.5, 0.5)
 _FEWEST_SAMPLED_RAYS = 20
 _SWITCHED_OFF = 1e-6
+_SAME_RATIO = 1e-9  # as a difference of logarithms
 
 
 class Ray(NamedTuple):
@@ -50,14 +51,26 @@ def all_combinations(grids: Sequence[Grid]) -> Grid:
 
 def rays(grids: Sequence[Grid]) -> list[Ray]:
     """The whole grid of one or two bands, grouped by ratio; for more bands, `sampled_rays`."""
-    if len(grids) > 2:
-        return sampled_rays(grids)
-    candidates = all_combinations(grids)
-    ratios = np.log(candidates[:, -1] / candidates[:, 0])
-    order = np.argsort(ratios, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(ratios[order]) > 1e-9) + 1)
-    members = [candidates[np.sort(group)] for group in groups]
-    return [Ray(group[0], group[:, 0] / group[0, 0]) for group in members]
+    return sampled_rays(grids) if len(grids) > 2 else rays_through(all_combinations(grids))
+
+
+def rays_through(candidates: Grid) -> list[Ray]:
+    """Group candidates by the ratios between their bands' penalties.
+
+    Parameters
+    ----------
+    candidates : array of shape (candidates, bands)
+        Distinct, and ascending in the first band.
+    """
+    ratios = np.log(candidates / candidates[:, :1])
+    remaining = np.argsort(ratios[:, -1], kind="stable")
+    found = []
+    while len(remaining):
+        on_ray = np.abs(ratios[remaining] - ratios[remaining[0]]).max(1) <= _SAME_RATIO
+        members = candidates[np.sort(remaining[on_ray])]
+        found.append(Ray(members[0], members[:, 0] / members[0, 0]))
+        remaining = remaining[~on_ray]
+    return found
 
 
 def sampled_rays(grids: Sequence[Grid]) -> list[Ray]:

@@ -1,7 +1,11 @@
-"""A solver as flat arrays and a JSON outline, so that it is stored without pickle."""
+"""A solver as flat arrays and a JSON outline, so that it is stored without pickle.
+
+The outline mirrors the solver's classes, so only the code that wrote it can read it. `factors` sees to that.
+"""
 
 import json
 import math
+import sys
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -9,25 +13,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cortiflow.ridge.components import Components
-from cortiflow.ridge.filters import FilterBank, Segment
-from cortiflow.ridge.folds import Fold
-from cortiflow.ridge.kernel import KernelFold, KernelSolver, NarrowBand
-from cortiflow.ridge.path import OrthogonalPath, RidgePath, ValidatedPath
-from cortiflow.ridge.primal import PrimalFold, PrimalSolver
-from cortiflow.ridge.random_search import HimalayaSolver
+from cortiflow.errors import StoreError
+from cortiflow.ridge.solver import Solver
 from cortiflow.store.artifact import Artifact, ArtifactWriter
 from cortiflow.store.store import json_bytes
 
-_PARTS = (
-    *(Components, Fold, FilterBank, Segment, RidgePath, OrthogonalPath, ValidatedPath),
-    *(KernelSolver, KernelFold, NarrowBand, PrimalSolver, PrimalFold, HimalayaSolver),
-)
 _BUNDLE_VALUES = 1 << 22
 
 
-def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
-    """Small tensors of one type share a bundle, so that a solver is a few files rather than thousands."""
+def save_solver(solver: Solver[Any], artifact: ArtifactWriter) -> None:
+    """Write a solver. Small tensors of one type share a bundle, so that it is a few files rather than thousands.
+
+    Parameters
+    ----------
+    solver : Solver
+        Made of this package's dataclasses, lists, tensors and plain values.
+    artifact : ArtifactWriter
+    """
     bundles: list[list[Tensor]] = []
     filling: dict[torch.dtype, tuple[int, int]] = {}
 
@@ -42,7 +44,8 @@ def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
             filling[value.dtype] = number, offset + value.numel()
             return {"bundle": number, "offset": offset, "shape": list(value.shape)}
         if is_dataclass(value):
-            return {"part": type(value).__name__, "fields": [outline(getattr(value, f.name)) for f in fields(value)]}
+            members = {field.name: outline(getattr(value, field.name)) for field in fields(value)}
+            return {"class": f"{type(value).__module__}.{type(value).__name__}", "fields": members}
         return [outline(item) for item in value] if isinstance(value, list | tuple) else value
 
     artifact.write("solver.json", json_bytes(outline(solver)))
@@ -53,19 +56,49 @@ def save_solver(solver: Any, artifact: ArtifactWriter) -> None:
         artifact.write_array(f"bundle-{number}", flat.cpu().numpy(), ["value"], {"value": _BUNDLE_VALUES})
 
 
-def load_solver(artifact: Artifact, device: torch.device) -> Any:
-    parts = {part.__name__: part for part in _PARTS}
+def load_solver(artifact: Artifact, device: torch.device) -> Solver[Any]:
+    """Read a solver that this very code wrote.
+
+    Parameters
+    ----------
+    artifact : Artifact
+    device : torch.device
+        Where its tensors go.
+    """
     bundles: dict[int, Tensor] = {}
 
     def build(item: Any) -> Any:
         if not isinstance(item, dict):
             return [build(member) for member in item] if isinstance(item, list) else item
-        if "part" in item:
-            return parts[item["part"]](*build(item["fields"]))
+        if "class" in item:
+            return _own_dataclass(item["class"])(**{name: build(value) for name, value in item["fields"].items()})
         if (number := item["bundle"]) not in bundles:
             bundles[number] = torch.from_numpy(np.asarray(artifact.array(f"bundle-{number}")[:])).to(device)
         return bundles[number].narrow(0, item["offset"], math.prod(item["shape"])).view(item["shape"])
 
-    solver = build(json.loads(artifact.read("solver.json")))
+    solver: Solver[Any] = build(json.loads(artifact.read("solver.json")))
     bundles.clear()  # `build` refers to itself, so it would hold them until a full garbage collection.
     return solver
+
+
+def solver_bytes(part: Any) -> int:
+    """The memory that a solver's tensors take.
+
+    Parameters
+    ----------
+    part : Solver, or any part of one
+    """
+    if isinstance(part, Tensor):
+        return part.nbytes
+    if is_dataclass(part):
+        return solver_bytes(list(vars(part).values()))
+    return sum(map(solver_bytes, part)) if isinstance(part, list | tuple) else 0
+
+
+def _own_dataclass(dotted_name: str) -> Any:
+    """A stored name never imports anything, and can stand only for a dataclass that this package defines."""
+    module, _, name = dotted_name.rpartition(".")
+    found = getattr(sys.modules.get(module), name, None)
+    if not (isinstance(found, type) and is_dataclass(found) and found.__module__.startswith(f"{__package__}.")):
+        raise StoreError(f"the stored factors name {dotted_name!r}, which is no part of a solver.")
+    return found

@@ -12,7 +12,7 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.folds import Fold, validation_counts
-from cortiflow.ridge.grid import Grid, candidates_along, rays
+from cortiflow.ridge.grid import Ray, candidates_along
 from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
 from cortiflow.ridge.solver import Refit, Solver, along_rays
 
@@ -96,14 +96,13 @@ def _validation_set(factors: PrimalFold, y_test: Tensor, targets: Tensor | slice
 
 
 def primal_solver(
-    bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress
+    bands: Sequence[Components], folds: list[Fold], searched: Sequence[Ray], progress: Progress
 ) -> PrimalSolver:
     dtype = torch.float32
     x = torch.cat([band.scores() for band in bands], dim=1).double()
     n_samples = len(x)
     gram = x.T @ x if len(bands) > 1 else bands[0].spectrum.diag()
     ranks = torch.tensor([len(band.spectrum) for band in bands], device=x.device)
-    searched = rays(grids)
     problems = [
         PathProblem(
             x.new_tensor(ray.direction).repeat_interleave(ranks), x.new_tensor(ray.multipliers), gram.diagonal(), dtype

@@ -12,7 +12,7 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import no_progress, tile_width
 from cortiflow.ridge.components import Components, decompose
 from cortiflow.ridge.folds import Fold
-from cortiflow.ridge.grid import Grid, candidates_along, sampled_rays
+from cortiflow.ridge.grid import Ray, candidates_along
 from cortiflow.ridge.kernel import kernel_solver
 from cortiflow.ridge.solver import Refit, Solver, along_rays
 
@@ -21,7 +21,8 @@ from cortiflow.ridge.solver import Refit, Solver, along_rays
 class HimalayaSolver(Solver[Tensor]):
     directions: Tensor
     """(rays, bands)."""
-    multipliers: Tensor
+    multipliers: list[Tensor]
+    """Per ray, (sizes,). A search needs the same ones on every ray."""
 
     def prepare(self, y: Tensor) -> Tensor:
         return y
@@ -36,10 +37,10 @@ class HimalayaSolver(Solver[Tensor]):
         everything = np.arange(n_samples)
         held = [fold.held.cpu().numpy() for fold in self.folds]
         most_held = max(map(len, held))
-        n_alphas = tile_width(memory / 4, 12 * most_held * n_samples, len(self.multipliers))
+        n_alphas = tile_width(memory / 4, 12 * most_held * n_samples, len(self.multipliers[0]))
         options = {
             "n_iter": (unit / self.directions).float(),
-            "alphas": self.multipliers.float(),
+            "alphas": self.multipliers[0].float(),
             "cv": [(np.delete(everything, h), h[: f.n_test]) for h, f in zip(held, self.folds, strict=True)],
             "fit_intercept": self.bands[0].centred,
             "n_alphas_batch": n_alphas,
@@ -62,7 +63,7 @@ class HimalayaSolver(Solver[Tensor]):
         """At one ratio the bands are a single band, which the kernel form refits."""
         numbers = [number for number in folds if number is not None]
         renumbered = [None if number is None else numbers.index(number) for number in folds]
-        for ray, targets, along in along_rays(choice, [len(self.multipliers)] * len(self.directions)):
+        for ray, targets, along in along_rays(choice, [len(sizes) for sizes in self.multipliers]):
             direction = self.directions[ray]
             parts = [self._scaled(band, scale) for band, scale in zip(self.bands, direction, strict=True)]
             joined = torch.cat(parts, dim=1)
@@ -70,7 +71,7 @@ class HimalayaSolver(Solver[Tensor]):
             solver = kernel_solver(
                 [decompose(joined, self.bands[0].centred, joined.device)],
                 [self.folds[number] for number in numbers],
-                [self.multipliers[used].cpu().numpy()],
+                [self.multipliers[ray][used].cpu().numpy()],
                 no_progress,
                 exact=True,
             )
@@ -103,13 +104,12 @@ def _backend(name: str) -> Iterator[None]:
         set_backend(before)
 
 
-def himalaya_solver(bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid]) -> HimalayaSolver:
-    searched = sampled_rays(grids)
+def himalaya_solver(bands: Sequence[Components], folds: list[Fold], searched: Sequence[Ray]) -> HimalayaSolver:
     like = bands[0].spectrum
     return HimalayaSolver(
         [band.astype(torch.float32) for band in bands],
         folds,
         like.new_tensor(candidates_along(searched)),
         like.new_tensor(np.stack([ray.direction for ray in searched])),
-        like.new_tensor(searched[0].multipliers),
+        [like.new_tensor(ray.multipliers) for ray in searched],
     )

@@ -1,21 +1,17 @@
 """Stages `factorize`, for what depends on regressors and folds alone, and `fit`, for a shard of targets."""
 
-from dataclasses import asdict
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cortiflow.artifacts import TARGET_CHUNK, Planned
+from cortiflow.artifacts import TARGET_CHUNK
 from cortiflow.compute.tiles import read_ahead, tiles
 from cortiflow.data.settings import Settings
-from cortiflow.design.artifacts import Design, Responses
-from cortiflow.design.layout import Folds
-from cortiflow.inputs import Inputs, stored_as
-from cortiflow.ridge.artifacts import BandScores, Factors, FitShard, ShardScores
-from cortiflow.ridge.forms import Cost
+from cortiflow.design.artifacts import Responses
+from cortiflow.inputs import Inputs
+from cortiflow.ridge.artifacts import BandScores, FactorizeInputs, Factors, FitShard, ShardScores
 from cortiflow.stage import FLOAT32, Job, Phase, Tolerance, stage
-from cortiflow.store.artifact import ArtifactWriter
 
 SHARD_TARGETS = 20 * TARGET_CHUNK
 
@@ -24,13 +20,6 @@ class FactorizeSettings(Settings):
     """The penalties to try; by default they follow each band's scale."""
 
     alphas: list[float] | None
-
-
-class FactorizeInputs(Inputs):
-    """A model's regressors, and the folds of their training rows."""
-
-    folds: Planned[Folds]
-    bands: list[Design] = stored_as("band")
 
 
 class FitSettings(Settings):
@@ -53,28 +42,20 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
     """Write the solver, and each band's test samples in its basis."""
     from cortiflow.compute.device import choose_device
     from cortiflow.ridge import fitting
-    from cortiflow.ridge.folds import make_folds
-    from cortiflow.ridge.packing import save_solver
+    from cortiflow.ridge.factors import write_factors
+    from cortiflow.ridge.folds import folds_from_labels
 
     device = choose_device(job.device)
-    labels = inputs.folds.read().fold
-    folds = make_folds(((labels != label, labels == label) for label in np.unique(labels)), len(labels), device)
     solver, grids, cost = fitting.factorize(
         [design.train.open() for design in inputs.bands],
-        folds,
+        folds_from_labels(inputs.folds.read().fold, device),
         settings.alphas,
         fit_intercept=True,
         device=device,
         memory=job.memory,
         progress=job.progress,
     )
-    save_solver(solver, cast(ArtifactWriter, job.output.files))
-    for number, (band, design) in enumerate(zip(solver.bands, inputs.bands, strict=True)):
-        projected = band.project(design.test.open(), design.train.open()).cpu().numpy()
-        job.output.test_samples[number].write(projected)
-    job.output.form.write(cost.form)
-    job.output.grids.write([grid.tolist() for grid in grids])
-    job.output.cost.write(asdict(cost))
+    write_factors(solver, cost.form, grids, inputs.bands, job.output)
 
 
 @stage(
@@ -90,23 +71,22 @@ def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
 
     from cortiflow.compute.device import choose_device, to_tensor
     from cortiflow.compute.linalg import matmul
+    from cortiflow.ridge.factors import open_factors
     from cortiflow.ridge.fitting import fit_tile, targets_per_tile
-    from cortiflow.ridge.packing import load_solver
     from cortiflow.stats.scores import correlation, split_r2
 
     device = choose_device(job.device)
-    solver = load_solver(inputs.factors.files, device)
-    test_features = [to_tensor(samples[:], device) for samples in inputs.factors.test_samples.open()]
+    factors = open_factors(inputs.factors, device)
     train = inputs.responses.train.open()
     test = inputs.responses.test.open()
-    width = targets_per_tile(Cost(**inputs.factors.cost.read()), device, job.memory)
+    width = targets_per_tile(factors.cost, device, job.memory)
     if settings.keep_predictions:
         kept = job.output.predictions.create((test.shape[0], settings.stop - settings.start), target=TARGET_CHUNK)
 
     def fit_and_score(y_train: Any, y_test: Any) -> dict[str, Any]:
-        fitted = fit_tile(solver, y_train, job.memory)
+        fitted = fit_tile(factors.solver, y_train, job.memory)
         observed = to_tensor(y_test, device)
-        parts = [matmul(x, coefs) for x, coefs in zip(test_features, fitted.coefs, strict=True)]
+        parts = [matmul(x, coefs) for x, coefs in zip(factors.test_samples, fitted.coefs, strict=True)]
         signal = torch.stack(parts).sum(0)  # r is taken without the intercept, which would round it away
         return {
             "predictions": signal,

@@ -1,7 +1,8 @@
 """What one task stores: Zarr arrays, Parquet tables and a few attributes, each file with a checksum."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from cortiflow.store.location import Location
 
 ZarrArray = zarr.Array[Any]
 MANIFEST = "manifest.json"
+FREED = "freed"
+"""In the folder of an attempt whose files were a cache, and were removed by `gc`. Its manifest stays."""
 
 
 class Damaged(StoreError):
@@ -52,6 +55,8 @@ class Artifact:
         self.folder = folder
         self.checksums = checksums
         self.attributes = attributes
+        self.inputs: Callable[[], dict[str, tuple[str, Artifact]]] = dict
+        """Opens what its task read: by the input's name, the key and the artifact."""
         self.transfers: list[int] = []
         """The size of each file that was read or written. A list, because threads add to it."""
 
@@ -76,6 +81,19 @@ class Artifact:
             raise Damaged(f"{self.folder / name} is {'missing' if data is None else 'damaged'}.", self.folder.parent)
         self.transfers.append(len(data))
         return data
+
+    def is_freed(self) -> bool:
+        """Whether `gc` has removed its files."""
+        return (self.folder / FREED).is_file()
+
+    @contextmanager
+    def unless_freed(self) -> Iterator[None]:
+        """A block that reads files, and ends quietly if `gc` has removed them, even meanwhile."""
+        try:
+            yield
+        except Damaged:
+            if not self.is_freed():
+                raise
 
     def table(self, name: str) -> pa.Table:
         """Read a whole table.

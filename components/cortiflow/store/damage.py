@@ -50,11 +50,12 @@ def _inspect(store: Store, key: str, read_tables: bool, read_all: bool) -> _Insp
     try:
         manifest = store.manifest(key)
         artifact = Artifact(store.folder(key) / manifest["attempt"], manifest["files"], {})
-        if not read_all:
-            _check_listing(artifact, manifest.get("sizes", {}))
-        for name in artifact.checksums:
-            if read_all or (read_tables and ".zarr/" not in name):
-                artifact.read(name)
+        with artifact.unless_freed():
+            if not read_all:
+                _check_listing(artifact, manifest.get("sizes", {}))
+            for name in artifact.checksums:
+                if read_all or (read_tables and ".zarr/" not in name):
+                    artifact.read(name)
     except Missing:
         return _Inspected(damaged=(store.folder(key) / DAMAGE_NOTE).is_file())
     except Damaged:

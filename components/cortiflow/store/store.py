@@ -158,7 +158,10 @@ class Store:
         key : str
         """
         manifest = self.manifest(key)
-        return Artifact(self.folder(key) / manifest["attempt"], manifest["files"], manifest["attributes"])
+        artifact = Artifact(self.folder(key) / manifest["attempt"], manifest["files"], manifest["attributes"])
+        inputs = {name: read["key"] for name, read in manifest.get("inputs", {}).items()}
+        artifact.inputs = lambda: {name: (own, self.artifact(own)) for name, own in inputs.items()}
+        return artifact
 
     @contextmanager
     def writing(self, key: str, provenance: dict[str, Any]) -> Iterator[ArtifactWriter]:

@@ -1,0 +1,115 @@
+"""Solver factors as a cache.
+
+They are stamped with the code that wrote them, and no other code reads them. Where they cannot be used, because of
+that or because `gc` has freed them, they are built again from the regressors and folds that they were made from.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.artifacts import Output
+from cortiflow.code_digest import code_digest
+from cortiflow.compute.device import to_tensor
+from cortiflow.design.artifacts import Design
+from cortiflow.ridge.artifacts import FactorizeInputs, Factors
+from cortiflow.ridge.components import decompose
+from cortiflow.ridge.fitting import build_solver
+from cortiflow.ridge.folds import folds_from_labels
+from cortiflow.ridge.forms import Cost, Form, costs
+from cortiflow.ridge.grid import Grid
+from cortiflow.ridge.packing import load_solver, save_solver
+from cortiflow.ridge.solver import Solver
+from cortiflow.store.artifact import ArtifactWriter
+
+
+@dataclass(frozen=True)
+class Factorised:
+    """A model's factors, ready for use."""
+
+    solver: Solver[Any]
+    form: Form
+    grids: list[Grid]
+    """Per band, the (penalties,) that are searched."""
+    test_samples: list[Tensor]
+    """Per band, (test samples, components), in the basis of this `solver`."""
+
+    @property
+    def cost(self) -> Cost:
+        """The work and memory of its form."""
+        n_samples = len(self.solver.bands[0].vectors)
+        widths = [len(band.mean) for band in self.solver.bands]
+        held = [len(fold.held) for fold in self.solver.folds]
+        return next(cost for cost in costs(n_samples, widths, held, self.grids) if cost.form == self.form)
+
+
+def open_factors(factors: Factors, device: torch.device) -> Factorised:
+    """A model's factors, whichever release wrote them: read if they can be, and otherwise built again.
+
+    Parameters
+    ----------
+    factors : Factors
+    device : torch.device
+
+    Raises
+    ------
+    Damaged
+        If their files are damaged, so that the run computes them again for all their readers.
+    """
+    form = factors.form.read()
+    grids = [np.array(grid) for grid in factors.grids.read()]
+    if solver := cached_solver(factors, device):
+        with factors.files.unless_freed():
+            test_samples = [to_tensor(samples[:], device) for samples in factors.test_samples.open()]
+            return Factorised(solver, form, grids, test_samples)
+    made_from = {name: Output(key, files) for name, (key, files) in factors.files.inputs().items()}
+    inputs = FactorizeInputs.from_flat(made_from, {})
+    bands = [decompose(design.train.open(), True, device) for design in inputs.bands]
+    solver = build_solver(form, bands, folds_from_labels(inputs.folds.read().fold, device), grids)
+    return Factorised(solver, form, grids, _test_samples(solver, inputs.bands))
+
+
+def cached_solver(factors: Factors, device: torch.device) -> Solver[Any] | None:
+    """The stored solver, or None if other code wrote it or `gc` has freed it.
+
+    Parameters
+    ----------
+    factors : Factors
+    device : torch.device
+    """
+    if factors.stamp.get() == code_digest(__name__):
+        with factors.files.unless_freed():
+            return load_solver(factors.files, device)
+    return None
+
+
+def write_factors(
+    solver: Solver[Any], form: Form, grids: Sequence[Grid], designs: Sequence[Design], output: Factors
+) -> None:
+    """Store a solver with the test samples in its basis, and stamp both.
+
+    Parameters
+    ----------
+    solver : Solver
+    form : Form
+    grids : sequence of array of shape (penalties,)
+        One per band.
+    designs : sequence of Design
+        One per band.
+    output : Factors
+    """
+    save_solver(solver, cast(ArtifactWriter, output.files))
+    for number, samples in enumerate(_test_samples(solver, designs)):
+        output.test_samples[number].write(samples.cpu().numpy())
+    output.form.write(form)
+    output.grids.write([grid.tolist() for grid in grids])
+    output.stamp.write(code_digest(__name__))
+
+
+def _test_samples(solver: Solver[Any], designs: Sequence[Design]) -> list[Tensor]:
+    pairs = zip(solver.bands, designs, strict=True)
+    return [band.project(design.test.open(), design.train.open()) for band, design in pairs]
