@@ -28,7 +28,7 @@ from cortiflow.store.store import Store
 from cortiflow.stored_runs import only_study, run_with_id, studies_named
 
 if TYPE_CHECKING:
-    from cortiflow.prediction import StoredFit
+    from cortiflow.prediction import StoredFit, StoredFits
     from cortiflow.surface.mapping import SurfaceMap
 
 
@@ -314,10 +314,13 @@ class Results:
         return self._fit(result, device).predict(values, result.delays, progress)
 
     def _fit(self, result: ResultKeys, device: str) -> "StoredFit":
-        from cortiflow.prediction import StoredFit
+        return self._fits.open(result.factorize, result.designs, result.responses, result.stats, device)
 
-        factors, responses, stats = map(self._store.artifact, (result.factorize, result.responses, result.stats))
-        return StoredFit(factors, list(map(self._store.artifact, result.designs)), responses, stats, device)
+    @cached_property
+    def _fits(self) -> "StoredFits":
+        from cortiflow.prediction import StoredFits
+
+        return StoredFits(self._store.artifact)
 
     def summary(self) -> list[dict[str, Any]]:
         """Headline figures per subject and model, with the counts of targets that they cover."""

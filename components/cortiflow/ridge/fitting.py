@@ -95,7 +95,7 @@ def solver_at(features: Sequence[Matrix], penalties: Floats, device: torch.devic
     memory : int
         In bytes. If no form fits, the smallest is taken.
     """
-    chosen = np.unique(penalties[:, np.isfinite(penalties).all(0)].T, axis=0)
+    chosen = np.unique(penalties[:, np.isfinite(penalties).all(0)].T.astype(np.float64), axis=0)
     if not len(chosen):
         chosen = np.ones((1, len(features)))
     grids = [np.unique(of_band) for of_band in chosen.T]

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import xxhash
@@ -159,9 +160,11 @@ class Store:
         """
         manifest = self.manifest(key)
         artifact = Artifact(self.folder(key) / manifest["attempt"], manifest["files"], manifest["attributes"])
-        inputs = {name: read["key"] for name, read in manifest.get("inputs", {}).items()}
-        artifact.inputs = lambda: {name: (own, self.artifact(own)) for name, own in inputs.items()}
+        artifact.inputs = partial(self._inputs, manifest.get("inputs", {}))
         return artifact
+
+    def _inputs(self, recorded: dict[str, Any]) -> dict[str, tuple[str, Artifact]]:
+        return {name: (read["key"], self.artifact(read["key"])) for name, read in recorded.items()}
 
     @contextmanager
     def writing(self, key: str, provenance: dict[str, Any]) -> Iterator[ArtifactWriter]:

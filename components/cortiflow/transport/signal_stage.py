@@ -106,11 +106,12 @@ def _other_bands(settings: SignalSettings, job: Job, n_samples: int) -> Any:
     """(samples, components): the leading ones of each."""
     import torch
 
-    from cortiflow.ridge.packing import load_solver
+    from cortiflow.ridge.artifacts import Factors
+    from cortiflow.ridge.factors import open_factors
 
     found = [np.zeros((n_samples, 0))]
     if "factors" in job.inputs:
-        bands = load_solver(job.inputs["factors"], torch.device("cpu")).bands
+        bands = open_factors(Factors("factors", job.inputs["factors"]), torch.device("cpu")).solver.bands
         for band in bands[: settings.band] + bands[settings.band + 1 :]:
             leading = band.spectrum.nonzero()[:, 0].flip(0)[: settings.other_components]
             found.append(band.vectors[:, leading].numpy())

@@ -100,17 +100,16 @@ def with_halves(refitting: "Refitting", bands: list["Components"], folds: list["
 
 
 def _refits(settings: TuningSettings, job: Job, device: Any) -> list["Refits"]:
-    from cortiflow.ridge.packing import load_solver
+    from cortiflow.ridge.artifacts import Factors
+    from cortiflow.ridge.factors import open_factors
     from cortiflow.ridge.refits import Refitting
 
-    factors = job.inputs["factors"]
+    factors = open_factors(Factors("factors", job.inputs["factors"]), device)
     designs = [design.array("train") for design in job.series("band")]
-    solver = load_solver(factors, device)
-    grids = [np.array(grid) for grid in factors.attributes["grids"]]
-    bands = solver.bands
-    folds = solver.folds
-    del solver  # The refits have factors of their own.
-    refitting = Refitting(factors.attributes["form"], grids, designs, settings.band, settings.n_delays, job.memory)
+    refitting = Refitting(factors.form, factors.grids, designs, settings.band, settings.n_delays, job.memory)
+    bands = factors.solver.bands
+    folds = factors.solver.folds
+    del factors  # The refits have factors of their own.
     if settings.exponent is None:
         return [refitting.on_components(bands, [])]
     return with_halves(refitting, bands, folds, device)

@@ -75,10 +75,13 @@ def gc(
         int | None, typer.Option(min=1, help="Successful runs to keep of each study.", show_default="all")
     ] = None,
     forget: Annotated[list[str] | None, typer.Option(metavar="ID", help="A run to drop, whatever its state.")] = None,
+    factors: Annotated[
+        bool, typer.Option("--factors", help="Also free kept runs' solver factors, which only save time.")
+    ] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Remove it, rather than only show it.")] = False,
 ) -> None:
     """Show what no kept or running run needs, and remove it if told to."""
     from cortiflow_pipelines.runs.collecting import collect
     from cortiflow_pipelines.runs.history import existing_store
 
-    collect(existing_store(store), keep, forget or [], delete)
+    collect(existing_store(store), keep, forget or [], delete, factors)

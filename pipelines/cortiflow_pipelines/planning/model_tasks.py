@@ -12,10 +12,9 @@ from cortiflow.planning.estimates import estimate
 from cortiflow.planning.fits import Fit
 from cortiflow.planning.planner import Labels, Planner
 from cortiflow.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
-from cortiflow.ridge.artifacts import Factors, FitShard
+from cortiflow.ridge.artifacts import FactorizeInputs, Factors, FitShard
 from cortiflow.ridge.stage import (
     SHARD_TARGETS,
-    FactorizeInputs,
     FactorizeSettings,
     FitInputs,
     FitSettings,

@@ -1,4 +1,4 @@
-"""Removing from a store what no run needs."""
+"""Removing from a store what no run needs, and on request the solver factors of those that stay."""
 
 import re
 import time
@@ -12,7 +12,8 @@ from cortiflow.compute.tiles import tiles
 from cortiflow.data.dataset import in_parallel
 from cortiflow.data.names import Names
 from cortiflow.errors import StoreError, listing
-from cortiflow.store.artifact import MANIFEST
+from cortiflow.ridge.stage import factorize
+from cortiflow.store.artifact import FREED, MANIFEST, Artifact
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes, read_json
 from cortiflow.stored_runs import ORIGIN, PLAN, RECORD, StoredRun, by_study, stored_runs
@@ -72,7 +73,21 @@ class _Needs:
         return None
 
 
-def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> None:
+def collect(store: Store, keep: int | None, forget: list[str], delete: bool, factors: bool = False) -> None:
+    """Say what no remaining run needs, and remove it if told to.
+
+    Parameters
+    ----------
+    store : Store
+    keep : int or None
+        How many of each study's latest successes stay. None keeps all runs.
+    forget : list of str
+        The ids of runs to drop, whatever their state.
+    delete : bool
+        Without it, nothing is changed.
+    factors : bool, default=False
+        Also free the solver factors of the finished runs that stay.
+    """
     runs = stored_runs(store, store.studies())
     in_parallel(lambda run: (run.plan, run.record), runs)
     dropped = _dropped(runs, keep, forget)
@@ -80,6 +95,7 @@ def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> 
     keys = [name for name in (store.root / "artifacts").names() if _KEY.fullmatch(name)]
     garbage = [found for found in in_parallel(lambda key: _garbage(store, key, needs), keys) if found]
     _explain([run for run in runs if run not in dropped], dropped, needs)
+    _free_factors(store, needs, asked=factors, delete=delete)
     if delete:
         for run in dropped:  # First, so that no run is ever listed whose results are gone.
             for name in (RECORD, PLAN, ORIGIN):
@@ -94,6 +110,37 @@ def collect(store: Store, keep: int | None, forget: list[str], delete: bool) -> 
         f"task(s): {size}"
     )
     display.say(f"Removed {what}." if delete else f"Would remove {what}. Nothing was changed; add --delete to do so.")
+
+
+def _free_factors(store: Store, needs: _Needs, asked: bool, delete: bool) -> None:
+    """Their manifests stay, so all that was computed from them stays cached."""
+    finished = set() if needs.unknown else needs.kept - needs.being_written
+    caches = [found for found in in_parallel(lambda key: _factors(store, key), finished) if found]
+    sizes = [size for size in in_parallel(lambda cache: cache.folder.total_size(), caches) if size]
+    what = f"{len(sizes):,} set(s) of solver factors: {format_size(sum(sizes))}"
+    if not asked:
+        if sizes:
+            display.say(f"Kept runs hold {what}. They only save time, and --factors frees them.")
+        return
+    if delete:
+        in_parallel(_free, caches)
+    display.say(f"Freed {what}." if delete else f"Would free {what}.")
+
+
+def _factors(store: Store, key: str) -> Artifact | None:
+    with suppress(StoreError):
+        if store.manifest(key)["stage"] == factorize.name:
+            return store.artifact(key)
+    return None
+
+
+def _free(cache: Artifact) -> None:
+    (cache.folder / FREED).write(b"")  # First, so that no reader takes a missing file for damage.
+    for name in {name.partition("/")[0] for name in cache.checksums}:
+        if name in cache.checksums:
+            (cache.folder / name).remove()
+        else:
+            (cache.folder / name).remove_folder()
 
 
 def _explain(kept: list[StoredRun], dropped: list[StoredRun], needs: _Needs) -> None:
@@ -176,7 +223,12 @@ def _lease(store: Store) -> Iterator[float]:
 
 
 def wait_for_collectors(store: Store) -> None:
-    """Between writing a plan and looking at what is cached."""
+    """Wait until no `gc` is removing anything. A run does so between writing its plan and looking at what is cached.
+
+    Parameters
+    ----------
+    store : Store
+    """
     for file in [store.root / "leases" / name for name in (store.root / "leases").names() if name.endswith(".json")]:
         with suppress(FileNotFoundError, StoreError):  # Only a crash damages a lease, so its holder is gone.
             while time.time() < read_json(file)["until"]:

@@ -44,7 +44,10 @@ def verify_files(store: Store, key: str, task: Task | None) -> Finding:
     try:
         artifact = store.artifact(key)
         manifest = store.manifest(key)
-        in_parallel(lambda name: len(artifact.read(name)), artifact.checksums)
+        with artifact.unless_freed():
+            in_parallel(lambda name: len(artifact.read(name)), artifact.checksums)
+        if artifact.is_freed():
+            found = replace(found, status="skipped", detail="gc has freed its files, which were a cache.")
         if task and {name: own["key"] for name, own in manifest["inputs"].items()} != task.inputs:
             raise StoreError("its manifest names other inputs than the plan.")
     except _UNREADABLE as error:

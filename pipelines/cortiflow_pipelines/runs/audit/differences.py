@@ -141,10 +141,12 @@ def _solvers(first: Artifact, second: Artifact) -> Iterator[Pair]:
     """Eigenvectors are free in sign and rotation, so factors are compared by what they make of the same responses."""
     import torch
 
+    from cortiflow.ridge.artifacts import Factors
+    from cortiflow.ridge.factors import open_factors
     from cortiflow.ridge.fitting import fit_tile, refit_tile
-    from cortiflow.ridge.packing import load_solver
 
-    solvers = [load_solver(artifact, torch.device("cpu")) for artifact in (first, second)]
+    opened = [open_factors(Factors("compared", artifact), torch.device("cpu")) for artifact in (first, second)]
+    solvers = [factors.solver for factors in opened]
     scores = torch.cat([band.scores() for band in solvers[0].bands], 1).numpy()
     rng = np.random.default_rng(0)
     if any(
@@ -158,12 +160,11 @@ def _solvers(first: Artifact, second: Artifact) -> Iterator[Pair]:
     own, other = (np.append(fit.cv_r2.sum(0).numpy(), 1) for fit in fits)
     yield "a probe's cross-validated R²", own, other
     predictions = []
-    for artifact, solver in zip((first, second), solvers, strict=True):
+    for factors, solver in zip(opened, solvers, strict=True):
         nearest = torch.cdist(fits[0].penalties.T.log(), solver.candidates.log()).argmin(1)
         coefs = refit_tile(solver, probe, solver.candidates[nearest].T)
-        predictions.append(
-            sum(np.asarray(artifact.array(f"test-{n}")[:]) @ band.numpy() for n, band in enumerate(coefs))
-        )
+        parts = [samples @ band for samples, band in zip(factors.test_samples, coefs, strict=True)]
+        predictions.append(torch.stack(parts).sum(0).numpy())
     yield "a probe's predictions", predictions[0], predictions[1]
 
 
