@@ -9,8 +9,9 @@ from statistics import median
 
 from commands import CORTIFLOW, bucket_with, run, scratch, seconds_of
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.engines.kubeflow.batches import pack
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.kubeflow.steps import KUBEFLOW
+from cortiflow_pipelines.engines.local import run_study
+from cortiflow_pipelines.engines.packing import pack
 from cortiflow_pipelines.planning.plan import Plan
 from cortiflow_pipelines.planning.planner import make_plan
 from synthetic import Stories, write_scenes
@@ -90,5 +91,5 @@ def planning(shrink: int, device: str) -> list[Row]:
 
 
 def _describe(plan: Plan) -> None:
-    pods = max(sum(map(len, pack(plan.tasks, gpu).values())) for gpu in (False, True))
+    pods = max(len(pack(plan.tasks, gpu, KUBEFLOW.limits)) for gpu in (False, True))
     print(f"  {len(plan.tasks):,} tasks in {pods} pods; the plan has {len(plan.model_dump_json()) / 1e6:.0f} MB")

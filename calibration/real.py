@@ -25,7 +25,7 @@ from cortiflow.stats.neighbours import Order
 from cortiflow.stats.significance import accuracy_p
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 
 _PICTURES_PER_BLOCK = 12
 _TRIMMED = 20  # volumes that the dataset drops from each story

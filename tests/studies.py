@@ -16,7 +16,7 @@ from cortiflow.simulate.stories import TEST_STORY, TRAIN_STORIES
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines.cli import app
-from cortiflow_pipelines.engines.running import check_study, run_study
+from cortiflow_pipelines.engines.local import check_study, run_study
 
 
 def story_study(**dataset):

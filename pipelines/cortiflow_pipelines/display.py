@@ -22,14 +22,33 @@ _PRIOR_SECONDS = 10  # the estimates count as much as this many seconds of obser
 
 
 def console(stderr: bool = False) -> Console:
+    """A console that prints text as it is, without markup or colours of its own.
+
+    Parameters
+    ----------
+    stderr : bool
+        Print there, instead of to the standard output.
+    """
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(text: str) -> None:
+    """Print a line of plain text.
+
+    Parameters
+    ----------
+    text : str
+    """
     console().print(text)
 
 
 def duration(seconds: float) -> str:
+    """A time for people to read, such as "40 s", "12 min" or "1.5 h".
+
+    Parameters
+    ----------
+    seconds : float
+    """
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
@@ -37,7 +56,18 @@ def duration(seconds: float) -> str:
 
 @contextmanager
 def progress_bar(expected_seconds: float | None) -> Iterator[Any]:
-    """Yields `update(share done, description)`: a bar on a terminal, and a line now and then in a log."""
+    """Show progress within the block: a bar on a terminal, and a line now and then in a log.
+
+    Parameters
+    ----------
+    expected_seconds : float or None
+        A first guess of the whole time, which the speed seen so far corrects.
+
+    Yields
+    ------
+    callable
+        `update(done, description)`, where `done` is a share from 0 to 1.
+    """
     output = console(stderr=True)
     label = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.fields[left]}"), label
@@ -61,12 +91,19 @@ def progress_bar(expected_seconds: float | None) -> Iterator[Any]:
 
 @contextmanager
 def checksum_progress() -> Iterator[tiles.Progress]:
+    """A `progress_bar` for reading raw files."""
     with progress_bar(None) as update:
         yield lambda done: update(done, "checksums of raw files")
 
 
 @contextmanager
 def task_progress(tasks: list[Task]) -> Iterator[TaskProgress]:
+    """A `progress_bar` for tasks, each weighted by its estimated time.
+
+    Parameters
+    ----------
+    tasks : list of Task
+    """
     total = sum(task.estimate.seconds for task in tasks) or 1.0
     shares: dict[str, float] = {}
     finished = 0.0
@@ -82,6 +119,15 @@ def task_progress(tasks: list[Task]) -> Iterator[TaskProgress]:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_names: int) -> None:
+    """Print a table without borders.
+
+    Parameters
+    ----------
+    header : sequence of str
+    rows : iterable of sequences of str
+    n_names : int
+        How many of the first columns are names, aligned left. The others are aligned right.
+    """
     table = Table(box=None, pad_edge=False)
     for number, title in enumerate(header):
         table.add_column(title, justify="left" if number < n_names else "right", overflow="fold")
@@ -93,6 +139,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_names: in
 
 
 def show_study(plan: Plan) -> None:
+    """Print a study's name, design and size, and planning's notes.
+
+    Parameters
+    ----------
+    plan : Plan
+    """
     design = f"continuous, TR {plan.dataset.tr:g} s" if plan.dataset.tr else "trials"
     counts = plan.dataset.counts
     say(f"Study {plan.study['name']} ({design}): {len(counts)} subject(s), {len(plan.study['models'])} model(s).")
@@ -101,6 +153,14 @@ def show_study(plan: Plan) -> None:
 
 
 def show_plan(plan: Plan, missing: list[Task]) -> None:
+    """Print the size of each subject's data, and each stage's tasks with their estimates.
+
+    Parameters
+    ----------
+    plan : Plan
+    missing : list of Task
+        Those that would run.
+    """
     counts = plan.dataset.counts
     rows = [[name, *(f"{value:,}" for value in values.as_json().values())] for name, values in counts.items()]
     show_table(["subject", "samples", "training rows", "test rows", "targets"], rows, 1)
@@ -121,6 +181,15 @@ def show_plan(plan: Plan, missing: list[Task]) -> None:
 
 
 def show_summary(summary: list[FitSummary], single_trials: list[SessionSummary], fdr: float) -> None:
+    """Print a run's headline figures.
+
+    Parameters
+    ----------
+    summary : list of FitSummary
+    single_trials : list of SessionSummary
+    fdr : float
+        The false discovery rate at which targets were counted as significant.
+    """
     if single_trials:
         show_table(*single_trial_table(single_trials))
         say("")

@@ -21,7 +21,7 @@ from cortiflow.simulate.bids import Scanner, simulate_listening, simulate_trials
 from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow.simulate.stories import simulate_stories
 from cortiflow_pipelines.engines.kubeflow import pipeline
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 from planted import PLANTED
 from services import free_port, running, upload, wait_for
 from studies import computed, frame, listening_study, picture_study, ready_nsd_study, run, scene_study, story_study

@@ -16,7 +16,7 @@ from cortiflow.datasets.nsd.experiment import Experiment
 from cortiflow.errors import InputError
 from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 from services import upload
 from studies import artifact, computed, feature_values, frame, nsd_study, problems, run
 

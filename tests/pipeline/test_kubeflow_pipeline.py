@@ -10,11 +10,16 @@ import yaml
 
 import cortiflow
 from cortiflow.errors import InputError
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
 from cortiflow_pipelines.engines import running
+from cortiflow_pipelines.engines.batch_state import BatchState
+from cortiflow_pipelines.engines.batches import BatchRun
 from cortiflow_pipelines.engines.kubeflow import steps
-from cortiflow_pipelines.engines.kubeflow.batches import loops, pack
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster, compile_pipeline, kubernetes_objects
+from cortiflow_pipelines.engines.packing import loops, pack
 from cortiflow_pipelines.planning.stages import PHASES, STAGES
+from cortiflow_pipelines.workers import pool
 from cortiflow_pipelines.workers.worker import Failure
 from services import SECRET, upload
 from studies import cortiflow as command
@@ -87,7 +92,7 @@ def test_compile_does_not_overwrite_a_study(tmp_path):
 
 def plan(run, study, folder):
     outputs = {name: {"outputFile": str(folder / "outputs" / name)} for name in LOOPS}
-    run.plan(str(study), LIMITS, json.dumps({"outputs": {"parameters": outputs}}))
+    steps.plan(run, str(study), LIMITS, json.dumps({"outputs": {"parameters": outputs}}))
     return {name: json.loads((folder / "outputs" / name).read_text()) for name in LOOPS}
 
 
@@ -106,7 +111,7 @@ def test_a_study_of_true_size_is_packed_into_few_pods(tmp_path, monkeypatch, cap
         "models": {f"m{n}": {"features": f"f{n}"} for n in range(12)},
     }
     (tmp_path / "study.yaml").write_text(json.dumps(study))
-    run = steps.KubeflowRun(steps.Store(steps.locate(tmp_path / "store")), steps.locate(tmp_path / "state"))
+    run = BatchRun(BatchState(Store(locate(tmp_path / "store")), steps.KUBEFLOW, "run"))
     lists = plan(run, tmp_path / "study.yaml", tmp_path)
     assert "Warning: 1,920 fit tasks share at most 32 pods" in capsys.readouterr().out
     assert (len(lists["fit"]), lists["fit_gpu"]) == (32, [])
@@ -115,18 +120,17 @@ def test_a_study_of_true_size_is_packed_into_few_pods(tmp_path, monkeypatch, cap
 
     tasks = running.plan_study(str(tmp_path / "study.yaml"), 1 << 33)[0].tasks
     for gpu in (False, True):
-        packed = pack(tasks, gpu)
-        keys = [key for loop in packed.values() for batch in loop.values() for key in batch]
-        assert keys == [task.key for task in tasks]
-        assert {name for name, loop in packed.items() if loop and "fit" in name} == {"fit_gpu" if gpu else "fit"}
-    assert {len(batch) for batch in pack(tasks, False)["fit"].values()} == {60}
+        batches = pack(tasks, gpu, steps.KUBEFLOW.limits)
+        assert [task.key for batch in batches for task in batch.tasks] == [task.key for task in tasks]
+        assert {batch.loop.name for batch in batches if "fit" in batch.id} == {"fit_gpu" if gpu else "fit"}
+    assert {len(batch.tasks) for batch in pack(tasks, False, steps.KUBEFLOW.limits) if "fit" in batch.id} == {60}
 
 
 @pytest.fixture
 def on_s3(scenes, bucket):
     upload(scenes / "data", bucket / "data")
     (bucket / "study.yaml").write(json.dumps(scene_study()).encode())
-    return lambda run: steps.KubeflowRun.open(str(bucket / "store"), run), bucket / "study.yaml"
+    return lambda run: BatchRun(steps.open_state(str(bucket / "store"), run)), bucket / "study.yaml"
 
 
 def test_with_nothing_new_no_pod_is_asked_for(on_s3, tmp_path, monkeypatch):
@@ -145,16 +149,14 @@ def test_with_nothing_new_no_pod_is_asked_for(on_s3, tmp_path, monkeypatch):
 def test_a_task_is_retried_in_its_pod_and_a_killed_pod_is_named(on_s3, tmp_path, monkeypatch, capsys):
     open_run, study = on_s3
     plan(open_run("run"), study, tmp_path)
-    from cortiflow_pipelines.workers import pool as local
-
-    outcomes, run_tasks = [Failure("a passing fault", False)], local.run_tasks
-    monkeypatch.setattr(local, "run_tasks", lambda *given: outcomes.pop() if outcomes else run_tasks(*given))
+    outcomes, run_tasks = [Failure("a passing fault", False)], pool.run_tasks
+    monkeypatch.setattr(pool, "run_tasks", lambda *given: outcomes.pop() if outcomes else run_tasks(*given))
     open_run("run").work("ingest-0", "cpu")
 
     def killed(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(local, "run_tasks", killed)
+    monkeypatch.setattr(pool, "run_tasks", killed)
     with pytest.raises(KeyboardInterrupt):
         open_run("run").work("responses-0", "cpu")
     with pytest.raises(typer.Exit):

@@ -8,10 +8,11 @@ import yaml
 
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
+from cortiflow_pipelines.engines.batches import BatchRun
 from cortiflow_pipelines.engines.kubeflow import client
 from cortiflow_pipelines.engines.kubeflow.client import with_seconds
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster
-from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
+from cortiflow_pipelines.engines.kubeflow.steps import open_state
 from cortiflow_pipelines.planning.stages import STAGES
 from services import free_port, serving, upload
 from studies import cortiflow, invoke, save, scene_study, story_study
@@ -130,12 +131,11 @@ def test_two_studies_of_one_name_keep_their_own_schedules_and_results(server, bu
         file = save(scenes / folder, study | {"features": features, "models": {"m": {"features": "v"}}})
         assert invoke("submit", file, "--store", store, "--host", server.url, "--cron", "@daily")[0] == 0
         uploaded = server.schedules[-1]["runtime_config"]["parameters"]["study"]
-        pods = KubeflowRun.open(str(store), f"run-{len(server.schedules)}")
-        pods.plan(uploaded, dict.fromkeys(STAGES, 1 << 32), json.dumps({"outputs": {"parameters": {}}}))
-        for batch in pods.planned()[1]:
-            pods.work(batch, "cpu")
+        pods = BatchRun(open_state(str(store), f"run-{len(server.schedules)}"))
+        for batch in pods.plan(uploaded, dict.fromkeys(STAGES, 1 << 32), gpu=False):
+            pods.work(batch.id, "cpu")
         pods.finish(uploaded)
-        return pods.planned()[0].id
+        return pods.state.planned()[0].id
 
     schedule_and_run("A", "sim01")
     second, edited = schedule_and_run("B", "sim01"), schedule_and_run("A", "sim02")

@@ -15,7 +15,7 @@ from cortiflow.errors import InputError
 from cortiflow.store import s3
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 from services import KEY, SECRET, minio_server, new_bucket, s3_client, serving, upload
 from studies import computed, invoke, run, save, scene_study, story_study
 from studies import cortiflow as command

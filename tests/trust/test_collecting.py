@@ -8,7 +8,8 @@ import cortiflow
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.running import freeze, plan_study, run_study
+from cortiflow_pipelines.engines.local import run_study
+from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.runs import collecting
 from studies import computed, contents, invoke, save, scene_study
 

@@ -26,7 +26,7 @@ import pytest
 import cortiflow
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 from services import wait_for
 from studies import invoke, run, save, story_study
 
@@ -192,12 +192,12 @@ def test_s3_stays_down_or_is_full(stories, store, finish, unreliable, monkeypatc
     assert finish()
 
 
-def test_on_a_cluster_one_bad_subject_wastes_nothing_and_leaves_no_group_result(scenes, bucket, tmp_path):
+def test_on_a_cluster_one_bad_subject_wastes_nothing_and_leaves_no_group_result(scenes, bucket):
     import numpy as np
 
     from cortiflow.errors import InputError
-    from cortiflow_pipelines.engines.kubeflow.batches import loops
-    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
+    from cortiflow_pipelines.engines.batches import BatchRun
+    from cortiflow_pipelines.engines.kubeflow.steps import open_state
     from cortiflow_pipelines.planning.stages import STAGES
     from services import upload
     from studies import scene_study
@@ -205,17 +205,13 @@ def test_on_a_cluster_one_bad_subject_wastes_nothing_and_leaves_no_group_result(
     np.save(scenes / "data/responses/sim01.npy", np.ones((1200, 90)))
     upload(scenes / "data", bucket / "data")
     (bucket / "study.yaml").write(json.dumps(scene_study() | {"analyses": {"aligned": True}}).encode())
-    pods = KubeflowRun.open(str(bucket / "store"), "run")
-    outputs = {name: {"outputFile": str(tmp_path / name)} for stage in STAGES.values() for name, _ in loops(stage)}
-    pods.plan(
-        str(bucket / "study.yaml"), dict.fromkeys(STAGES, 1 << 32), json.dumps({"outputs": {"parameters": outputs}})
-    )
-    plan, batches = pods.planned()
-    for batch in batches:
-        pods.work(batch, "cpu")
+    pods = BatchRun(open_state(str(bucket / "store"), "run"))
+    for batch in pods.plan(str(bucket / "study.yaml"), dict.fromkeys(STAGES, 1 << 32), gpu=False):
+        pods.work(batch.id, "cpu")
+    plan, _ = pods.state.planned()
     with pytest.raises(InputError, match=r"^responses \(subject sim01\): no target has data[^\n]*$"):
         pods.finish(str(bucket / "study.yaml"))
-    missing = pods.store.missing(task.key for task in plan.tasks)
+    missing = pods.state.store.missing(task.key for task in plan.tasks)
     assert {task.labels.get("subject", task.stage) for task in plan.tasks if task.key in missing} == {
         "sim01",
         "group",

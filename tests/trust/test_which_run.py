@@ -12,7 +12,7 @@ import yaml
 import cortiflow
 from cortiflow.errors import InputError, StoreError
 from cortiflow.simulate.scenes import simulate_scenes
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 from studies import invoke
 
 STORE = "cortiflow-store"

@@ -25,6 +25,8 @@ app.add_typer(cluster.app)
 
 
 class Demo(StrEnum):
+    """The simulated studies."""
+
     stories = "stories"
     scenes = "scenes"
 
@@ -55,7 +57,7 @@ def _options(
 def check(study: StudyFile, store: StoreOption = DEFAULT_STORE, memory: MemoryOption = None) -> None:
     """Validate a study, and list its tasks with their memory and storage. Computes nothing."""
     with _without_collecting():
-        from cortiflow_pipelines.engines.running import check_study
+        from cortiflow_pipelines.engines.local import check_study
 
     check_study(study, store, memory)
 
@@ -71,7 +73,7 @@ def run(
 ) -> None:
     """Run a study on this machine, computing only what the store lacks."""
     with _without_collecting():
-        from cortiflow_pipelines.engines.running import run_study
+        from cortiflow_pipelines.engines.local import run_study
 
     run_study(study, store, out, device.value, memory, workers)
 
@@ -110,6 +112,7 @@ def init(
 
 
 def main() -> None:
+    """Run the command line. Expected errors become a message, and the status 2 for bad input or else 1."""
     # torch's idle threads spin for milliseconds by default, which makes a run ten times slower on busy cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -13,9 +13,9 @@ from cortiflow.errors import InputError
 from cortiflow_pipelines.cli.options import StoreOption, StudyFile
 
 if TYPE_CHECKING:
-    from cortiflow_pipelines.engines.kubeflow.audit_steps import KubeflowAudit
+    from cortiflow_pipelines.engines.batch_audit import BatchAudit
+    from cortiflow_pipelines.engines.batches import BatchRun
     from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster
-    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
 
 app = typer.Typer()
 step = typer.Typer(help="What the Kubeflow pipeline's containers run.")
@@ -43,6 +43,23 @@ def cluster_settings(
     memory: list[str] | None = None,
     cache: str | None = None,
 ) -> "Cluster":
+    """Check the options that `compile`, `submit` and `audit` share.
+
+    Parameters
+    ----------
+    image, version : str
+        The images' repository, and the start of their tags.
+    nodes : str
+        `LABEL=VALUE` of the nodes with GPUs.
+    parallelism : int
+        Pods at once, per stage.
+    hours : int
+        How long a pod may run.
+    memory : list of str, optional
+        `STAGE=SIZE` for each limit that is replaced.
+    cache : str, optional
+        A volume claim for downloaded models.
+    """
     if not find_spec("kfp"):
         raise InputError("this needs the extra 'kubeflow'. In Cortiflow's checkout: pip install '.[kubeflow]'")
     from cortiflow.compute.budget import memory_budget
@@ -110,21 +127,26 @@ def submit(
     client.submit(study, store, client.Server(host, namespace, service_account), cluster, wait, cron)
 
 
-def _open(store: str, run: str) -> "KubeflowRun":
-    from cortiflow_pipelines.engines.kubeflow.steps import KubeflowRun
+def _run(store: str, run: str) -> "BatchRun":
+    from cortiflow_pipelines.engines.batches import BatchRun
+    from cortiflow_pipelines.engines.kubeflow.steps import open_state
 
-    return KubeflowRun.open(store.strip(), run)
+    return BatchRun(open_state(store.strip(), run))
 
 
-def _audit(store: str, run: str) -> "KubeflowAudit":
-    from cortiflow_pipelines.engines.kubeflow.audit_steps import KubeflowAudit
+def _audit(store: str, run: str) -> "BatchAudit":
+    from cortiflow_pipelines.engines.batch_audit import BatchAudit
+    from cortiflow_pipelines.engines.kubeflow.steps import open_state
 
-    return KubeflowAudit(_open(store, run))
+    return BatchAudit(open_state(store.strip(), run))
 
 
 @step.command()
 def plan(store: Required, run: Required, study: Required, limits: Required, executor_input: Required) -> None:
-    _open(store, run).plan(study.strip(), json.loads(limits), executor_input)
+    """Freeze a plan, and list the batches of its missing tasks."""
+    from cortiflow_pipelines.engines.kubeflow import steps
+
+    steps.plan(_run(store, run), study.strip(), json.loads(limits), executor_input)
 
 
 @step.command()
@@ -137,29 +159,38 @@ def work(
     threads: int = 1,
     audit: bool = False,
 ) -> None:
+    """Run or audit one batch."""
     # Before numpy and torch load, or they would start a thread for every core of the node.
     os.environ.update(OMP_NUM_THREADS=str(min(threads, psutil.cpu_count() or 1)), CORTIFLOW_IMAGE=image)
-    (_audit if audit else _open)(store, run).work(batch, device)
+    (_audit if audit else _run)(store, run).work(batch, device)
 
 
 @step.command()
 def publish(store: Required, run: Required, page: Required, executor_input: Required) -> None:
-    _open(store, run).publish(executor_input, page)
+    """Write the results, and hand the scores and the report to Kubeflow."""
+    from cortiflow_pipelines.engines.kubeflow import steps
+
+    steps.publish(_run(store, run), executor_input, page)
 
 
 @step.command()
 def finish(store: Required, run: Required, study: Required) -> None:
-    _open(store, run).finish(study.strip())
+    """Record how the run ended, and fail if it did."""
+    _run(store, run).finish(study.strip())
 
 
 @step.command()
 def plan_audit(
     store: Required, run: Required, study: Required, audited: Required, executor_input: Required, sample: float = 1
 ) -> None:
-    _audit(store, run).plan(study.strip(), audited.strip(), sample, executor_input)
+    """List the batches of an audit."""
+    from cortiflow_pipelines.engines.kubeflow import steps
+
+    steps.plan_audit(_audit(store, run), study.strip(), audited.strip(), sample, executor_input)
 
 
 @step.command()
 def finish_audit(store: Required, run: Required, study: Required) -> None:
+    """Gather an audit's findings, and fail if it did."""
     if not _audit(store, run).finish(study.strip()):
         raise typer.Exit(1)

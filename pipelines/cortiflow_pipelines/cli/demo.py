@@ -10,12 +10,23 @@ from cortiflow.results import Run
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.running import run_study
+from cortiflow_pipelines.engines.local import run_study
 
 _LABELS = "    labels: {model: HuggingFaceTB/SmolLM2-135M-Instruct, axes: 1, rounds: 2}\n"
 
 
 def run_demo(which: str, out: str, labels: bool = False) -> None:
+    """Simulate a study unless that was done before, run it, and show its scores where tuning was planted.
+
+    Parameters
+    ----------
+    which : str
+        "stories" or "scenes".
+    out : str
+        The folder for the data, the store and the results.
+    labels : bool
+        Have a chat model name the stories' axes.
+    """
     folder = Path(out).expanduser() / f"simulated-{which}"
     study = folder / "study.yaml"
     store = folder / "store"

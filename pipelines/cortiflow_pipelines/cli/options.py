@@ -7,6 +7,8 @@ import typer
 
 
 class Device(StrEnum):
+    """The choices of `--device`."""
+
     auto = "auto"
     cpu = "cpu"
     cuda = "cuda"

@@ -15,6 +15,8 @@ app = typer.Typer()
 
 
 class Export(StrEnum):
+    """The choices of `export --only`."""
+
     maps = "maps"
     tables = "tables"
     figures = "figures"
@@ -28,6 +30,18 @@ RunOption = Annotated[
 
 
 def open_finished(study: str, store: str, run: str | None, for_comparison: bool = False) -> "ChosenRun":
+    """The successful run that a command's arguments name.
+
+    Parameters
+    ----------
+    study : str
+        The study's file or its name.
+    store : str
+    run : str or None
+        Its id, if the user gave one.
+    for_comparison : bool
+        As for `choose_run`.
+    """
     from cortiflow_pipelines.runs.choosing import choose_run
     from cortiflow_pipelines.runs.history import existing_store
 

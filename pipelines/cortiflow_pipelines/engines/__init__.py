@@ -1,1 +1,1 @@
-"""Running a plan's tasks, here or on a cluster."""
+"""Running a study, here or on a cluster. Every engine plans it, sees its tasks through, and records the outcome."""

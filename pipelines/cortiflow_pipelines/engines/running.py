@@ -1,46 +1,66 @@
-"""Checking and running a study, as the commands do."""
+"""How a run begins and ends, on every engine."""
 
-import time
 from contextlib import suppress
 
-from cortiflow.compute.budget import array_budget, memory_budget
+from cortiflow.compute.budget import array_budget
 from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
-from cortiflow.results import Run
+from cortiflow.origin import Origin
+from cortiflow.record import RunRecord
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store, json_bytes
 from cortiflow.stored_runs import ORIGIN, PLAN
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.healing import complete, heal
+from cortiflow_pipelines.engines.completing import heal, missing_tasks
 from cortiflow_pipelines.planning.plan import Plan, Task, new_run_id
 from cortiflow_pipelines.planning.planner import make_plan
 from cortiflow_pipelines.runs.collecting import wait_for_collectors
 from cortiflow_pipelines.runs.destinations import claim_folder, find_folder, folders_of_unreadable
 from cortiflow_pipelines.runs.identity import identify, identify_faulty
-from cortiflow_pipelines.runs.metrics import push_metrics
 from cortiflow_pipelines.runs.output_folder import OutputFolder
-from cortiflow_pipelines.runs.outputs import record_refusal, record_run, write_outputs
+from cortiflow_pipelines.runs.outputs import record_refusal, write_outputs
 from cortiflow_pipelines.study.file import study_name
-from cortiflow_pipelines.workers.failures import raise_failures
-from cortiflow_pipelines.workers.worker import Resources
 
 
 def plan_study(study: str, memory: int) -> tuple[Plan, dict[str, Columns]]:
-    """The plan, and the tables that its tasks read."""
+    """Plan a study, showing the progress and then the plan's notes.
+
+    Parameters
+    ----------
+    study : str
+        The study file.
+    memory : int
+        The budget in bytes of the process that will run a solver.
+
+    Returns
+    -------
+    plan : Plan
+    tables : dict of str to Columns
+        Those that its tasks read, by key.
+    """
     with display.checksum_progress() as progress:
         plan, tables = make_plan(locate(study), array_budget(memory), progress)
     display.show_study(plan)
     return plan, tables
 
 
-def missing_tasks(plan: Plan, store: Store) -> list[Task]:
-    missing = store.missing(task.key for task in plan.tasks)
-    return [task for task in plan.tasks if task.key in missing]
-
-
 def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> list[Task]:
-    """Put a plan and its tables in the store, where workers, `gc` and audits find them. Returns the tasks to run."""
+    """Put a plan in the store, where workers, `gc` and audits find it, and heal what is damaged of its artifacts.
+
+    Parameters
+    ----------
+    plan : Plan
+        Its `origin` is replaced by the one that says which of the store's studies it is.
+    tables : dict of str to Columns
+        From `plan_study`.
+    store : Store
+
+    Returns
+    -------
+    list of Task
+        Those that are missing.
+    """
     store.initialise()
     assert plan.origin is not None
     plan.origin = identify(plan.origin, store)
@@ -48,59 +68,61 @@ def freeze(plan: Plan, tables: dict[str, Columns], store: Store) -> list[Task]:
     (plan.folder(store) / PLAN).write(json_bytes(plan.model_dump(mode="json")))
     wait_for_collectors(store)
     heal(plan, tables, store)
-    return missing_tasks(plan, store)
+    return missing_tasks(plan.tasks, store)
 
 
-def check_study(study: str, store: str, memory: str | None) -> None:
-    opened = Store(locate(store))
-    (plan, _) = plan_study(study, memory_budget(memory))
-    display.show_plan(plan, missing_tasks(plan, opened))
-    display.say("No problems found.")
+def results_folder(plan: Plan, store: Store, out: str | None = None, base: Location | None = None) -> OutputFolder:
+    """Where a frozen plan's results would go. Nothing is written.
+
+    Parameters
+    ----------
+    plan : Plan
+    store : Store
+    out : str, optional
+        The folder that the user named.
+    base : Location, optional
+        Otherwise the study gets a folder in this one, by default in `./results`.
+    """
+    return find_folder(out, _origin(plan), store, base)
 
 
-def run_study(
-    study: str, store_root: str, out: str | None, device: str = "auto", memory: str | None = None, workers: int = 1
-) -> Run:
-    start = time.monotonic()
-    store = Store(locate(store_root))
-    resources = Resources(device, memory_budget(memory))
-    if device == "cuda":
-        from cortiflow.compute.device import choose_device
+def deliver(
+    plan: Plan, record: RunRecord, store: Store, out: str | None = None, base: Location | None = None
+) -> OutputFolder:
+    """Write the tables, maps and report of a run that succeeded, and return their folder.
 
-        choose_device(device)
-    if out:
-        OutputFolder(locate(out))  # It is refused before any work if it is a file.
-    try:
-        plan, tables = plan_study(study, resources.memory)
-    except (InputError, OSError) as error:
-        push_metrics(refuse(study, error, store, out))
-        raise
-    missing = freeze(plan, tables, store)
-    assert plan.origin is not None
-    earlier = find_folder(out, plan.origin, store)
-    is_outdated = earlier.mark_outdated(plan.id)
-    missing, failures = complete(plan, tables, missing, store, resources, workers)
-    record = record_run(plan, store, {task.key for task in missing}, failures)
-    push_metrics(plan.label, store, record)
-    if is_outdated and record.failures:
-        _say_outdated(earlier)
-    raise_failures(record.failures)
-    folder = claim_folder(out, plan.origin, store)
-    write_outputs(record, plan.origin, store, folder)
-    if plan.label != plan.origin.name:
-        display.say(f"Note: this store has another study named '{plan.origin.name}', so this one is {plan.label}.")
-    for note in record.notes[len(plan.notes) :]:
-        display.say(f"Note: {note}")
-    display.show_summary(record.summary, record.single_trials, record.fdr)
-    cached = len(plan.tasks) - len(missing)
-    seconds = display.duration(time.monotonic() - start)
-    display.say(f"{len(missing)} tasks computed and {cached} cached, in {seconds}. Results are in {folder}")
-    display.say(f"The report is {folder.location / 'report.html'}")
-    return Run(store, record)
+    Parameters
+    ----------
+    plan : Plan
+    record : RunRecord
+    store : Store
+    out, base
+        As for `results_folder`.
+    """
+    origin = _origin(plan)
+    folder = claim_folder(out, origin, store, base)
+    write_outputs(record, origin, store, folder)
+    return folder
 
 
-def refuse(study: str, error: Exception, store: Store, out: str | None, base: Location | None = None) -> str:
-    """Leave word of a run that could not be planned, in the store and with earlier results. Returns its label."""
+def refuse(study: str, error: Exception, store: Store, out: str | None = None, base: Location | None = None) -> str:
+    """Leave word of a run that could not be planned, in the store and with earlier results.
+
+    Parameters
+    ----------
+    study : str
+        The study file.
+    error : Exception
+        Why.
+    store : Store
+    out, base
+        As for `results_folder`.
+
+    Returns
+    -------
+    str
+        The study's label, for metrics.
+    """
     origin = identify_faulty(locate(study), store)
     run_id = new_run_id()
     with suppress(OSError, InputError):  # The study's own problems matter more.
@@ -111,9 +133,19 @@ def refuse(study: str, error: Exception, store: Store, out: str | None, base: Lo
             folders = folders_of_unreadable(out, locate(study), base)
         for folder in folders:
             if folder.mark_outdated(run_id):
-                _say_outdated(folder)
+                say_outdated(folder)
     return origin.label if origin else study_name(study)
 
 
-def _say_outdated(folder: OutputFolder) -> None:
+def say_outdated(folder: OutputFolder) -> None:
+    """Tell the user that a folder's results are not those of the run that has just failed.
+
+    Parameters
+    ----------
+    folder : OutputFolder
+    """
     display.say(f"Note: this run failed, so the results in {folder} are still those of an earlier one.")
+
+
+def _origin(plan: Plan) -> Origin:
+    return plan.origin or Origin.of_plan(plan.model_dump())

@@ -1,16 +1,43 @@
 """What follows from a task that failed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import typer
 
 from cortiflow.errors import InputError
 from cortiflow.record import FailureRecord
+from cortiflow_pipelines.planning.plan import Task
 from cortiflow_pipelines.workers.worker import Failure
 
 
+def still_possible(tasks: Iterable[Task], failed: Iterable[str]) -> list[Task]:
+    """The tasks that have not failed, and that need none that has, directly or through others of them.
+
+    Parameters
+    ----------
+    tasks : iterable of Task
+        Those that are yet to be computed, in the order of the phases.
+    failed : iterable of str
+        Keys.
+    """
+    lost = set(failed)
+    possible = []
+    for task in tasks:
+        if task.key in lost or not lost.isdisjoint(task.inputs.values()):
+            lost.add(task.key)
+        else:
+            possible.append(task)
+    return possible
+
+
 def raise_failures(failures: Sequence[Failure | FailureRecord]) -> None:
-    """End with status 2 if the user's input caused every failure, and otherwise with 1."""
+    """End the command if anything failed: with status 2 if the user's input caused all of it, and otherwise with 1.
+
+    Parameters
+    ----------
+    failures : sequence of Failure or FailureRecord
+        Each is shown.
+    """
     if not failures:
         return
     if all(failure.bad_input for failure in failures):

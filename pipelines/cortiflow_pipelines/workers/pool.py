@@ -1,4 +1,4 @@
-"""The local engine: a plan's missing tasks, in this process or in several."""
+"""Computing tasks phase by phase, in this process or in several."""
 
 from collections import deque
 from dataclasses import replace
@@ -9,6 +9,7 @@ from cortiflow.compute.limits import keep_to_usable_cores, usable_cores, usable_
 from cortiflow.store.store import Store
 from cortiflow_pipelines.planning.plan import Task, units
 from cortiflow_pipelines.planning.stages import PHASES
+from cortiflow_pipelines.workers.failures import still_possible
 from cortiflow_pipelines.workers.processes import Advanced, Died, WorkerProcess
 from cortiflow_pipelines.workers.worker import Failure, Resources, TaskProgress, run_tasks
 
@@ -18,27 +19,45 @@ Unit = list[Task]
 def run_locally(
     tasks: list[Task], store: Store, resources: Resources, workers: int, progress: TaskProgress
 ) -> dict[str, Failure]:
-    """Run `tasks` and return the failures by key. A failure stops only the tasks that depend on it.
+    """Run tasks phase by phase. A failure stops only the tasks that depend on it.
 
-    `workers` is cut down to as many as the CPUs and the memory budget allow. One is this process itself.
+    Parameters
+    ----------
+    tasks : list of Task
+        In the order of the phases.
+    store : Store
+    resources : Resources
+    workers : int
+        It is cut down to as many as the CPUs and the memory budget allow. One is this process itself.
+    progress : callable
+        Told a task and the share of it that is done.
+
+    Returns
+    -------
+    dict of str to Failure
+        By key.
     """
     count = min(workers, usable_cpus(), most_processes(resources.memory), len(units(tasks)))
-    engine = _Parallel(store, resources, progress, count) if count > 1 else _Serial(store, resources, progress)
-    lost: set[str] = set()
+    pool = _Parallel(store, resources, progress, count) if count > 1 else _Serial(store, resources, progress)
     try:
         for phase in PHASES:
-            due = [task for task in tasks if task.stage in {stage.name for stage in phase}]
-            lost |= {task.key for task in due if not lost.isdisjoint(task.inputs.values())}
-            possible = units(task for task in due if task.key not in lost)
-            engine.run([part for unit in possible for part in fitting_parts(unit, resources.arrays)])
-            lost |= engine.failures.keys()
+            stages = {stage.name for stage in phase}
+            due = units(task for task in still_possible(tasks, pool.failures) if task.stage in stages)
+            pool.run([part for unit in due for part in fitting_parts(unit, resources.arrays)])
     finally:
-        engine.stop()
-    return engine.failures
+        pool.stop()
+    return pool.failures
 
 
 def fitting_parts(unit: Unit, memory: int) -> list[Unit]:
-    """A group holds all its networks at once, so it is split between them where they exceed `memory` bytes."""
+    """Split a unit between its networks where they do not fit in memory together, since it holds them all at once.
+
+    Parameters
+    ----------
+    unit : list of Task
+    memory : int
+        Bytes for arrays.
+    """
     parts: list[Unit] = []
     for tasks in _by_network(unit):
         if parts and _memory(parts[-1] + tasks) <= memory:

@@ -18,21 +18,33 @@ if TYPE_CHECKING:
 
 
 class Advanced(NamedTuple):
+    """A worker's message: the task `key` has done this share of its work."""
+
     key: str
     done: float
 
 
 class Finished(NamedTuple):
+    """A worker's message: its unit is committed, or has failed."""
+
     failure: "Failure | None"
 
 
 class Died(NamedTuple):
+    """In place of a message: the worker's process has ended."""
+
     status: int | None
     """Negative for a signal."""
 
 
 class WorkerProcess:
-    """Computes one unit of tasks at a time, and reports through `connection`."""
+    """A process that computes one unit of tasks at a time, and reports through `connection`.
+
+    Parameters
+    ----------
+    store : str
+        The store's path or URI.
+    """
 
     def __init__(self, store: str) -> None:
         context = multiprocessing.get_context("spawn")
@@ -43,9 +55,19 @@ class WorkerProcess:
         far_end.close()
 
     def is_alive(self) -> bool:
+        """Whether its process is still running."""
         return self._process.is_alive()
 
     def begin(self, unit: list["Task"], resources: "Resources", threads: int) -> None:
+        """Hand it a unit, without waiting for the result.
+
+        Parameters
+        ----------
+        unit : list of Task
+        resources : Resources
+        threads : int
+            For its arithmetic.
+        """
         try:
             if self._new:
                 self._new = False
@@ -55,6 +77,7 @@ class WorkerProcess:
             self._process.kill()  # `receive` will report it.
 
     def receive(self) -> Advanced | Finished | Died:
+        """Wait for its next message."""
         try:
             message: Advanced | Finished = self.connection.recv()
         except (EOFError, OSError):
@@ -63,7 +86,7 @@ class WorkerProcess:
         return message
 
     def stop(self) -> None:
-        """At once. That is safe, since a task commits whole or not at all."""
+        """Kill it at once. That is safe, since a task commits whole or not at all."""
         self._process.kill()
         self._process.join()
         self.connection.close()

@@ -24,18 +24,26 @@ if _GLIBC:
 
 @dataclass
 class Watched:
+    """What `watching` has seen so far."""
+
     peak: int
     """Resident bytes."""
 
 
 def resident() -> int:
-    """In bytes."""
+    """This process's resident memory, in bytes."""
     return psutil.Process().memory_info().rss
 
 
 @contextmanager
 def watching(soft_limit: int) -> Iterator[Watched]:
-    """Follow the peak. Above `soft_limit` bytes, freed memory is given back at once, which costs some speed."""
+    """Follow this process's peak memory within the block.
+
+    Parameters
+    ----------
+    soft_limit : int
+        Above this many bytes, freed memory is given back at once, which costs some speed.
+    """
     watched = Watched(resident())
     finished = threading.Event()
 

@@ -34,6 +34,8 @@ _LIBRARIES = "h5py himalaya nibabel nilearn numpy pillow pyarrow scikit-learn sc
 
 @dataclass(frozen=True)
 class Resources:
+    """The device and the memory that tasks may use."""
+
     device: str
     memory: int
     """Bytes for the whole run."""
@@ -48,6 +50,8 @@ class Resources:
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a task left no artifact."""
+
     message: str
     """Names the stage, the subject and the cause."""
     bad_input: bool
@@ -59,14 +63,34 @@ class Failure:
 
 @cache
 def versions() -> dict[str, str]:
+    """Those of Cortiflow, Python and the numerical libraries, which manifests and run records keep for audits."""
     own = {"cortiflow": cortiflow.__version__, "python": platform.python_version()}
     return own | {name: version(name) for name in _LIBRARIES}
 
 
+def _no_progress(task: Task, done: float) -> None:
+    """The `TaskProgress` that tells nobody."""
+
+
 def run_tasks(
-    tasks: Sequence[Task], store: Store, resources: Resources, progress: TaskProgress = lambda task, done: None
+    tasks: Sequence[Task], store: Store, resources: Resources, progress: TaskProgress = _no_progress
 ) -> Failure | None:
-    """Compute one of `plan.units` and commit its artifacts, or say why that failed."""
+    """Compute one unit of tasks in this process, and commit their artifacts.
+
+    Parameters
+    ----------
+    tasks : sequence of Task
+        One of `units`. Their inputs must be in the store.
+    store : Store
+    resources : Resources
+    progress : callable, optional
+        Told a task and the share of it that is done.
+
+    Returns
+    -------
+    Failure or None
+        Errors are returned rather than raised, since other tasks can go on.
+    """
     shared = {name: value for name, value in tasks[0].labels.items() if all(t.labels[name] == value for t in tasks)}
     named = tasks[0].model_copy(update={"labels": shared})
     try:

@@ -22,10 +22,12 @@ from cortiflow.origin import Origin
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.store.store import Store, json_bytes, read_json
+from cortiflow.store.store import Store, json_bytes
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.kubeflow.outcome import OUTCOME, Outcome
+from cortiflow_pipelines.engines.batch_state import BatchState
+from cortiflow_pipelines.engines.batches import report_outcome
 from cortiflow_pipelines.engines.kubeflow.pipeline import Cluster, compile_pipeline
+from cortiflow_pipelines.engines.kubeflow.steps import KUBEFLOW
 from cortiflow_pipelines.planning.plan import Plan
 from cortiflow_pipelines.runs.identity import continues, identify, identify_faulty, save_beside_upload
 from cortiflow_pipelines.runs.output_folder import texts_of
@@ -39,12 +41,28 @@ _LONGEST_WAIT_SECONDS = 30 * 24 * 3600
 
 @dataclass(frozen=True)
 class Server:
+    """A Kubeflow Pipelines server, and as whom its runs are started."""
+
     host: str
     namespace: str | None
     service_account: str | None
 
 
 def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wait: bool, cron: str | None) -> None:
+    """Start a run of a study, or schedule it in place of its earlier schedule.
+
+    Parameters
+    ----------
+    study_file : str
+        A local file is uploaded to the store. The data must be on S3.
+    store_uri : str
+    server : Server
+    cluster : Cluster
+    wait : bool
+        Wait for the run, and end with its exit status.
+    cron : str or None
+        A schedule, instead of one run now.
+    """
     store = locate(store_uri)
     _check(store, server)
     if wait and cron:
@@ -65,21 +83,33 @@ def submit(study_file: str, store_uri: str, server: Server, cluster: Cluster, wa
         run_id = client.run_pipeline(**options).run_id
         display.say(f"Started {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
         if wait:
-            _report(client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state, Store(store), run_id)
+            state = client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state
+            trouble = None if state == "SUCCEEDED" else f"the run ended as {state}. See its logs in Kubeflow."
+            report_outcome(BatchState(Store(store), KUBEFLOW, run_id).outcome(), trouble)
 
 
 def submit_audit(plan: Plan, store: Store, sample: float, server: Server, cluster: Cluster) -> None:
+    """Audit a past run on the cluster, wait for that, and fail if it does.
+
+    Parameters
+    ----------
+    plan : Plan
+        The run's.
+    store : Store
+    sample : float
+        The share of each stage's tasks that is recomputed.
+    server : Server
+    cluster : Cluster
+    """
     _check(store.root, server)
     name = plan.study["name"]
     parameters = {"study": name, "store": str(store.root), "run_id": plan.id, "sample": sample}
-    with _submission(server, compile_pipeline(cluster, audit=True), f"audit of {name}", parameters) as (
-        client,
-        options,
-    ):
+    pipeline = compile_pipeline(cluster, audit=True)
+    with _submission(server, pipeline, f"audit of {name}", parameters) as (client, options):
         run_id = client.run_pipeline(**options).run_id
         display.say(f"Started the audit of {name}: {server.host.rstrip('/')}/#/runs/details/{run_id}")
         state = client.wait_for_run_completion(run_id, _LONGEST_WAIT_SECONDS).state
-    summary = store.root / "kubeflow" / run_id / "audit.txt"
+    summary = BatchState(store, KUBEFLOW, run_id).folder / "audit.txt"
     text = summary.read().decode() if summary.is_file() else "FAILED: the audit left no summary."
     display.say(text)
     if state != "SUCCEEDED" or "FAILED" in text.partition("\n")[0].removeprefix(f"The audit of {name}"):
@@ -110,7 +140,13 @@ def _submission(server: Server, pipeline: str, name: str, parameters: dict[str, 
 
 
 def with_seconds(cron: str) -> str:
-    """Kubeflow's first field is seconds, so it would run a usual five-field expression 60 times too often."""
+    """A cron expression as Kubeflow reads it. Its first field is seconds, so five fields would run 60 times too often.
+
+    Parameters
+    ----------
+    cron : str
+        Five fields, six, or a word such as `@daily`.
+    """
     fields = cron.split()
     if len(fields) == 1 and fields[0] in ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly"):
         return fields[0]
@@ -189,14 +225,3 @@ def _runs(job: Any, origin: Origin, parameters: dict[str, str]) -> bool:
         return True
     theirs = identify_faulty(locate(scheduled["study"]), Store(locate(parameters["store"])))
     return theirs is not None and (theirs.id == origin.id or continues(origin, theirs))
-
-
-def _report(state: str, store: Store, run_id: str) -> None:
-    file = store.root / "kubeflow" / run_id / OUTCOME
-    outcome = Outcome.model_validate(read_json(file)) if file.is_file() else Outcome()
-    raise_failures(outcome.failures)
-    if state != "SUCCEEDED":
-        raise_failures([Failure(f"the run ended as {state}. See its logs in Kubeflow.", False)])
-    if outcome.summary:
-        display.show_summary(outcome.summary, outcome.single_trials, outcome.study["statistics"]["fdr"])
-    display.say("The run succeeded.")

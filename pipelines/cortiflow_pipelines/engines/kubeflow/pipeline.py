@@ -13,7 +13,7 @@ import yaml
 from kfp import compiler, dsl, kubernetes
 
 import cortiflow
-from cortiflow_pipelines.engines.kubeflow.batches import AUDIT_LOOPS, loops
+from cortiflow_pipelines.engines.packing import AUDIT_LOOPS, loops
 from cortiflow_pipelines.planning.stages import PHASES, STAGES, AnyStage
 
 _GIB = 1 << 30
@@ -42,14 +42,33 @@ class Cluster:
     """A persistent volume claim for downloaded models."""
 
     def image_for(self, on_gpu: bool) -> str:
+        """The tagged image of a pod.
+
+        Parameters
+        ----------
+        on_gpu : bool
+        """
         return f"{self.image}:{self.version}-{'cuda' if on_gpu else 'cpu'}"
 
     def memory(self, stage: AnyStage) -> int:
+        """The memory limit of a stage's pods, in bytes.
+
+        Parameters
+        ----------
+        stage : Stage
+        """
         return self.pod_memory.get(stage.name, stage.memory_gib * _GIB)
 
 
 def compile_pipeline(cluster: Cluster, audit: bool = False) -> str:
-    """The pipeline as YAML, for upload."""
+    """The pipeline as YAML, for upload.
+
+    Parameters
+    ----------
+    cluster : Cluster
+    audit : bool
+        The pipeline that audits a run, instead of the one that makes it.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "pipeline.yaml"
         compiler.Compiler().compile((build_audit if audit else build_pipeline)(cluster), str(path))
@@ -57,7 +76,13 @@ def compile_pipeline(cluster: Cluster, audit: bool = False) -> str:
 
 
 def kubernetes_objects(cluster: Cluster, audit: bool = False) -> str:
-    """The pipeline as Kubeflow's `Pipeline` and `PipelineVersion`. Versions are immutable, so named by content."""
+    """The pipeline as Kubeflow's `Pipeline` and `PipelineVersion`. Versions are immutable, so named by content.
+
+    Parameters
+    ----------
+    cluster, audit
+        As for `compile_pipeline`.
+    """
     text = compile_pipeline(cluster, audit)
     name = "cortiflow-audit" if audit else "cortiflow"
     specification, platform = yaml.safe_load_all(text)
@@ -80,6 +105,12 @@ def kubernetes_objects(cluster: Cluster, audit: bool = False) -> str:
 
 
 def build_pipeline(cluster: Cluster) -> Any:
+    """kfp's pipeline of a run: `plan`, each phase's loops after the last one's, `publish`, and `finish` at any exit.
+
+    Parameters
+    ----------
+    cluster : Cluster
+    """
     limits = json.dumps({name: cluster.memory(stage) for name, stage in STAGES.items()})
     loop_names = [name for stage in STAGES.values() for name, _ in loops(stage)]
     plan = _component(
@@ -125,7 +156,12 @@ def build_pipeline(cluster: Cluster) -> Any:
 
 
 def build_audit(cluster: Cluster) -> Any:
-    """Recorded inputs are all there already, so every task can be audited at once."""
+    """kfp's pipeline of an audit. Recorded inputs are all there already, so every task can be audited at once.
+
+    Parameters
+    ----------
+    cluster : Cluster
+    """
     image = cluster.image_for(False)
     outputs = dict.fromkeys(dict(AUDIT_LOOPS), dsl.OutputPath(list[str]))
     plan = _component(

@@ -1,190 +1,126 @@
-"""What the pipeline's containers do. They find each other's state in the store, by Kubeflow's run id."""
+"""What is particular to Kubeflow in the pipeline's containers: their loops' lists, and what its UI shows."""
 
 import json
 import os
 import re
-from dataclasses import asdict, dataclass
+from collections import Counter
 from pathlib import Path
 
-from cortiflow.compute.budget import BUDGET_SHARE, format_size, memory_budget
+from cortiflow.compute.budget import format_size
 from cortiflow.errors import InputError
-from cortiflow.origin import Origin
-from cortiflow.record import FailureRecord, RunRecord
+from cortiflow.record import RunRecord
 from cortiflow.store.locate import locate
-from cortiflow.store.location import Location
-from cortiflow.store.store import Store, json_bytes, read_json
+from cortiflow.store.store import Store
 from cortiflow_pipelines import display
-from cortiflow_pipelines.engines.kubeflow.batches import MOST_PODS_PER_STAGE, pack
-from cortiflow_pipelines.engines.kubeflow.outcome import OUTCOME, Outcome
-from cortiflow_pipelines.engines.running import freeze, plan_study, refuse
-from cortiflow_pipelines.planning.plan import Plan, Task
-from cortiflow_pipelines.planning.stages import STAGES
-from cortiflow_pipelines.runs.destinations import RESULTS, claim_folder, find_folder
-from cortiflow_pipelines.runs.metrics import push_metrics
-from cortiflow_pipelines.runs.outputs import page_of, record_run, write_outputs
-from cortiflow_pipelines.study.file import study_name
+from cortiflow_pipelines.engines.batch_audit import BatchAudit
+from cortiflow_pipelines.engines.batch_state import BatchState, Scheduler
+from cortiflow_pipelines.engines.batches import BatchRun
+from cortiflow_pipelines.engines.packing import Batch, BatchLimits
+from cortiflow_pipelines.runs.outputs import page_of
 from cortiflow_pipelines.workers.failures import raise_failures
-from cortiflow_pipelines.workers.pool import run_locally
-from cortiflow_pipelines.workers.worker import Failure, Resources
 
-_NO_RESULT = "its pod ended without a result: it passed its memory limit or timeout, or lost its node."
-
-
-@dataclass(frozen=True)
-class KubeflowRun:
-    store: Store
-    folder: Location
-
-    @classmethod
-    def open(cls, store: str, run: str) -> "KubeflowRun":
-        if not store.lower().startswith("s3://"):
-            raise InputError("the pipeline's store must be s3://...: pods share no other storage.")
-        if not re.fullmatch(r"\w[\w.-]*", run):
-            raise InputError(f"Kubeflow gave {run!r} as the run's id. This needs Kubeflow Pipelines 2.18.")
-        opened = Store(locate(store))
-        return cls(opened, opened.root / "kubeflow" / run)
-
-    def plan(self, study: str, limits: dict[str, int], executor_input: str) -> None:
-        """Freeze a plan, and give Kubeflow each loop's batch ids. `limits` are the pods' memory by stage."""
-        try:
-            gpu = has_gpu()
-            plan, tables = plan_study(study, int(BUDGET_SHARE * min(limits["factorize"], limits["fit"])))
-        except InputError as error:
-            (self.folder / "problems.json").write(json_bytes(error.args))
-            (self.folder / "label").write(refuse(study, error, self.store, None, self._results).encode())
-            raise
-        missing = freeze(plan, tables, self.store)
-        find_folder(None, _origin(plan), self.store, self._results).mark_outdated(plan.id)
-        packed = pack(missing, gpu)
-        batches = {batch: keys for loop in packed.values() for batch, keys in loop.items()}
-        state = {"study": plan.study["name"], "run": plan.id, "batches": batches}
-        (self.folder / "batches.json").write(json_bytes(state))
-        display.show_plan(plan, missing)
-        _warn_of_size(missing, limits)
-        write_loops(packed, executor_input)
-
-    def work(self, batch: str, device: str) -> None:
-        """Run those of a batch's tasks that the store still lacks.
-
-        Bad input does not fail the pod, or later phases would not start for the other subjects. It fails `publish`.
-        """
-        plan, batches = self.planned()
-        by_key = {task.key: task for task in plan.tasks}
-        outcome = self.folder / "outcomes" / f"{batch}.json"
-        outcome.write(json_bytes(None))
-        failures: dict[str, Failure] = {}
-        failed = {key for name in outcome.parent.names() for key in read_json(outcome.parent / name) or {}}
-        lost = self.store.missing(failed)
-        for task in plan.tasks if lost else []:
-            lost |= set() if lost.isdisjoint(task.inputs.values()) else {task.key}
-        for _ in range(2):  # Some Kubeflow releases ignore retries inside loops.
-            failures = {key: failure for key, failure in failures.items() if failure.bad_input}
-            missing = self.store.missing(batches[batch]) - failures.keys() - lost
-            tasks = [by_key[key] for key in batches[batch] if key in missing]
-            with display.task_progress(tasks) as progress:
-                failures |= run_locally(tasks, self.store, Resources(device, memory_budget()), 1, progress)
-        outcome.write(json_bytes({key: asdict(failure) for key, failure in failures.items()}))
-        if not all(failure.bad_input for failure in failures.values()):
-            raise_failures(list(dict.fromkeys(failures.values())))
-        for failure in dict.fromkeys(failures.values()):
-            display.say(f"Error: {failure.message}")
-        display.say(f"{batch}: {len(set(batches[batch]) - lost - failures.keys())} task(s) done.")
-
-    def publish(self, executor_input: str, page: str) -> None:
-        """Write the run's tables, and hand Kubeflow's UI the headline scores and the report."""
-        record = self._conclude()
-        raise_failures(record.failures)
-        _write_file(page, page_of(record, self.store))
-        outputs = json.loads(executor_input)["outputs"]
-        scores = outputs["artifacts"]["scores"]["artifacts"][0]
-        metrics = {"name": scores.get("name", ""), "uri": scores["uri"], "metadata": _headline(record)}
-        _write_file(outputs["outputFile"], json.dumps({"artifacts": {"scores": {"artifacts": [metrics]}}}))
-        display.show_summary(record.summary, record.single_trials, record.fdr)
-
-    def finish(self, study: str) -> None:
-        """Record the outcome, whatever it was, and fail if the run did."""
-        if (self.folder / "batches.json").is_file():
-            record = self._conclude()
-            plan, _ = self.planned()
-            push_metrics(plan.label, self.store, record)
-            outcome = Outcome.model_validate(record.model_dump(include=set(Outcome.model_fields)))
-        else:
-            problems = self.folder / "problems.json"
-            causes = read_json(problems) if problems.is_file() else ["see the log of the plan step."]
-            failures = [FailureRecord(message=f"plan: {cause}", bad_input=problems.is_file()) for cause in causes]
-            outcome = Outcome(failures=failures)
-            label = self.folder / "label"
-            push_metrics(label.read().decode() if label.is_file() else study_name(study))
-        (self.folder / OUTCOME).write(json_bytes(outcome.model_dump(mode="json", exclude_unset=True)))
-        raise_failures(outcome.failures)
-        results = find_folder(None, _origin(plan), self.store, self._results)
-        display.say(f"Run {record.id} succeeded. Results are in {results}")
-
-    def planned(self) -> tuple[Plan, dict[str, list[str]]]:
-        state = read_json(self.folder / "batches.json")
-        plan = read_json(self.store.run_folder(state["study"], state["run"]) / "plan.json")
-        return Plan.model_validate(plan), state["batches"]
-
-    @property
-    def _results(self) -> Location:
-        return self.store.root / RESULTS
-
-    def _conclude(self) -> RunRecord:
-        plan, batches = self.planned()
-        recorded = plan.folder(self.store) / "run.json"
-        if (self.folder / "published").is_file():
-            return RunRecord.from_json(read_json(recorded), str(recorded))
-        planned = {key for keys in batches.values() for key in keys}
-        record = record_run(plan, self.store, planned, self._failures(plan, batches, self.store.missing(planned)))
-        if record.state == "succeeded":
-            origin = _origin(plan)
-            write_outputs(record, origin, self.store, claim_folder(None, origin, self.store, self._results))
-            (self.folder / "published").write(b"")
-        return record
-
-    def _failures(self, plan: Plan, batches: dict[str, list[str]], missing: set[str]) -> dict[str, Failure]:
-        by_key = {task.key: task for task in plan.tasks}
-        failures: dict[str, Failure] = {}
-        for name in (self.folder / "outcomes").names():
-            outcome = read_json(self.folder / "outcomes" / name)
-            failures |= {key: Failure(**failure) for key, failure in (outcome or {}).items() if key in missing}
-            lost = [key for key in batches[name.removesuffix(".json")] if key in missing]
-            if outcome is None and lost:
-                failures[lost[0]] = Failure(f"{by_key[lost[0]]}: {_NO_RESULT}", False)
-        if missing and not failures:
-            first = next(task for task in plan.tasks if task.key in missing)
-            failures[first.key] = Failure(f"{first}: its pod never started. See the run's events.", False)
-        return failures
+KUBEFLOW = Scheduler("kubeflow", job="pod", limits=BatchLimits(per_loop=32, in_all=256))
+"""Argo keeps every pod's status in one Kubernetes object, which must stay near 1 MB."""
 
 
-def _origin(plan: Plan) -> Origin:
-    return plan.origin or Origin.of_plan(plan.model_dump())
+def open_state(store: str, run: str) -> BatchState:
+    """The state that the pods of one run share.
+
+    Parameters
+    ----------
+    store : str
+        Its URI, which must be on S3.
+    run : str
+        Kubeflow's id of the run.
+    """
+    if not store.lower().startswith("s3://"):
+        raise InputError("the pipeline's store must be s3://...: pods share no other storage.")
+    if not re.fullmatch(r"\w[\w.-]*", run):
+        raise InputError(f"Kubeflow gave {run!r} as the run's id. This needs Kubeflow Pipelines 2.18.")
+    return BatchState(Store(locate(store)), KUBEFLOW, run)
 
 
-def has_gpu() -> bool:
+def plan(run: BatchRun, study: str, pod_memory: dict[str, int], executor_input: str) -> None:
+    """Plan a run, and give Kubeflow each loop's batch ids.
+
+    Parameters
+    ----------
+    run : BatchRun
+    study : str
+        The study file.
+    pod_memory : dict of str to int
+        The pods' limits in bytes, by stage.
+    executor_input : str
+        Kubeflow's description of this step, as JSON. It names the files of the step's outputs.
+    """
+    with run.refusing(study):
+        gpu = _has_gpu()
+    batches = run.plan(study, pod_memory, gpu)
+    _warn_of_size(batches, pod_memory)
+    _write_loops(batches, executor_input)
+
+
+def plan_audit(audit: BatchAudit, study: str, audited: str, sample: float, executor_input: str) -> None:
+    """Plan an audit, and give Kubeflow each loop's batch ids.
+
+    Parameters
+    ----------
+    audit : BatchAudit
+    study, audited, sample
+        As for `BatchAudit.plan`.
+    executor_input : str
+        As for `plan`.
+    """
+    _write_loops(audit.plan(study, audited, sample, _has_gpu()), executor_input)
+
+
+def publish(run: BatchRun, executor_input: str, page: str) -> None:
+    """Conclude a run, and hand Kubeflow's UI the headline scores and the report. It fails if the run did.
+
+    Parameters
+    ----------
+    run : BatchRun
+    executor_input : str
+        As for `plan`.
+    page : str
+        The file in which Kubeflow expects the report.
+    """
+    record = run.conclude()
+    raise_failures(record.failures)
+    _write_file(page, page_of(record, run.state.store))
+    outputs = json.loads(executor_input)["outputs"]
+    scores = outputs["artifacts"]["scores"]["artifacts"][0]
+    metrics = {"name": scores.get("name", ""), "uri": scores["uri"], "metadata": _headline(record)}
+    _write_file(outputs["outputFile"], json.dumps({"artifacts": {"scores": {"artifacts": [metrics]}}}))
+    display.show_summary(record.summary, record.single_trials, record.fdr)
+
+
+def _has_gpu() -> bool:
     device = os.environ.get("CORTIFLOW_DEVICE", "cpu").strip().lower()
     if device not in ("cpu", "cuda"):
         raise InputError(f"the cluster's CORTIFLOW_DEVICE must be cpu or cuda, not '{device}'.")
     return device == "cuda"
 
 
-def write_loops(packed: dict[str, dict[str, list[str]]], executor_input: str) -> None:
-    for name, output in json.loads(executor_input)["outputs"]["parameters"].items():
-        _write_file(output["outputFile"], json.dumps(list(packed[name])))
+def _write_loops(batches: list[Batch], executor_input: str) -> None:
+    for loop, output in json.loads(executor_input)["outputs"]["parameters"].items():
+        _write_file(output["outputFile"], json.dumps([batch.id for batch in batches if batch.loop.name == loop]))
 
 
-def _warn_of_size(tasks: list[Task], limits: dict[str, int]) -> None:
-    for name in STAGES:
-        own = [task for task in tasks if task.stage == name]
-        if len(own) > 10 * MOST_PODS_PER_STAGE:
+def _warn_of_size(batches: list[Batch], pod_memory: dict[str, int]) -> None:
+    tasks = [task for batch in batches for task in batch.tasks]
+    most_pods = KUBEFLOW.limits.per_loop
+    for stage, count in Counter(task.stage for task in tasks).items():
+        if count > 10 * most_pods:
             display.say(
-                f"Warning: {len(own):,} {name} tasks share at most {MOST_PODS_PER_STAGE} pods, "
+                f"Warning: {count:,} {stage} tasks share at most {most_pods} pods, "
                 "to stay within Kubernetes' size limits."
             )
-        if (need := max((task.estimate.memory for task in own), default=0)) > limits[name]:
+        need = max(task.estimate.memory for task in tasks if task.stage == stage)
+        if need > pod_memory[stage]:
             display.say(
-                f"Warning: a {name} task may need {format_size(need)}, but its pod has {format_size(limits[name])}. "
-                f"Compile the pipeline with --pod-memory {name}=SIZE."
+                f"Warning: a {stage} task may need {format_size(need)}, but its pod has "
+                f"{format_size(pod_memory[stage])}. Compile the pipeline with --pod-memory {stage}=SIZE."
             )
 
 
