@@ -73,6 +73,7 @@ class Origin(BaseModel):
 
     @property
     def name(self) -> str:
+        """The study's name, which others in the store may share."""
         return str(self.settings["name"])
 
     @property
@@ -82,37 +83,73 @@ class Origin(BaseModel):
 
     @property
     def root(self) -> str:
+        """The folder or URI of the study's dataset."""
         return str(self.settings["dataset"]["root"])
 
     def shares_a_model(self, other: "Origin") -> bool:
-        """One of the same name, or of the same feature spaces."""
+        """Whether both studies have a model of the same name, or of the same feature spaces.
+
+        Parameters
+        ----------
+        other : Origin
+        """
         own = self.settings["models"]
         others = other.settings["models"]
         features = {frozenset(model["features"]) for model in own.values()}
         return any(name in own or frozenset(model["features"]) in features for name, model in others.items())
 
     def resembles(self, other: "Origin") -> bool:
-        """Whether one could be an edit of the other: the same dataset, with a subject and a model in common."""
+        """Whether one could be an edit of the other: the same dataset, with a subject and a model in common.
+
+        Parameters
+        ----------
+        other : Origin
+        """
         if self.subjects and other.subjects and set(self.subjects).isdisjoint(other.subjects):
             return False
         return canonical(self.root) == canonical(other.root) and self.shares_a_model(other)
 
 
 def study_id(*marks: str) -> str:
+    """Eight hexadecimal digits that stand for a study.
+
+    Parameters
+    ----------
+    *marks : str
+        What sets it apart, such as its name and its file.
+    """
     return hashlib.sha256(repr(marks).encode()).hexdigest()[:8]
 
 
 def is_on_s3(place: str) -> bool:
+    """Whether a place is in a bucket.
+
+    Parameters
+    ----------
+    place : str
+        A path or URI.
+    """
     return place.startswith("s3://")
 
 
 def canonical(place: str) -> str:
-    """One spelling of an absolute path or URI: without links, `..` or the options that reach a bucket."""
+    """One spelling of an absolute path or URI: without links, `..` or the options that reach a bucket.
+
+    Parameters
+    ----------
+    place : str
+    """
     return place.partition("?")[0] if is_on_s3(place) else os.path.realpath(place)
 
 
 def sample_raw_files(tasks: Iterable[dict[str, Any]]) -> dict[str, str]:
-    """By location, the fingerprint of one raw file for each of some subjects and feature spaces."""
+    """By location, the fingerprint of one raw file for each of some subjects and feature spaces.
+
+    Parameters
+    ----------
+    tasks : iterable of dict
+        As `plan.json` has them.
+    """
     by_subject: dict[str, dict[str, str]] = {}
     by_feature: dict[str | None, dict[str, str]] = {}
     for task in tasks:

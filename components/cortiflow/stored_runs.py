@@ -31,7 +31,15 @@ _OUTCOMES = {
 
 
 class StoredRun:
-    """A run's folder in the store. Its records are read on demand."""
+    """A run's folder in the store. Its records are read on demand.
+
+    Parameters
+    ----------
+    store : Store
+    name : str
+        The study's.
+    run_id : str
+    """
 
     def __init__(self, store: Store, name: str, run_id: str) -> None:
         self.name = name
@@ -41,7 +49,7 @@ class StoredRun:
 
     @cached_property
     def plan(self) -> dict[str, Any] | None:
-        """None if it is missing or damaged."""
+        """The content of `plan.json`; None if that is missing or damaged."""
         plan = self._read(PLAN)
         return plan if plan.keys() >= _PLAN_KEYS else None
 
@@ -57,7 +65,7 @@ class StoredRun:
 
     @cached_property
     def stated_origin(self) -> Origin | None:
-        """`plan.json` has a copy, but is far larger."""
+        """The origin that the run recorded, if any. `plan.json` has a copy of `origin.json`, but is far larger."""
         with suppress(ValueError):
             return Origin.model_validate(self._read(ORIGIN))
         with suppress(ValueError):
@@ -66,6 +74,7 @@ class StoredRun:
 
     @cached_property
     def origin(self) -> Origin | None:
+        """As stated, or else inferred from its plan or record. None if neither can be read."""
         if self.stated_origin:
             return self.stated_origin
         with suppress(KeyError, TypeError, ValueError):
@@ -89,16 +98,18 @@ class StoredRun:
 
     @property
     def damaged_files(self) -> list[str]:
+        """Those of `plan.json` and `run.json` that it should have, but that cannot be read."""
         was_planned = PLAN in self.files or bool(self.record and self.record.tasks)
         checks = {PLAN: was_planned and not self.plan, RECORD: RECORD in self.files and not self.record}
         return [name for name, is_damaged in checks.items() if is_damaged]
 
     @property
     def started(self) -> datetime:
+        """When it was planned, to the second."""
         return datetime.strptime(self.id.partition(".")[0], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
 
     def results(self) -> RunRecord:
-        """The record, if the run succeeded."""
+        """The record that its results are read through. Raises an `InputError` unless the run succeeded."""
         if not self.record or self.state != "succeeded":
             raise InputError(f"the run {self.id} of '{self.name}' has not succeeded: it {self.outcome}.")
         return self.record
@@ -113,12 +124,15 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class StoredStudy:
+    """The runs that come from one study file, through its edits and moves."""
+
     id: str
     runs: list[StoredRun]
     """Oldest first."""
 
     @property
     def name(self) -> str:
+        """The name that it had in its latest run."""
         return self.runs[-1].name
 
     @property
@@ -137,6 +151,7 @@ class StoredStudy:
         return (self.origin.file or f"data in {self.origin.root}") if self.origin else "unknown"
 
     def latest_success(self) -> StoredRun:
+        """Its latest run that succeeded. Raises an `InputError` if none did."""
         if found := next((run for run in reversed(self.runs) if run.state == "succeeded"), None):
             return found
         last = self.runs[-1]
@@ -144,14 +159,29 @@ class StoredStudy:
 
 
 def stored_runs(store: Store, names: Iterable[str], known: Container[tuple[str, str]] = ()) -> list[StoredRun]:
-    """The runs under some names, oldest first, apart from the `known` pairs of name and id."""
+    """List runs, oldest first.
+
+    Parameters
+    ----------
+    store : Store
+    names : iterable of str
+        Of studies, as the store spells them.
+    known : container of (str, str), optional
+        The study's name and the id of runs to leave out.
+    """
     places = [(name, run) for name in names for run in store.runs(name) if _RUN_ID.fullmatch(run)]
     runs = in_parallel(lambda place: StoredRun(store, *place), [place for place in places if place not in known])
     return sorted((run for run in runs if run.files - {ORIGIN}), key=lambda run: run.id)
 
 
 def by_study(runs: list[StoredRun]) -> list[StoredStudy]:
-    """Sort runs, given oldest first, into their studies."""
+    """Sort runs into their studies, of which several may have one name.
+
+    Parameters
+    ----------
+    runs : list of StoredRun
+        Oldest first.
+    """
     origins = [origin for origin in in_parallel(lambda run: run.stated_origin, runs) if origin]
     adopters = {run_id: origin.id for origin in origins for run_id in origin.adopted}
     groups: dict[str, list[StoredRun]] = {}
@@ -191,7 +221,14 @@ def _could_follow(run: StoredRun, earlier: StoredRun) -> bool:
 
 
 def studies_named(store: Store, given: str) -> list[StoredStudy]:
-    """All studies of a name, or the one with a handle."""
+    """Find the studies that a user's name may mean. Raises an `InputError` if there are none.
+
+    Parameters
+    ----------
+    store : Store
+    given : str
+        A name, for all studies that have it; or `NAME-ID`, for one of them.
+    """
     names = Names(store.studies())
     name, _, wanted = given.rpartition("-")
     if not names.get(given) and (found := names.get(name)):
@@ -204,7 +241,13 @@ def studies_named(store: Store, given: str) -> list[StoredStudy]:
 
 
 def only_study(studies: list[StoredStudy]) -> StoredStudy:
-    """Of the studies of one name. Those whose records are all lost do not count."""
+    """The one study of a name. Raises an `InputError` that lists them if there are several.
+
+    Parameters
+    ----------
+    studies : list of StoredStudy
+        Those of the name. Any whose records are all lost do not count.
+    """
     known = [study for study in studies if study.origin] or studies[-1:]
     if len(known) > 1:
         options = "".join(f"\n  {study.handle}  ({study.place})" for study in known)
@@ -213,5 +256,13 @@ def only_study(studies: list[StoredStudy]) -> StoredStudy:
 
 
 def run_with_id(studies: list[StoredStudy], run_id: str) -> StoredRun:
+    """Find a run. Raises an `InputError` if there is no such one.
+
+    Parameters
+    ----------
+    studies : list of StoredStudy
+        Where to look.
+    run_id : str
+    """
     runs = {run.id: run for study in studies for run in study.runs}
     return runs[Names(runs).find(run_id, "run", f"the study '{studies[0].name}'")]

@@ -294,6 +294,7 @@ def test_algonauts_without_its_test_responses(nsd, networks, info, held_out):
     study["features"]["objects"] = {"kind": "vision", "model": str(networks["vit"])}
     finished = run(nsd, study)
     assert finished.record["dataset"]["test"] == {"subj01": held_out}
+    assert "subj01" not in finished.record["metrics"]["p"]
     assert "has no test responses" in finished.record["notes"][0]
     visual = np.load(nsd / "data/truth.npz")["tuning"] == "visual"
     assert finished.surface_scores["r"].to_numpy()[visual].mean() > 0.4

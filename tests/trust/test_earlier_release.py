@@ -75,9 +75,8 @@ def test_a_later_format_is_refused_and_not_taken_for_damage(released):
     with pytest.raises(InputError, match=r"run\.json is a run's record of format 2.*Upgrade Cortiflow"):
         cortiflow.open_run(released / "store", "scenes")
     for command in (["runs"], ["gc", "--delete"], ["export", "scenes", "--out", released / "out"]):
-        status, text = invoke(*command, "--store", released / "store")
-        assert status == 2
-        assert "Upgrade Cortiflow" in text
+        with pytest.raises(InputError, match="Upgrade Cortiflow"):
+            invoke(*command, "--store", released / "store")
 
 
 def test_a_summary_needs_no_factors(released):
@@ -120,8 +119,8 @@ def test_its_audit_can_fail(released, monkeypatch):
 def test_its_analyses_never_fail_for_what_their_inputs_lack(tmp_path):
     unpack("store-format-1.zip", tmp_path)
     recomputed = audit(tmp_path, "kept")[2].query("check == 'recomputed'")
-    reading_raw_files = {"ingest", "features", "responses"}  # This store comes without them.
-    assert set(recomputed.query("status == 'failed'").stage) <= reading_raw_files
+    could_not_run = recomputed[(recomputed.status == "failed") & recomputed.difference.isna()]
+    assert could_not_run.detail.str.contains(r"\.npy does not exist").all()  # This store comes without its raw data.
     assert set(recomputed.query("stage == 'cohort'").status) == {"skipped"}
 
 

@@ -16,19 +16,25 @@ from cortiflow.store.store import Store
 
 
 class Source(Settings):
+    """A raw file, with a fingerprint of the content that it had when the run was planned."""
+
     location: str
     fingerprint: str
 
 
 class Task(BaseModel):
+    """One call of a stage. Its key covers its stage, settings, inputs, raw files' content, code and libraries."""
+
     stage: str
     key: str
     labels: dict[str, str]
     """Names for people, such as the subject. They are not part of the key."""
     settings: dict[str, Any]
     inputs: dict[str, str]
+    """By name, the keys of the artifacts that it reads."""
     sources: dict[str, Source]
     code: str
+    """The digest of all the code that its stage can run."""
     libraries: dict[str, str] = {}
     """The versions of those that define its result."""
     estimate: Estimate
@@ -43,7 +49,12 @@ class Task(BaseModel):
 
 
 def units(tasks: Iterable[Task]) -> list[list[Task]]:
-    """The tasks that run together."""
+    """Sort tasks into the lists that are computed together: a group, or a single task.
+
+    Parameters
+    ----------
+    tasks : iterable of Task
+    """
     grouped: dict[str, list[Task]] = {}
     for task in tasks:
         grouped.setdefault(task.group or task.key, []).append(task)
@@ -51,6 +62,8 @@ def units(tasks: Iterable[Task]) -> list[list[Task]]:
 
 
 class Plan(BaseModel):
+    """The content of `plan.json`. The fields that a `RunRecord` has too are described there."""
+
     id: str
     study: dict[str, Any]
     dataset: DatasetRecord
@@ -64,7 +77,7 @@ class Plan(BaseModel):
     """Release 0.1.0 recorded none."""
 
     def keys(self) -> set[str]:
-        """Of every artifact that the run makes or reads, planning's own tables included."""
+        """The keys of all artifacts that the run makes or reads, planning's own tables included."""
         return {key for task in self.tasks for key in (task.key, *task.inputs.values())}
 
     @property
@@ -73,9 +86,15 @@ class Plan(BaseModel):
         return self.origin.label if self.origin else str(self.study["name"])
 
     def folder(self, store: Store) -> Location:
+        """Where the run's plan and record are kept.
+
+        Parameters
+        ----------
+        store : Store
+        """
         return store.run_folder(self.study["name"], self.id)
 
 
 def new_run_id() -> str:
-    """Ids sort by time."""
+    """An id for a run that starts now. Ids sort by time."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}"

@@ -18,6 +18,8 @@ from cortiflow_pipelines.study.file import is_study_file, name_or_file
 
 @dataclass(frozen=True)
 class ChosenRun:
+    """A run that succeeded, as its folder in the store and as its results, with the study that it belongs to."""
+
     store: Store
     study: StoredStudy
     stored: StoredRun
@@ -25,7 +27,7 @@ class ChosenRun:
 
     @property
     def origin(self) -> Origin:
-        """The study's latest."""
+        """The study's latest origin."""
         assert self.study.origin is not None
         return self.study.origin.model_copy(update={"id": self.study.id})
 
@@ -35,14 +37,13 @@ def choose_run(store: Store, given: str, run_id: str | None, for_comparison: boo
 
     Parameters
     ----------
-    store
-        Where the runs are.
-    given
+    store : Store
+    given : str
         A study's name stands for its latest success. Its file stands for its last run as the file is now, which
         must have succeeded.
-    run_id
+    run_id : str or None
         Chooses a run of that study, however its file has changed.
-    for_comparison
+    for_comparison : bool, default=False
         The run may differ from the file, and `run_id` may be that of another study of the same name.
     """
     if run_id:
@@ -62,7 +63,14 @@ def choose_run(store: Store, given: str, run_id: str | None, for_comparison: boo
 
 
 def studies_of(store: Store, given: str) -> list[StoredStudy]:
-    """All studies of a name, or the one study of a file."""
+    """All studies of a name, or the one study of a file.
+
+    Parameters
+    ----------
+    store : Store
+    given : str
+        A name, `NAME-ID` or a study file.
+    """
     if not is_study_file(given):
         return studies_named(store, given)
     if now := identify_faulty(locate(given), store):

@@ -12,9 +12,15 @@ RESULTS = "results"
 
 
 def find_folder(out: str | None, origin: Origin, store: Store, base: Location | None = None) -> OutputFolder:
-    """`out` if it is given; or else `base/NAME`, unless that is another study's; or else `base/NAME-ID`.
+    """The folder for a study's files. Nothing is written.
 
-    `base` is `./results` by default. Nothing is written.
+    Parameters
+    ----------
+    out : str or None
+        The user's choice. Without one it is `base/NAME`, or `base/NAME-ID` if the first is another study's.
+    origin : Origin
+    store : Store
+    base : Location, default=./results
     """
     if out:
         return OutputFolder(locate(out))
@@ -25,20 +31,44 @@ def find_folder(out: str | None, origin: Origin, store: Store, base: Location | 
 
 
 def claim_folder(out: str | None, origin: Origin, store: Store, base: Location | None = None) -> OutputFolder:
-    """Like `find_folder`, also when two studies of one name finish at the same moment."""
+    """Find a study's folder and mark it as its own, so that two of one name that finish at once get two folders.
+
+    Parameters
+    ----------
+    out, origin, store, base
+        As for `find_folder`.
+    """
     if not out:
         find_folder(None, origin, store, base).claim(origin)
     return find_folder(out, origin, store, base)
 
 
 def claim_subfolder(out: str | None, name: str, origin: Origin, store: Store) -> OutputFolder:
-    """`out` if it is given, or else `name` within the study's folder."""
+    """The folder for a run's predictions or audit.
+
+    Parameters
+    ----------
+    out : str or None
+        The user's choice.
+    name : str
+        Without one, the subfolder of the study's folder.
+    origin : Origin
+    store : Store
+    """
     folder = claim_folder(out, origin, store)
     return folder if out else OutputFolder(folder.location / name)
 
 
 def folders_of_unreadable(out: str | None, file: Location, base: Location | None = None) -> list[OutputFolder]:
-    """For a study file that does not even give its name: `out`, or else the folders that were written from it."""
+    """The folders that may hold earlier results of a study file that does not even give its name.
+
+    Parameters
+    ----------
+    out : str or None
+        The user's choice. Without one, they are those that were written from `file`.
+    file : Location
+    base : Location, default=./results
+    """
     if out:
         return [OutputFolder(locate(out))]
     base = base or locate(RESULTS)

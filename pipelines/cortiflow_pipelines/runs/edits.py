@@ -29,20 +29,42 @@ def edited_keys(then: Origin, now: Origin) -> list[str]:
     """The settings, such as `models.joint.delays`, that are not what they were.
 
     Layout and comments do not count, nor a default that a release has changed, nor a path that moved with the study.
+
+    Parameters
+    ----------
+    then, now : Origin
+        The study as a run had it, and as it is.
     """
     return [found.key for found in _differences(then, now) if not _moved_along(found, then, now)]
 
 
 def has_same_paths(then: Origin, now: Origin) -> bool:
+    """Whether no setting names another path than it did.
+
+    Parameters
+    ----------
+    then, now : Origin
+    """
     return not any(found.is_of_paths for found in _differences(then, now))
 
 
 def has_same_data(then: Origin, now: Origin) -> bool:
+    """Whether all the sampled raw files are as they were.
+
+    Parameters
+    ----------
+    then, now : Origin
+    """
     return all(raw_files_unchanged(then, now))
 
 
 def raw_files_unchanged(then: Origin, now: Origin) -> Iterator[bool]:
-    """For each sampled raw file of `then`, whether it is as it was, wherever it has moved with the study."""
+    """For each sampled raw file of `then`, whether it is as it was, wherever it has moved with the study.
+
+    Parameters
+    ----------
+    then, now : Origin
+    """
     moves = [(found.then, found.now) for found in _differences(then, now) if _moved_along(found, then, now)]
     for old_place, fingerprint in then.raw_files.items():
         file = _after_moves(old_place, moves)
@@ -63,7 +85,13 @@ def _after_moves(place: str, moves: list[tuple[str, str]]) -> Location:
 
 
 def is_gone(place: str) -> bool:
-    """Of a file or folder. What cannot be looked at may still be there."""
+    """Whether a file or folder no longer exists. What cannot be looked at may still be there.
+
+    Parameters
+    ----------
+    place : str
+        A path or URI.
+    """
     try:
         return not (locate(place).is_file() or locate(place).names())
     except (OSError, InputError):
@@ -71,7 +99,12 @@ def is_gone(place: str) -> bool:
 
 
 def has_left_its_data(then: Origin, now: Origin) -> bool:
-    """Whether the old dataset is gone, or the store lies nearer the new one, as in a copy of a whole project."""
+    """Whether the old dataset is gone, or the store lies nearer the new one, as in a copy of a whole project.
+
+    Parameters
+    ----------
+    then, now : Origin
+    """
     if now.store:
         old, new = (_relative(canonical(own.root), now.store).split("/").count("..") for own in (then, now))
         if new < old:
@@ -80,7 +113,12 @@ def has_left_its_data(then: Origin, now: Origin) -> bool:
 
 
 def was_copied_with_store(then: Origin, now: Origin) -> bool:
-    """Whether the file is in the same place as seen from its store, and the store is in another."""
+    """Whether the file is in the same place as seen from its store, and the store is in another.
+
+    Parameters
+    ----------
+    then, now : Origin
+    """
     if not (then.file and then.store and now.file and now.store) or then.store == now.store:
         return False
     return _relative(then.file, then.store) == _relative(now.file, now.store)

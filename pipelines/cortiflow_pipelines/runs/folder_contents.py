@@ -37,12 +37,19 @@ class Part(BaseModel):
 
 
 class Contents(BaseModel):
+    """The list that an output folder keeps: the study that it belongs to, and what was written there."""
+
     owner: Origin | None = None
     parts: list[Part]
 
 
 def recognised(folder: Location) -> Contents:
-    """For a folder that has no list."""
+    """Make the list of a folder that has none, from the files that release 0.1.0 is known to write.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     record = run_record(folder)
     parts = [Part(kind=kind, files=dict.fromkeys(names)) for kind, names in released_files(folder).items()]
     for part in parts:
@@ -53,7 +60,15 @@ def recognised(folder: Location) -> Contents:
 
 
 def stays(part: Part, new: list[Part], results: str) -> bool:
-    """Whether a part may stay beside the `new` ones."""
+    """Whether a part of a folder may stay when new ones are written.
+
+    Parameters
+    ----------
+    part : Part
+    new : list of Part
+    results : str
+        The key of the report of the run that the new ones are from.
+    """
     kinds = {own.kind for own in new}
     if part.kind == IN_TRANSIT:
         return False
@@ -67,13 +82,32 @@ def stays(part: Part, new: list[Part], results: str) -> bool:
 
 
 def names_in(parts: list[Part]) -> set[str]:
+    """The paths of some parts' files.
+
+    Parameters
+    ----------
+    parts : list of Part
+    """
     return {name for part in parts for name in part.files}
 
 
 def folded_names_in(parts: list[Part]) -> set[str]:
-    """Some file systems ignore letter case."""
+    """The same paths in lower case, since some file systems ignore letter case.
+
+    Parameters
+    ----------
+    parts : list of Part
+    """
     return {name.lower() for name in names_in(parts)}
 
 
 def without(part: Part, names: Mapping[str, Any]) -> Part:
+    """A copy of a part that lacks some of its files.
+
+    Parameters
+    ----------
+    part : Part
+    names : mapping
+        Its keys are the paths to leave out.
+    """
     return part.model_copy(update={"files": {name: own for name, own in part.files.items() if name not in names}})

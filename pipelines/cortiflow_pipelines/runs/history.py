@@ -12,6 +12,13 @@ from cortiflow_pipelines.runs.choosing import studies_of
 
 
 def existing_store(root: str) -> Store:
+    """Open a store. Raises an `InputError` if there is none.
+
+    Parameters
+    ----------
+    root : str
+        A folder or `s3://...`.
+    """
     store = Store(locate(root))
     if not store.exists():
         raise InputError(f"there is no store at {store.root}. Name one with --store.")
@@ -19,6 +26,15 @@ def existing_store(root: str) -> Store:
 
 
 def show_runs(root: str, given: str | None) -> None:
+    """Print a table of runs, with their states and how many of their tasks are done.
+
+    Parameters
+    ----------
+    root : str
+        The store.
+    given : str or None
+        A study's name or file. None for all studies.
+    """
     store = existing_store(root)
     studies = studies_of(store, given) if given else by_study(stored_runs(store, store.studies()))
     studies.sort(key=lambda study: (study.name, study.runs[0].id))

@@ -26,14 +26,25 @@ from cortiflow_pipelines.study.origin import inodes_of, origin_of
 
 
 def read_origin(file: Location) -> Origin:
-    """Of a study file that must be valid."""
+    """A study file's origin, as if no store knew it. Raises an `InputError` unless the file is valid.
+
+    Parameters
+    ----------
+    file : Location
+    """
     study = load_study(file, problems := Problems())
     problems.raise_any()
     return origin_of(study, file)
 
 
 def studies_to_consider(store: Store, now: Origin) -> list[StoredStudy]:
-    """Those of its name. A study that is named after its file may have had another."""
+    """The stored studies that a file may continue: those of its name, or any if it is named after its file.
+
+    Parameters
+    ----------
+    store : Store
+    now : Origin
+    """
     own_name = Names(store.studies()).get(now.name)
     runs = stored_runs(store, store.studies() if _is_unnamed(now) else [own_name] if own_name else [])
     return by_study([run for run in runs if run.name == own_name or ORIGIN in run.files])
@@ -59,7 +70,13 @@ def _find_study(studies: list[StoredStudy], now: Origin) -> StoredStudy | None:
 
 
 def has_run_of(study: StoredStudy, now: Origin) -> bool:
-    """Whether a run from an unknown file had these very settings and paths."""
+    """Whether a run from an unknown file had these very settings and paths.
+
+    Parameters
+    ----------
+    study : StoredStudy
+    now : Origin
+    """
     origins = (run.origin for run in study.runs if run.origin and not run.origin.file)
     return any(
         _has_same_name(then, now) and has_same_paths(then, now) and not edited_keys(then, now) for then in origins
@@ -67,7 +84,12 @@ def has_run_of(study: StoredStudy, now: Origin) -> bool:
 
 
 def continues(now: Origin, then: Origin) -> bool:
-    """Whether `now` is the study that `then` was."""
+    """Whether a study file is an earlier one: edited, moved or as it was.
+
+    Parameters
+    ----------
+    now, then : Origin
+    """
     if _is_same_file(then, now) or _has_only_moved(then, now):
         return True
     if not _has_same_name(then, now):
@@ -139,12 +161,26 @@ def _labelled(now: Origin, studies: list[StoredStudy]) -> Origin:
 
 
 def save_beside_upload(origin: Origin, upload: Location) -> None:
-    """Pods see only the uploaded copy of a study, so they are told where it came from."""
+    """Tell the pods where a study came from, since they see only its uploaded copy.
+
+    Parameters
+    ----------
+    origin : Origin
+    upload : Location
+        That copy.
+    """
     _beside(upload).write(json_bytes(origin.model_dump()))
 
 
 def identify(now: Origin, store: Store) -> Origin:
-    """The origin with its study's id and label in this store, also for a file that `submit` uploaded to it."""
+    """Give an origin the id and label that its study has in a store, or new ones if the store does not know it.
+
+    Parameters
+    ----------
+    now : Origin
+        Of a user's file, or of the copy that `submit` uploaded.
+    store : Store
+    """
     now = now.model_copy(update={"store": canonical(str(store.root))})
     uploads = canonical(str(store.root / "studies"))
     if not re.fullmatch(rf"{re.escape(uploads)}/[^/]+/[0-9a-f]{{16}}\.yaml", now.file or ""):
@@ -163,7 +199,13 @@ def _beside(upload: Location) -> Location:
 
 
 def identify_faulty(file: Location, store: Store) -> Origin | None:
-    """Of a study that may be wrong in any way; None if not even its dataset is known."""
+    """Identify a study that may be wrong in any way. Returns None if not even its dataset is known.
+
+    Parameters
+    ----------
+    file : Location
+    store : Store
+    """
     with suppress(InputError, OSError):
         study = load_study(file, Problems())
         if study.dataset:

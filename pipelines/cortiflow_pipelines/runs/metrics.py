@@ -19,7 +19,17 @@ _TIMEOUT_SECONDS = 5
 
 
 def push_metrics(study: str, store: Store | None = None, record: RunRecord | None = None) -> None:
-    """No record means that planning failed."""
+    """Push a run's outcome, and by stage its tasks' counts and costs.
+
+    Parameters
+    ----------
+    study : str
+        Its label.
+    store : Store, optional
+        Its manifests give the costs.
+    record : RunRecord, optional
+        Without one, planning failed.
+    """
 
     def measure(gauge: Any) -> None:
         succeeded = bool(record and record.state == "succeeded")
@@ -33,6 +43,16 @@ def push_metrics(study: str, store: Store | None = None, record: RunRecord | Non
 
 
 def push_audit(study: str, failed: int) -> None:
+    """Push an audit's outcome.
+
+    Parameters
+    ----------
+    study : str
+        Its label.
+    failed : int
+        How many checks failed.
+    """
+
     def measure(gauge: Any) -> None:
         gauge("audit_failed_checks", "Checks that the latest audit failed.").set(failed)
         gauge("last_audit_timestamp_seconds", "When the latest audit ended.").set(time.time())

@@ -43,6 +43,14 @@ _PRIVATE = ".cortiflow"
 
 
 class OutputFolder:
+    """A folder for one run's results, predictions and audit.
+
+    Parameters
+    ----------
+    location : Location
+        It need not exist, but must not be a file.
+    """
+
     def __init__(self, location: Location) -> None:
         if location.is_file():
             raise InputError(f"--out must be a folder, but {location} is a file.")
@@ -59,24 +67,46 @@ class OutputFolder:
         return recognised(self.location)
 
     def claim(self, owner: Origin) -> None:
-        """Of several studies that claim a folder without a list, the first becomes its owner."""
+        """Name the folder's owner, unless it has one. Of several studies that claim it at once, the first wins.
+
+        Parameters
+        ----------
+        owner : Origin
+        """
         contents = self.contents()
         self._list.create(json_bytes(Contents(owner=contents.owner or owner, parts=contents.parts).model_dump()))
 
     def other_results(self, record: RunRecord) -> list[Part]:
-        """The parts that are known to hold other results than the run of `record` has."""
+        """The parts that are known to hold other results than a run has.
+
+        Parameters
+        ----------
+        record : RunRecord
+        """
         results = (part for part in self.contents().parts if part.kind in RESULT_KINDS)
         return [part for part in results if part.results not in (None, record.report)]
 
     def refuse_other_results(self, record: RunRecord) -> None:
-        """Predictions and audits may join a run's results, but never displace them."""
+        """Raise an `InputError` if the folder holds other results: predictions and audits never displace those.
+
+        Parameters
+        ----------
+        record : RunRecord
+            Of the run that they are for.
+        """
         if others := self.other_results(record):
             raise InputError(
                 f"{self} holds the results of run {others[0].run}, not {record.id}. Name another folder with --out."
             )
 
     def mark_outdated(self, run_id: str) -> bool:
-        """Say in the folder that a later run has begun, if it holds results. Returns whether it does."""
+        """Say in the folder that a later run has begun, if it holds results. Returns whether it does.
+
+        Parameters
+        ----------
+        run_id : str
+            Of the later run.
+        """
         if holds_results := any(part.kind in RESULT_KINDS for part in self.contents().parts):
             text = (
                 f"The results here are NOT those of the latest run, {run_id}, but of an earlier one.\n"
@@ -95,13 +125,13 @@ class OutputFolder:
 
         Parameters
         ----------
-        record
-            The `run.json` of the run that the files are from.
-        owner
+        record : RunRecord
+            Of the run that the files are from.
+        owner : Origin
             Its study.
-        parts
+        parts : mapping of str to Files
             By kind, the files with their paths within the folder.
-        basis
+        basis : dict of str to str, optional
             If given, an earlier part of the same kind and results is added to, unless its basis disagrees.
 
         Returns
@@ -261,7 +291,12 @@ def _stage(path: Path, content: bytes | memoryview) -> str:
 
 
 def texts_of(settings: Any) -> Iterator[str]:
-    """Every text among nested settings, and so every path."""
+    """Every text among nested settings, and so every path.
+
+    Parameters
+    ----------
+    settings : dict or any value in one
+    """
     if isinstance(settings, dict):
         for member in settings.values():
             yield from texts_of(member)

@@ -32,7 +32,17 @@ _METRICS = {
 
 
 def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, Failure]) -> RunRecord:
-    """Write `run.json` to the store. `planned` are the keys that were missing when the run began."""
+    """Write a run's `run.json` to the store, whether it succeeded or not.
+
+    Parameters
+    ----------
+    plan : Plan
+    store : Store
+    planned : set of str
+        The keys that were missing when the run began.
+    failures : dict of str to Failure
+        By the task's key.
+    """
     missing = store.missing(planned)
 
     def status(task: Task) -> TaskStatus:
@@ -68,7 +78,17 @@ def record_run(plan: Plan, store: Store, planned: set[str], failures: dict[str, 
 
 
 def record_refusal(run_id: str, origin: Origin, error: Exception, store: Store) -> None:
-    """Record a run that could not be planned, so that the one before it is not taken for the last."""
+    """Record a run that could not be planned, so that the one before it is not taken for the last.
+
+    Parameters
+    ----------
+    run_id : str
+    origin : Origin
+        Nothing is written unless the store has a run of this study.
+    error : Exception
+        What planning raised.
+    store : Store
+    """
     if store.exists() and any(study.id == origin.id for study in studies_to_consider(store, origin)):
         failure = FailureRecord(message=str(error), bad_input=isinstance(error, InputError), trace=None, damage=False)
         record = RunRecord(format=RECORD_FORMAT, state="failed", id=run_id, tasks=[], failures=[failure])
@@ -91,16 +111,42 @@ def _may_leave_a_note(task: Task) -> bool:
 
 
 def page_of(record: RunRecord, store: Store) -> str:
+    """The text of a run's `report.html`.
+
+    Parameters
+    ----------
+    record : RunRecord
+        Of a run that succeeded.
+    store : Store
+    """
     return render_page(record, json.loads(store.artifact(record.report).read(CONTENT)))
 
 
 def write_outputs(record: RunRecord, origin: Origin, store: Store, folder: OutputFolder) -> None:
-    """Make `folder` hold the run's tables, maps, report and `run.json`, and nothing of another run."""
+    """Make `folder` hold the run's tables, maps, report and `run.json`, and nothing of another run.
+
+    Parameters
+    ----------
+    record : RunRecord
+        Of a run that succeeded.
+    origin : Origin
+        Its study, which becomes the folder's owner.
+    store : Store
+    folder : OutputFolder
+    """
     with store.withdrawing_damage():
         folder.write(record, origin, {"run": run_files(record, store)})
 
 
 def run_files(record: RunRecord, store: Store) -> Files:
+    """The names and contents of a run's tables, maps, report and `run.json`, one at a time.
+
+    Parameters
+    ----------
+    record : RunRecord
+        Of a run that succeeded.
+    store : Store
+    """
     run = Run(store, record)
     report = store.artifact(record.report)
     for name in record.tables:

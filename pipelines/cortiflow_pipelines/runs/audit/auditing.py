@@ -10,6 +10,12 @@ from cortiflow_pipelines.workers.worker import Resources
 
 
 def frozen_plan(run: StoredRun) -> Plan:
+    """The plan that a run followed. Raises a `StoreError` if it is damaged.
+
+    Parameters
+    ----------
+    run : StoredRun
+    """
     try:
         return Plan.model_validate(run.plan)
     except ValueError:
@@ -17,12 +23,28 @@ def frozen_plan(run: StoredRun) -> Plan:
 
 
 def audit_plan(plan: Plan, store: Store) -> list[Finding]:
-    """What belongs to no single task."""
+    """Check what belongs to no single task: planning's tables, the code, the libraries and the models.
+
+    Parameters
+    ----------
+    plan : Plan
+    store : Store
+    """
     tables = plan.keys() - {task.key for task in plan.tasks}
     return [*(verify_files(store, key, None) for key in sorted(tables)), *verify_environment(plan, store)]
 
 
 def audit_tasks(tasks: list[Task], recomputed: set[str], store: Store, resources: Resources) -> list[Finding]:
+    """Verify tasks' raw input and stored files, and compute some of them again.
+
+    Parameters
+    ----------
+    tasks : list of Task
+    recomputed : set of str
+        The keys of those to compute again.
+    store : Store
+    resources : Resources
+    """
     findings = verify_sources(tasks)
     with display.task_progress(tasks) as progress:
         for unit in units(tasks):

@@ -26,6 +26,8 @@ _UNREADABLE = (StoreError, InputError, OSError)
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check: a row of `audit.parquet`."""
+
     check: str
     """checksums, raw input, code, library, model, recomputed or compared."""
     stage: str | None
@@ -35,11 +37,20 @@ class Finding:
     detail: str = ""
     key: str | None = None
     difference: float | None = None
+    """As a share of the largest value beside it, as is the tolerance."""
     tolerance: float | None = None
 
 
 def verify_files(store: Store, key: str, task: Task | None) -> Finding:
-    """Every file against its manifest, and every input against what the manifest says was read."""
+    """Check an artifact's files against its manifest, and its inputs against what the manifest says was read.
+
+    Parameters
+    ----------
+    store : Store
+    key : str
+    task : Task or None
+        None for a table that planning made.
+    """
     found = Finding("checksums", task.stage if task else "plan", str(task or "a table of the plan"), "passed", key=key)
     try:
         artifact = store.artifact(key)
@@ -62,6 +73,13 @@ def verify_files(store: Store, key: str, task: Task | None) -> Finding:
 
 
 def verify_sources(tasks: list[Task]) -> list[Finding]:
+    """Check that each raw file still has the content that it was planned with.
+
+    Parameters
+    ----------
+    tasks : list of Task
+        A file that several read is checked once.
+    """
     readers = {source.location: (source, task) for task in reversed(tasks) for source in task.sources.values()}
 
     def verify(source: Source, task: Task) -> Finding:
@@ -78,7 +96,14 @@ def verify_sources(tasks: list[Task]) -> list[Finding]:
 
 
 def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
-    """Code, libraries and models against those that made the artifacts, which may be older than the run."""
+    """Compare today's code, libraries and models with those that made the run's artifacts.
+
+    Parameters
+    ----------
+    plan : Plan
+    store : Store
+        Its manifests give the versions, since a cached artifact may be older than the run.
+    """
     unchanged: dict[str, bool] = {}
     for task in {(task.stage, task.code): task for task in plan.tasks}.values():
         function = function_of(task.stage, task.settings)
@@ -122,7 +147,14 @@ def _verify_model(pinned: str) -> Finding:
 
 
 def sampled(plan: Plan, fraction: float) -> list[Task]:
-    """That share of each stage's tasks, rounded up. A larger sample holds a smaller one."""
+    """Choose the tasks to compute again, by the study's seed. A larger sample holds a smaller one.
+
+    Parameters
+    ----------
+    plan : Plan
+    fraction : float
+        The share of each stage's tasks, which is rounded up.
+    """
     by_stage = defaultdict(list)
     for task in plan.tasks:
         by_stage[task.stage].append(task)
@@ -134,7 +166,19 @@ def sampled(plan: Plan, fraction: float) -> list[Task]:
 
 
 def recompute(unit: list[Task], store: Store, resources: Resources, progress: TaskProgress) -> list[Finding]:
-    """Today's code on the recorded inputs, into a temporary folder."""
+    """Run today's code on the recorded inputs, into a temporary folder, and compare with what is stored.
+
+    A task of an earlier release that today's stage cannot take is skipped, with the reason.
+
+    Parameters
+    ----------
+    unit : list of Task
+        Tasks that run together.
+    store : Store
+    resources : Resources
+    progress : callable
+        Is called with a task and the share of it that is done.
+    """
     found = [Finding("recomputed", task.stage, str(task), "skipped", key=task.key) for task in unit]
     function = function_of(unit[0].stage, unit[0].settings)
     if function is None:
@@ -159,8 +203,17 @@ def recompute(unit: list[Task], store: Store, resources: Resources, progress: Ta
 
 
 def compare_runs(first: tuple[Plan, Store], second: tuple[Plan, Store]) -> Iterator[Finding]:
-    """Tasks are paired by their stage and labels, since another release gives them other keys."""
-    own, other = (_by_role(plan) for plan, _ in (first, second))
+    """Compare two runs, task by task.
+
+    Tasks are paired by their stage and labels, since another release gives them other keys.
+
+    Parameters
+    ----------
+    first, second : tuple of (Plan, Store)
+        The audited run, and the other.
+    """
+    own = _by_role(first[0])
+    other = _by_role(second[0])
     for role, task in (other | own).items():
         found = Finding("compared", task.stage, str(task), "failed", key=task.key)
         if role not in own or role not in other:

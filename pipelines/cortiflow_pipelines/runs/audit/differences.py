@@ -21,6 +21,8 @@ Pair = tuple[str, Any, Any]
 
 @dataclass(frozen=True)
 class Difference:
+    """How far two artifacts differ, and in which file, column or attribute."""
+
     size: float
     """The largest, as a share of the largest value beside it, once the tolerated share of values is set aside."""
     where: str = ""

@@ -20,13 +20,28 @@ _MOST_LISTED = 12
 
 
 def audit_files(plan: Plan, findings: list[Finding]) -> Files:
+    """The names and contents of `audit.parquet` and `audit.txt`.
+
+    Parameters
+    ----------
+    plan : Plan
+    findings : list of Finding
+    """
     table = pa.Table.from_pylist(list(map(asdict, _by_stage(plan, findings))), _SCHEMA)
     yield "audit.parquet", as_parquet(iter([table]))
     yield "audit.txt", summary(plan, findings).encode()
 
 
 def conclude(plan: Plan, findings: list[Finding], folder: Location) -> bool:
-    """Say whether the audit passed, once its files are in `folder`."""
+    """Show an audit's summary and push its metric. Returns whether it passed.
+
+    Parameters
+    ----------
+    plan : Plan
+    findings : list of Finding
+    folder : Location
+        Where its files have been written.
+    """
     failed = sum(finding.status == "failed" for finding in findings)
     push_audit(plan.label, failed)
     display.say(f"{summary(plan, findings)}Every check is in {folder / 'audit.parquet'}")
@@ -39,6 +54,13 @@ def _by_stage(plan: Plan, findings: list[Finding]) -> list[Finding]:
 
 
 def summary(plan: Plan, findings: list[Finding]) -> str:
+    """The text of `audit.txt`: the verdict, counts by check, and the first findings that did not pass.
+
+    Parameters
+    ----------
+    plan : Plan
+    findings : list of Finding
+    """
     findings = _by_stage(plan, findings)
     failed = [finding for finding in findings if finding.status == "failed"]
     lines = [f"The audit of {plan.study['name']}, run {plan.id}, {'FAILED' if failed else 'passed'}."]
@@ -57,7 +79,6 @@ def summary(plan: Plan, findings: list[Finding]) -> str:
         for finding in own[:_MOST_LISTED]:
             allowed = f" The tolerance is {finding.tolerance:g}." if finding.tolerance else ""
             lines.append(f"{status}, {finding.check}: {finding.what}: {finding.detail}{allowed}")
-        lines += [f"and {len(own) - _MOST_LISTED:,} more that {'were ' * (status == 'skipped')}{status}."] * (
-            len(own) > _MOST_LISTED
-        )
+        if (unlisted := len(own) - _MOST_LISTED) > 0:
+            lines.append(f"and {unlisted:,} more that {'were skipped' if status == 'skipped' else status}.")
     return "\n".join(lines) + "\n"

@@ -37,7 +37,15 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def without_defaults(settings: dict[str, Any], section: str = "study") -> dict[str, Any]:
-    """Those of a run's resolved settings that its file must have stated."""
+    """Those of a run's resolved settings that its file must have stated.
+
+    Parameters
+    ----------
+    settings : dict
+        The study, or a section of it.
+    section : str, default="study"
+        That section's name.
+    """
     defaults = _DEFAULTS.get(str(settings.get("kind", section)), {})
     return {
         key: without_defaults(value, key) if isinstance(value, dict) else value

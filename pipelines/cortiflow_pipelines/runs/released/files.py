@@ -29,7 +29,12 @@ _PREDICTIONS = re.compile(r"sub-[A-Za-z\d]+_model-[A-Za-z\d]+_predicted\.npy")
 
 
 def run_record(folder: Location) -> RunRecord | None:
-    """The folder's `run.json`, if it is Cortiflow's."""
+    """The folder's `run.json`, if it is Cortiflow's.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     with suppress(ValueError):
         record = RunRecord.from_json(_json_object(folder / "run.json"), str(folder / "run.json"))
         return record if record.report else None
@@ -37,7 +42,12 @@ def run_record(folder: Location) -> RunRecord | None:
 
 
 def released_files(folder: Location) -> dict[str, list[str]]:
-    """By part of an output folder, the names of its files."""
+    """By part of an output folder, the names of its files.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     found = {
         "run": _of_run(folder),
         "maps": _maps(folder / "maps"),
