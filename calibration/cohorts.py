@@ -9,16 +9,16 @@ import scipy.ndimage
 import scipy.signal
 import torch
 
+from cortiflow.analyses.transport.noise.basis import MOST_COMPONENTS, Basis
+from cortiflow.analyses.transport.noise.signal import Signal
+from cortiflow.analyses.transport.noise.signal_fit import SignalFit, delay_profile
+from cortiflow.analyses.transport.paper.categories import unit_rows
+from cortiflow.analyses.weights.refits import adjusted_refits, with_halves
 from cortiflow.array_types import Floats
-from cortiflow.atlas.categories import unit_rows
 from cortiflow.ridge.fitting import factorize, fit_tile
 from cortiflow.ridge.folds import make_folds
 from cortiflow.ridge.refits import Refitting
 from cortiflow.transport import Moments, adjust_weights
-from cortiflow.transport.basis import MOST_COMPONENTS, Basis
-from cortiflow.transport.signal import Signal
-from cortiflow.transport.signal_fit import SignalFit, delay_profile
-from cortiflow.transport.tuning_stage import adjusted_refits, with_halves
 
 N_TARGETS, N_CATEGORIES, N_FOLDS = 300, 8, 5
 _N_FEATURES, _N_SAMPLES, _N_STIMULUS_SETS = 8, 300, 60

@@ -12,15 +12,15 @@ import numpy as np
 
 from calibration.cohorts import N_CATEGORIES, Person, Population, Setting
 from calibration.rates import Rate
+from cortiflow.analyses.transport.covariates import relation
+from cortiflow.analyses.transport.noise.difference import LEVEL, verdict
+from cortiflow.analyses.transport.noise.personal import Personal
+from cortiflow.analyses.transport.noise.reference import Reference
+from cortiflow.analyses.transport.noise.shares import Shares, SharesOverSubjects, with_contrasts
+from cortiflow.analyses.transport.paper.devs import Devs
 from cortiflow.array_types import Floats
 from cortiflow.stats.significance import false_discovery_rate
 from cortiflow.transport import leave_one_out_dev
-from cortiflow.transport.covariates import relation
-from cortiflow.transport.devs import Devs
-from cortiflow.transport.difference import LEVEL, verdict
-from cortiflow.transport.personal import Personal
-from cortiflow.transport.reference import Reference
-from cortiflow.transport.shares import Shares, SharesOverSubjects, with_contrasts
 
 SETTINGS = (
     Setting("trials, 12 subjects, shared stimuli", 12, 0.45),

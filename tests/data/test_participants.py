@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from cortiflow.analyses.transport.covariates import relation
+from cortiflow.analyses.transport.participants import read_participants
 from cortiflow.errors import InputError
 from cortiflow.store.locate import locate
-from cortiflow.transport.covariates import relation
-from cortiflow.transport.participants import read_participants
 
 
 def covariate(folder, cells):

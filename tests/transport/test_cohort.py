@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from cortiflow.atlas.categories import SubjectsStatistics, shares
-from cortiflow.atlas.labelling import parse_summary, parse_words
-from cortiflow.atlas.vocabulary import Vocabulary
+from cortiflow.analyses.transport.directions import read_directions
+from cortiflow.analyses.transport.paper.categories import SubjectsStatistics, shares
+from cortiflow.analyses.transport.words.labelling import parse_summary, parse_words
+from cortiflow.analyses.transport.words.vocabulary import Vocabulary
 from cortiflow.errors import InputError
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.stories import _TOPICS
 from cortiflow.store.locate import locate
 from cortiflow.transport import adjust_weights, dev, leave_one_out_dev
-from cortiflow.transport.directions import read_directions
 from studies import artifact, cohort_study, computed, frame, problems, run, scene_study, story_study
 
 

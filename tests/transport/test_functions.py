@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
+from cortiflow.analyses.transport.paper.gaussian import jackknife_half_width
 from cortiflow.errors import InputError
 from cortiflow.transport import Moments, adjust_weights, dev, leave_one_out_dev, personal_axes, transport_map, voxel_dev
-from cortiflow.transport.gaussian import jackknife_half_width
 
 
 def with_covariance(variances, count=50, seed=0):

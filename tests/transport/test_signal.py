@@ -6,8 +6,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cortiflow.transport.basis import Room
-from cortiflow.transport.signal_fit import SignalFit
+from cortiflow.analyses.transport.noise.basis import Room
+from cortiflow.analyses.transport.noise.signal_fit import SignalFit
 from studies import frame, run
 
 CPU = torch.device("cpu")

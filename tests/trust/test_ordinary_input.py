@@ -11,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cortiflow.atlas.labelling import parse_summary, parse_words
+from cortiflow.analyses.transport.directions import read_directions
+from cortiflow.analyses.transport.participants import read_participants
+from cortiflow.analyses.transport.words.labelling import parse_summary, parse_words
 from cortiflow.data.images import read_image
 from cortiflow.data.number_tables import read_number_table
 from cortiflow.data.stimuli import read_stimuli
@@ -22,8 +24,6 @@ from cortiflow.errors import InputError, Problems
 from cortiflow.features.lexicon import find_lexicon
 from cortiflow.simulate.textgrid import LAYOUTS, format_textgrid
 from cortiflow.store.locate import locate
-from cortiflow.transport.directions import read_directions
-from cortiflow.transport.participants import read_participants
 from cortiflow_pipelines.study.file import load_study
 from studies import cohort_study, problems, ready_nsd_study, run, scene_study
 

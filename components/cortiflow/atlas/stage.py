@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.analyses.weights.axes import colours, principal_axes, robust_maximum
 from cortiflow.array_types import Flags, Floats, Integers
-from cortiflow.atlas.axes import colours, principal_axes, robust_maximum
 from cortiflow.compute.tiles import tiles
 from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings

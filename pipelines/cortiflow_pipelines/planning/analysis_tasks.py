@@ -7,6 +7,7 @@ from cortiflow.analyses.comparison_stage import Best, Pair, Partition, Series
 from cortiflow.analyses.group_stage import GroupSettings
 from cortiflow.analyses.regions_stage import RegionsSettings
 from cortiflow.analyses.summary_stage import SummarySettings
+from cortiflow.analyses.weights.tasks import add_tuning
 from cortiflow.atlas.pool_stage import PoolSettings
 from cortiflow.atlas.stage import AtlasSettings
 from cortiflow.data.settings import Settings
@@ -15,7 +16,6 @@ from cortiflow.planning.estimates import estimate, per_target
 from cortiflow.planning.fits import Fit, Member
 from cortiflow.task import TARGET_CHUNK
 from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, AtlasSurvey
-from cortiflow_pipelines.planning.tuning_task import add_tuning
 from cortiflow_pipelines.planning.untyped import UntypedGraph, common_space, series
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from cortiflow.analyses.analysis import FittedStudy
+from cortiflow.analyses.transport.group import Group
+from cortiflow.analyses.transport.noise.basis import Room
+from cortiflow.analyses.transport.noise.signal import N_DRAWS
+from cortiflow.analyses.transport.stages.signal import MOST_PARTS, PROJECTED_TARGETS, BasisSettings, SignalSettings
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.fits import Fit, Member
 from cortiflow.store.location import Location
-from cortiflow.transport.basis import Room
-from cortiflow.transport.group import Group
-from cortiflow.transport.signal import N_DRAWS
-from cortiflow.transport.signal_stage import MOST_PARTS, PROJECTED_TARGETS, BasisSettings, SignalSettings
 from cortiflow_pipelines.planning.untyped import UntypedGraph, series
 
 _MOST_DESIGNS = 32  # More add nothing to the components, and would have every signal measured again.

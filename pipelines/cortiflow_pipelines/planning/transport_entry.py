@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from cortiflow.analyses.analysis import Analysis, FittedStudy
 from cortiflow.analyses.transport.section import SECTION
 from cortiflow.analyses.transport.settings import TransportKeys
+from cortiflow.analyses.transport.survey import TransportSurvey, survey_transport
+from cortiflow.analyses.weights.stage import tuning
 from cortiflow.errors import Problems
 from cortiflow.planning.survey import Survey
 from cortiflow.store.location import Location
-from cortiflow_pipelines.planning.transport_survey import TransportSurvey, survey_transport
 from cortiflow_pipelines.planning.transport_tasks import TransportTasks
 
 
@@ -16,6 +17,7 @@ class TransportAnalysis(Analysis):
     """See `Analysis`."""
 
     keys = TransportKeys
+    stages = (tuning,)
     section = SECTION
 
     def __init__(self, wanted: TransportKeys, survey: Survey, problems: Problems) -> None:

@@ -4,18 +4,18 @@ import hashlib
 from typing import Any
 
 from cortiflow.analyses.analysis import FittedStudy
-from cortiflow.atlas.label_stage import LabelSettings
-from cortiflow.atlas.vocabulary_stage import MOST_WORDS, VocabularySettings
+from cortiflow.analyses.transport.noise.basis import MOST_COMPONENTS
+from cortiflow.analyses.transport.noise.signal import N_DRAWS
+from cortiflow.analyses.transport.stages.cohort import CohortSettings
+from cortiflow.analyses.transport.stages.label import LabelSettings
+from cortiflow.analyses.transport.stages.networks import NetworksSettings
+from cortiflow.analyses.transport.stages.transport import TransportSettings
+from cortiflow.analyses.transport.stages.vocabulary import MOST_WORDS, VocabularySettings
+from cortiflow.analyses.transport.survey import TransportSurvey
+from cortiflow.analyses.weights.tasks import add_tuning
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.fits import Member
-from cortiflow.transport.basis import MOST_COMPONENTS
-from cortiflow.transport.cohort_stage import CohortSettings
-from cortiflow.transport.networks_stage import NetworksSettings
-from cortiflow.transport.signal import N_DRAWS
-from cortiflow.transport.stage import TransportSettings
 from cortiflow_pipelines.planning.signal_tasks import SignalTasks
-from cortiflow_pipelines.planning.transport_survey import TransportSurvey
-from cortiflow_pipelines.planning.tuning_task import add_tuning
 from cortiflow_pipelines.planning.untyped import UntypedGraph, common_space, series
 
 

@@ -9,11 +9,15 @@ from cortiflow.analyses.comparison_stage import compare
 from cortiflow.analyses.group_stage import group
 from cortiflow.analyses.regions_stage import regions
 from cortiflow.analyses.summary_stage import summarise
+from cortiflow.analyses.transport.stages.cohort import cohort
+from cortiflow.analyses.transport.stages.label import label
+from cortiflow.analyses.transport.stages.networks import networks
+from cortiflow.analyses.transport.stages.signal import basis, signal
+from cortiflow.analyses.transport.stages.transport import transport
+from cortiflow.analyses.transport.stages.vocabulary import vocabulary
 from cortiflow.artifacts import Output
-from cortiflow.atlas.label_stage import label
 from cortiflow.atlas.pool_stage import pool
 from cortiflow.atlas.stage import atlas
-from cortiflow.atlas.vocabulary_stage import vocabulary
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
 from cortiflow.inputs import Inputs, stored_as
@@ -24,11 +28,6 @@ from cortiflow.report.stage import report
 from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
 from cortiflow.store.location import Location
 from cortiflow.task import Job as UntypedJob
-from cortiflow.transport.cohort_stage import cohort
-from cortiflow.transport.networks_stage import networks
-from cortiflow.transport.signal_stage import basis, signal
-from cortiflow.transport.stage import transport
-from cortiflow.transport.tuning_stage import tuning
 
 
 class AnyInputs(Inputs):
@@ -73,7 +72,6 @@ _ANALYSES = (
 _WEIGHTS = (
     _untyped(vocabulary, Phase.MAP, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
     _untyped(pool, Phase.FACTORIZE, cpus=1),
-    _untyped(tuning, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
     _untyped(basis, Phase.FACTORIZE, tolerance=FLOAT32),
     _untyped(signal, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
     _untyped(atlas, Phase.GROUP, tolerance=LABELS),

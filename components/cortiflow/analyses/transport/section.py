@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from cortiflow.analyses.transport.figures import transport_figures
+from cortiflow.analyses.transport.text import transport_findings, transport_methods
 from cortiflow.report.scene import Scene
 from cortiflow.report.section import Layer, Section
-from cortiflow.report.transport_figures import transport_figures
-from cortiflow.report.transport_text import transport_findings, transport_methods
 
 _TUNING = ["axis_1", "axis_2", "axis_3", "red", "green", "blue"]
 _REFERENCES = {

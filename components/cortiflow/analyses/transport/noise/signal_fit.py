@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cortiflow.analyses.transport.noise.signal import N_DRAWS, Signal, root
 from cortiflow.array_types import Floats
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import eigh, matmul
 from cortiflow.compute.tiles import tiles
-from cortiflow.transport.signal import N_DRAWS, Signal, root
 
 _NEGLIGIBLE = 1e-8  # of the largest eigenvalue of the regressors' correlations
 _LEAST_NOISE = 0.05  # of a target's variance, so that no target without noise outweighs all others

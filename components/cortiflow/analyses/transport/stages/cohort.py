@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from cortiflow.analyses.places import common_places, to_common_space
+from cortiflow.analyses.transport.covariates import relation
+from cortiflow.analyses.transport.group import GROUP_FILE, Group
+from cortiflow.analyses.transport.participants import Covariates
+from cortiflow.analyses.transport.words.vocabulary import Vocabulary
+from cortiflow.analyses.weights.axes import colours, opacity
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import colours, opacity
-from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import arrow_table, column, table_of_rows
 from cortiflow.data.names import Names
 from cortiflow.data.settings import Settings
 from cortiflow.stats.summaries import RunningSpread
 from cortiflow.store.artifact import Artifact
 from cortiflow.task import Job
-from cortiflow.transport.covariates import relation
-from cortiflow.transport.group import GROUP_FILE, Group
-from cortiflow.transport.participants import Covariates
 
 
 class CohortSettings(Settings):
@@ -83,9 +83,9 @@ def _axes(settings: CohortSettings, group: Group, job: Job) -> None:
 
 
 def _categories(settings: CohortSettings, group: Group, job: Job) -> None:
-    from cortiflow.atlas.categories import SubjectsStatistics
+    from cortiflow.analyses.transport.noise.shares import Shares, SharesOverSubjects, with_contrasts
+    from cortiflow.analyses.transport.paper.categories import SubjectsStatistics
     from cortiflow.stats.significance import false_discovery_rate
-    from cortiflow.transport.shares import Shares, SharesOverSubjects, with_contrasts
 
     names = group.about["categories"]
     sets = [

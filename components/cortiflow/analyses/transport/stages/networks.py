@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.transport.directions import read_directions
+from cortiflow.analyses.transport.group import GROUP_FILE, Group
+from cortiflow.analyses.transport.noise.basis import Basis
+from cortiflow.analyses.transport.noise.reference import Reference
+from cortiflow.analyses.transport.noise.signal import Signal
+from cortiflow.analyses.weights.axes import principal_axes
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import principal_axes
 from cortiflow.data.model import column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job
-from cortiflow.transport.basis import Basis
-from cortiflow.transport.directions import read_directions
-from cortiflow.transport.group import GROUP_FILE, Group
-from cortiflow.transport.reference import Reference
-from cortiflow.transport.signal import Signal
 
 _CLUSTERED_TARGETS = 20_000
 
@@ -32,9 +32,9 @@ def networks(settings: NetworksSettings, job: Job) -> None:
 
     The sources `centroids` and `axes` replace the group's own. Without the input `basis`, it has no signal.
     """
-    from cortiflow.atlas.categories import unit_rows
+    from cortiflow.analyses.transport.paper.categories import unit_rows
+    from cortiflow.analyses.weights.moments import Moments
     from cortiflow.compute.device import choose_device
-    from cortiflow.transport.moments import Moments
 
     weights = {**settings.weights, "space": job.inputs["vocabulary"].attributes["space"]}
     if location := job.sources.get("group"):
@@ -88,7 +88,7 @@ def _with_signal(group: Group, stored: Group | None, job: Job) -> Group:
 
 def _clustered(settings: NetworksSettings, job: Job) -> Floats:
     """From an equal sample of each subject's predictable targets."""
-    from cortiflow.atlas.categories import cluster
+    from cortiflow.analyses.transport.paper.categories import cluster
 
     subjects = job.series("tuning")
     samples = []

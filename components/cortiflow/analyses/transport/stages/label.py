@@ -6,10 +6,10 @@ from contextlib import ExitStack
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.analyses.transport.words import chat
+from cortiflow.analyses.transport.words.labelling import End, label_ends
+from cortiflow.analyses.transport.words.vocabulary import Vocabulary
 from cortiflow.array_types import Floats
-from cortiflow.atlas import chat
-from cortiflow.atlas.labelling import End, label_ends
-from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.features.artifacts import Lexicon

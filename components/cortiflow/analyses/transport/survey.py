@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from cortiflow.analyses.transport.directions import read_directions
+from cortiflow.analyses.transport.group import Group
+from cortiflow.analyses.transport.participants import Covariates, read_participants
 from cortiflow.analyses.transport.settings import Transport
+from cortiflow.analyses.weights.artifacts import FEWEST_FOLDS
 from cortiflow.data.names import Names
 from cortiflow.errors import InputError, listing
 from cortiflow.features.pretrained import Pretrained, find_model
 from cortiflow.planning.survey import Survey
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
-from cortiflow.transport.directions import read_directions
-from cortiflow.transport.group import Group
-from cortiflow.transport.participants import Covariates, read_participants
-from cortiflow.transport.tuning_stage import FEWEST_FOLDS
 
 
 @dataclass(frozen=True)

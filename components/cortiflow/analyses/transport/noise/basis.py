@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from cortiflow.analyses.weights.axes import principal_axes
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import principal_axes
 from cortiflow.store.artifact import Artifact
 
 MOST_COMPONENTS = 128

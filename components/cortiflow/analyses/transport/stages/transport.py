@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.analyses.transport.group import GROUP_FILE, Group
+from cortiflow.analyses.transport.noise.difference import Difference, verdict
+from cortiflow.analyses.transport.noise.signal import Signal
+from cortiflow.analyses.weights.axes import colours, opacity
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import colours, opacity
 from cortiflow.data.model import arrow_table, column, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
 from cortiflow.task import Job
-from cortiflow.transport.difference import Difference, verdict
-from cortiflow.transport.group import GROUP_FILE, Group
-from cortiflow.transport.signal import Signal
 
 if TYPE_CHECKING:
-    from cortiflow.transport.devs import Devs
-    from cortiflow.transport.personal import Personal
-    from cortiflow.transport.residuals import Residuals
+    from cortiflow.analyses.transport.noise.personal import Personal
+    from cortiflow.analyses.transport.paper.devs import Devs
+    from cortiflow.analyses.transport.paper.residuals import Residuals
 
 _COLOUR_DEVIATIONS = 3
 
@@ -38,13 +38,13 @@ def transport(settings: TransportSettings, job: Job) -> None:
 
     Beside its results it writes what the stage `cohort` needs of the axes and the categories' shares.
     """
+    from cortiflow.analyses.transport.noise.personal import Personal
+    from cortiflow.analyses.transport.paper.devs import Devs
+    from cortiflow.analyses.transport.paper.gaussian import optimal_map
+    from cortiflow.analyses.transport.paper.residuals import Residuals
+    from cortiflow.analyses.transport.stages.axis_tables import write_axes
+    from cortiflow.analyses.weights.moments import Moments
     from cortiflow.compute.device import choose_device
-    from cortiflow.transport.axis_tables import write_axes
-    from cortiflow.transport.devs import Devs
-    from cortiflow.transport.gaussian import optimal_map
-    from cortiflow.transport.moments import Moments
-    from cortiflow.transport.personal import Personal
-    from cortiflow.transport.residuals import Residuals
 
     device = choose_device(job.device)
     tuning = job.inputs["tuning"]
@@ -138,7 +138,7 @@ def _write_maps(
     job: Job,
 ) -> tuple[Floats, Any]:
     """Return each target's dEV and the number of its category."""
-    from cortiflow.transport.moments import Moments, weight_blocks
+    from cortiflow.analyses.weights.moments import Moments, weight_blocks
 
     device = paper.change.device
     (centre, margin) = interval
@@ -166,7 +166,7 @@ def _write_maps(
 def _write_shares(
     dev: Floats, category: Any, personal: "Personal | None", names: list[str], settings: TransportSettings, job: Job
 ) -> None:
-    from cortiflow.atlas.categories import shares
+    from cortiflow.analyses.transport.paper.categories import shares
 
     defined = np.isfinite(dev)
     rng = np.random.default_rng([settings.seed, *b"shares"])

@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
+from cortiflow.analyses.transport.words.chat import Chat, Conversation
+from cortiflow.analyses.transport.words.function_words import FUNCTION_WORDS
 from cortiflow.array_types import Floats
-from cortiflow.atlas.chat import Chat, Conversation
-from cortiflow.atlas.function_words import FUNCTION_WORDS
 
 _SHOWN_WORDS = 40
 _LABEL_WORDS = 4

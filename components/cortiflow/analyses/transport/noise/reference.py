@@ -10,10 +10,10 @@ from operator import add
 
 import numpy as np
 
+from cortiflow.analyses.transport.noise.basis import Basis
+from cortiflow.analyses.transport.noise.difference import Difference
+from cortiflow.analyses.transport.noise.signal import N_DRAWS, Signal, largest_errors
 from cortiflow.array_types import Floats
-from cortiflow.transport.basis import Basis
-from cortiflow.transport.difference import Difference
-from cortiflow.transport.signal import N_DRAWS, Signal, largest_errors
 
 Members = Callable[[int], Iterator[Signal]]
 """Yields each member's signal with so many draws, so that only one need be held."""

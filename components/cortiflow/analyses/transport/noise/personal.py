@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cortiflow.analyses.transport.noise.basis import Basis
+from cortiflow.analyses.transport.noise.difference import Difference, covariance_map
+from cortiflow.analyses.transport.noise.shares import Shares
+from cortiflow.analyses.transport.paper.residuals import PersonalAxes, Residuals
+from cortiflow.analyses.weights.moments import Moments, weight_blocks
 from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import Matrix
-from cortiflow.transport.basis import Basis
-from cortiflow.transport.difference import Difference, covariance_map
-from cortiflow.transport.moments import Moments, weight_blocks
-from cortiflow.transport.residuals import PersonalAxes, Residuals
-from cortiflow.transport.shares import Shares
 
 LISTED_AXES = 2
 """So many are described even if they are not reliable."""

@@ -7,34 +7,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import torch
 
+from cortiflow.analyses.transport.paper.gaussian import Gaussian, optimal_map, similarity
+from cortiflow.analyses.transport.paper.residuals import PersonalAxes, Residuals
+from cortiflow.analyses.weights.adjustment import adjust_weights
+from cortiflow.analyses.weights.moments import Moments
 from cortiflow.array_types import Floats
-from cortiflow.compute.device import choose_device, to_tensor
+from cortiflow.compute.device import choose_device
 from cortiflow.errors import InputError
-from cortiflow.transport.gaussian import Gaussian, optimal_map, similarity
-from cortiflow.transport.moments import Moments
-from cortiflow.transport.residuals import PersonalAxes, Residuals
 
 __all__ = ["Moments", "adjust_weights", "dev", "leave_one_out_dev", "personal_axes", "transport_map", "voxel_dev"]
-
-
-def adjust_weights(weights: Any, accuracy: Any, exponent: float = 0.5) -> Floats:
-    """Average over delays, and give each target the length max(0, accuracy) ** exponent.
-
-    `weights` are (targets, delays, features) or (targets, features), and `accuracy` is the cross-validated split R².
-    """
-    values, scores = (to_tensor(array, torch.device("cpu")).numpy() for array in (weights, accuracy))
-    values = values.mean(1) if values.ndim == 3 else values
-    if values.ndim != 2 or scores.shape != values.shape[:1]:
-        raise InputError(
-            f"accuracy must have a value for each target, but has shape {scores.shape} for {values.shape}."
-        )
-    largest = np.maximum(values.max(1), -values.min(1))[:, None]
-    scaled = values / np.where(largest == 0, 1, largest)  # Heavily penalised weights would underflow when squared.
-    lengths = np.where(scores <= 0, 0, np.abs(scores) ** exponent + 0 * scores).astype(values.dtype)
-    scaled *= (lengths / np.maximum(np.einsum("tf,tf->t", scaled, scaled), 1) ** 0.5)[:, None]
-    return np.asarray(scaled)
 
 
 def dev(source: Any, target: Any, *, unit_trace: bool = False, device: str = "auto") -> float:

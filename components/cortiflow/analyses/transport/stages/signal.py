@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.transport.group import Group
+from cortiflow.analyses.transport.noise.basis import Basis
 from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import read_ahead, tiles
 from cortiflow.data.model import column
@@ -12,8 +14,6 @@ from cortiflow.design.layout import Rows
 from cortiflow.design.sampling import Grid
 from cortiflow.store.artifact import Artifact
 from cortiflow.task import TARGET_CHUNK, Job
-from cortiflow.transport.basis import Basis
-from cortiflow.transport.group import Group
 
 MOST_PARTS = 6
 """Folds are joined into so many, as each costs a pass over the responses."""
@@ -63,8 +63,8 @@ def basis(settings: BasisSettings, job: Job) -> None:
 
 def signal(settings: SignalSettings, job: Job) -> None:
     """From `basis`, `design`, `unscaled`, `rows`, `folds`, `factors` and `responses`, write a `Signal`."""
+    from cortiflow.analyses.transport.noise.signal_fit import SignalFit, delay_profile
     from cortiflow.compute.device import choose_device
-    from cortiflow.transport.signal_fit import SignalFit, delay_profile
 
     shared = Basis.load(job.inputs["basis"])
     responses = job.inputs["responses"].array("train")

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from cortiflow.analyses.transport.words.function_words import FUNCTION_WORDS
 from cortiflow.array_types import Floats
-from cortiflow.atlas.function_words import FUNCTION_WORDS
 from cortiflow.data.model import arrow_table, column
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cortiflow.analyses.transport.noise.difference import COARSEST, LEVEL, WEAK
+from cortiflow.analyses.transport.noise.signal import N_DRAWS
 from cortiflow.errors import listing
 from cortiflow.record import RunRecord
 from cortiflow.report.scene import Scene
-from cortiflow.transport.difference import COARSEST, LEVEL, WEAK
-from cortiflow.transport.signal import N_DRAWS
 
 _CLEAR_GAP = 0.05
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from cortiflow.lazy import exports
 
 if TYPE_CHECKING:
-    from cortiflow.transport.functions import (
+    from cortiflow.analyses.transport.paper.functions import (
         Moments,
         adjust_weights,
         dev,
@@ -16,4 +16,4 @@ if TYPE_CHECKING:
     )
 
 __all__ = ["Moments", "adjust_weights", "dev", "leave_one_out_dev", "personal_axes", "transport_map", "voxel_dev"]
-__getattr__ = exports("cortiflow.transport.functions", __all__)
+__getattr__ = exports("cortiflow.analyses.transport.paper.functions", __all__)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.transport.noise.difference import Difference
 from cortiflow.array_types import Floats
-from cortiflow.transport.difference import Difference
 
 _ROUNDING = 1e-6
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cortiflow.analyses.weights.axes import principal_axes
+from cortiflow.analyses.weights.moments import Moments, weight_blocks
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import principal_axes
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tiles
-from cortiflow.transport.moments import Moments, weight_blocks
 
 _FIRST_SUBSPACE = 64
 _PILOT_DRAWS = 25

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.transport.noise.personal import LISTED_AXES, AxesAgainstNoise, Personal
+from cortiflow.analyses.transport.paper.residuals import Residuals
+from cortiflow.analyses.transport.words.vocabulary import Vocabulary
 from cortiflow.array_types import Floats
-from cortiflow.atlas.vocabulary import Vocabulary
 from cortiflow.data.model import arrow_table, table_of_rows
 from cortiflow.task import Job
-from cortiflow.transport.personal import LISTED_AXES, AxesAgainstNoise, Personal
-from cortiflow.transport.residuals import Residuals
 
 
 def write_axes(

@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
+from cortiflow.analyses.transport.noise.signal import Signal, largest_errors, root
+from cortiflow.analyses.weights.axes import principal_axes
 from cortiflow.array_types import Floats
-from cortiflow.atlas.axes import principal_axes
-from cortiflow.transport.signal import Signal, largest_errors, root
 
 Verdict = Literal["typical", "unusual", "noisy"]
 
@@ -124,7 +124,7 @@ def covariance_map(source: Floats, target: Floats) -> Floats:
     """The optimal transport map between two covariances."""
     import torch
 
-    from cortiflow.transport.gaussian import Gaussian, optimal_map
+    from cortiflow.analyses.transport.paper.gaussian import Gaussian, optimal_map
 
     return optimal_map(Gaussian.of(torch.from_numpy(source)), Gaussian.of(torch.from_numpy(target))).numpy()
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from cortiflow.analyses.transport.noise.basis import Basis
+from cortiflow.analyses.transport.noise.reference import Reference
+from cortiflow.analyses.transport.noise.signal import Signal
 from cortiflow.array_types import Floats
 from cortiflow.store.location import Location
-from cortiflow.transport.basis import Basis
-from cortiflow.transport.reference import Reference
-from cortiflow.transport.signal import Signal
 
 GROUP_FILE = "transport_group.npz"
 _FORMAT = 1

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortiflow.transport.gaussian import Gaussian, Similarity, jackknife_half_width, similarity
-from cortiflow.transport.moments import Moments
+from cortiflow.analyses.transport.paper.gaussian import Gaussian, Similarity, jackknife_half_width, similarity
+from cortiflow.analyses.weights.moments import Moments
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Telling tuning from noise: each subject's signal, its errors, and the tests that rest on them."""

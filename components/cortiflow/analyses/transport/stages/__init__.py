@@ -1,0 +1,1 @@
+"""The stages, in their order: vocabulary, basis, signal, networks, transport, cohort and label."""
