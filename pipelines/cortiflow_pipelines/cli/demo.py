@@ -52,6 +52,9 @@ def _compare_with_truth(run: Run, truth_file: Path) -> None:
     maps = {model: np.array([run.map(subject, model) for subject in run.subjects]) for model in run.models}
     if all(r.shape[1] == len(tuning) for r in maps.values()):
         regions = sorted(set(tuning) - {"medial wall"})
-        rows = [[model, *(f"{np.nanmean(r[:, tuning == name]):.2f}" for name in regions)] for model, r in maps.items()]
+        rows = []
+        for model, r in maps.items():
+            means = [np.nanmean(r[:, tuning == name]) for name in regions]
+            rows.append([model, *(f"{mean:.2f}" for mean in means)])
         display.say("\nMean test r where each kind of tuning was planted:")
         display.show_table(["model", *map(str, regions)], rows, 1)

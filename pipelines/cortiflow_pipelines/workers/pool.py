@@ -135,8 +135,10 @@ class _Parallel(_Serial):
 
     def _most_at_once(self, unit: Unit) -> int:
         needed = 2 * _memory(unit)  # Estimates can be half of the truth, and a share has little room to spare.
-        counts = range(2, self._count + 1)
-        return max((n for n in counts if needed <= replace(self._resources, processes=n).arrays), default=1)
+        for count in range(self._count, 1, -1):
+            if needed <= replace(self._resources, processes=count).arrays:
+                return count
+        return 1
 
     def _run_together(self, due: list[Unit], share: Resources, count: int) -> list[tuple[Unit, Died]]:
         """Returns the units whose worker died."""
