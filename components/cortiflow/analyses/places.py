@@ -7,10 +7,8 @@ import numpy as np
 
 from cortiflow.array_types import Floats, Integers
 from cortiflow.artifacts import ResultTable, Value
-from cortiflow.data.model import column
 from cortiflow.datasets.artifacts import Placed, Sided
 from cortiflow.inputs import Inputs, stored_as
-from cortiflow.store.artifact import Artifact
 from cortiflow.surface.artifacts import Mapper
 from cortiflow.surface.stored import stored_map
 from cortiflow.task import Job
@@ -82,29 +80,6 @@ class CommonSpace(Inputs):
         assert self.common is not None
         table = self.common.sides.arrow()
         return {name: table[name] for name in ("target", "hemisphere", "vertex")}
-
-
-def hemispheres(places: Artifact) -> dict[str, Integers]:
-    """The targets of `both`, and of `L` and `R` if there are two."""
-    sides = column(places.table("targets"), "hemisphere")
-    everywhere: dict[str, Integers] = {"both": np.arange(len(sides))}
-    found: dict[str, Integers] = {side: np.flatnonzero(sides == side) for side in "LR"}
-    return everywhere | found if all(map(len, found.values())) else everywhere
-
-
-def regions_of(places: Artifact, sides: dict[str, Integers]) -> Iterator[tuple[dict[str, Any], Integers]]:
-    """For each region and each of `sides`, the columns that name it, and those of the side's targets that it holds."""
-    if not places.attributes.get("regions"):
-        return
-    grouped = places.table("target_regions").group_by(["atlas", "region"]).aggregate([("target", "list")])
-    found = {(row["atlas"], row["region"]): np.array(row["target_list"]) for row in grouped.to_pylist()}
-    everywhere = np.arange(len(places.table("targets")))
-    within = {side: np.isin(everywhere, members) for side, members in sides.items()}
-    for atlas, names in places.attributes["regions"].items():
-        for name in names:
-            members = np.sort(found.get((atlas, name), np.zeros(0, int)))
-            for side, flags in within.items():
-                yield {"atlas": atlas, "region": name, "hemisphere": side}, members[flags[members]]
 
 
 def to_common_space(job: Job, subject: int) -> Callable[[Floats], Floats]:

@@ -6,6 +6,11 @@ from cortiflow.analyses.analysis import Analysis
 
 # In the order in which they are planned and reported.
 _NAMES = [
+    "cortiflow.analyses.regions.tasks.Regions",
+    "cortiflow.analyses.accuracy.tasks.Accuracy",
+    "cortiflow.analyses.comparisons.tasks.Comparisons",
+    "cortiflow.analyses.group.tasks.Group",
+    "cortiflow.analyses.atlas.tasks.AtlasAnalysis",
     "cortiflow_pipelines.planning.transport_entry.TransportAnalysis",
 ]
 

@@ -58,13 +58,8 @@ def _view(view: View) -> dict[str, Any]:
 
 
 def _labels(scene: Scene, subject: str, screen: Screen) -> list[dict[str, Any]]:
-    """Layers of names: each atlas's regions, and what a target prefers."""
-    layers = []
-    if (regions := scene.frame("target_regions", subject=subject)) is not None:
-        layers += [(atlas, own.target, own.region) for atlas, own in regions.groupby("atlas", sort=False)]
-    if (atlas := scene.frame("atlas_maps", subject=subject)) is not None:
-        layers.append(("prefers", atlas.target, atlas.category))
-    layers += [layer for analysis in ANALYSES for layer in analysis.section.layers(scene, subject)]
+    """Every analysis's layers of names, such as an atlas's regions or what each target prefers."""
+    layers = [layer for analysis in ANALYSES for layer in analysis.section.layers(scene, subject)]
     found = []
     for title, targets, names in layers:
         (numbers, distinct) = names.factorize()

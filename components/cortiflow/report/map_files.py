@@ -19,18 +19,13 @@ from cortiflow.data.targets import Targets
 from cortiflow.results import Results
 from cortiflow.store.store import json_bytes
 
-_TUNING = ["axis_1", "axis_2", "axis_3", "red", "green", "blue"]
-ALL_MAPS = {
+ALL_MAPS: dict[str, Sequence[str]] = {
     "scores": ["r", "r2", "cv_r2", "p", "q", "noise_ceiling"],
     "surface_scores": ["r", "r2", "cv_r2", "noise_ceiling"],
     "band_scores": ["r2", "cv_r2"],
-    "differences": ["difference", "q"],
-    "variance_partition": ["unique_r2", "shared_r2"],
-    "group_scores": ["mean_r", "variance_z", "variance_normalised"],
-    "atlas_maps": _TUNING,
-    "atlas_group_map": _TUNING,
     **{table: columns for analysis in ANALYSES for table, columns in analysis.section.maps.items()},
 }
+"""By table, the columns that are maps of the brain."""
 _ENTITIES = {"subject": "sub", "model": "model", "versus": "versus", "feature": "feature"}
 
 

@@ -26,11 +26,6 @@ REFERENCES = {
     "LeBel et al., 2023": "A natural language fMRI dataset for voxelwise encoding models. Scientific Data 10.",
     "Lin et al., 2014": "Microsoft COCO: common objects in context. European Conference on Computer Vision.",
     "Prince et al., 2022": "Improving the accuracy of single-trial fMRI response estimates using GLMsingle. eLife 11.",
-    "Wang et al., 2015": "Probabilistic maps of visual topography in human cortex. Cerebral Cortex 25.",
-    "Yeo et al., 2011": (
-        "The organization of the human cerebral cortex estimated by intrinsic functional connectivity. Journal of "
-        "Neurophysiology 106."
-    ),
     "Zhang et al., 2026": "The Semantic Scaffold. Research Square, doi:10.21203/rs.3.rs-8259624/v1.",
 }
 _DATASETS = {
@@ -50,7 +45,6 @@ _FEATURES = {
     "vision_text": "{model}'s class token for the picture with its texts ({captions}), averaged",
     "array": "values from {path}",
 }
-_ATLASES = {"wang": "Wang's visual areas (Wang et al., 2015)", "yeo": "Yeo's seven networks (Yeo et al., 2011)"}
 
 
 def methods(record: RunRecord) -> tuple[list[str], list[str]]:
@@ -58,7 +52,7 @@ def methods(record: RunRecord) -> tuple[list[str], list[str]]:
     sections = [analysis.section for analysis in ANALYSES]
     paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting)]
     shared = [sentence for own in sections if not own.has_own_paragraph for sentence in own.methods(record)]
-    paragraphs.append(" ".join([*_analyses(record), *shared]))
+    paragraphs.append(" ".join(shared))
     paragraphs += [" ".join(own.methods(record)) for own in sections if own.has_own_paragraph]
     known = REFERENCES | {name: title for own in sections for name, title in own.references.items()}
     cited = [f"{name}. {title}" for name, title in sorted(known.items()) if any(name in text for text in paragraphs)]
@@ -129,24 +123,3 @@ def _fitting(record: RunRecord) -> Iterator[str]:
         yield "The test's error rate was checked against test responses that were shifted in a circle."
     if any(row.targets_with_ceiling for row in record.summary):
         yield "Noise ceilings come from the variance across repeats (Allen et al., 2022)."
-
-
-def _analyses(record: RunRecord) -> Iterator[str]:
-    analyses = record.study["analyses"]
-    tables = record.tables
-    if regions := analyses["regions"]:
-        yield f"Accuracy was averaged within {listing(_ATLASES.get(source, name) for name, source in regions.items())}."
-    if "comparisons" in tables:
-        yield "Models were compared by a paired test of their correlations over the test set."
-    if "variance_partition" in tables:
-        yield "A feature space's unique variance is the test R² that the joint model loses without it."
-    if "laterality" in tables:
-        yield "Laterality is (L − R) / (L + R) of each hemisphere's top 1%, chosen in training (Zhang et al., 2026)."
-    if "group_scores" in tables:
-        yield "Variability is the variance over subjects of Fisher-transformed accuracy."
-    if atlas := analyses["atlas"]:
-        yield (
-            f"For the atlas, the model {atlas['model']} was fitted to all subjects' samples together, and each "
-            "subject's weights "
-            f"were projected on the first three singular vectors of its weights (Zhang et al., 2026)."
-        )

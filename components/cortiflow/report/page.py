@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from collections import defaultdict
 from importlib.resources import files
 from typing import Any
 
@@ -15,19 +14,26 @@ from cortiflow.report.methods import methods
 
 
 def render_page(record: RunRecord, content: dict[str, Any]) -> str:
-    """From a run's record, and what its stage `report` drew."""
-    source, script = (
-        files("cortiflow.report").joinpath(name).read_text("utf-8") for name in ("page.html", "explorer.js")
-    )
+    """The HTML of `report.html`.
+
+    Parameters
+    ----------
+    record : RunRecord
+    content : dict
+        What the run's stage `report` found and drew: its parsed `content.json`.
+    """
+    package = files("cortiflow.report")
+    source = package.joinpath("page.html").read_text("utf-8")
+    script = package.joinpath("explorer.js").read_text("utf-8")
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
-    sections = defaultdict(list)
-    (paragraphs, references) = methods(record)
-    for figure in content["figures"]:
-        sections[figure["section"]].append(figure)
+    paragraphs, references = methods(record)
+    shown_tables = content.get("tables", [])  # Release 0.1.0 had none.
+    sections = list(dict.fromkeys(shown["section"] for shown in [*content["figures"], *shown_tables]))
     return template.render(
         run=record,
         content=content,
         sections=sections,
+        shown_tables=shown_tables,
         data=tables.data_table(record),
         fits=tables.summary_table(record.summary, record.fdr),
         single_trials=tables.single_trial_table(record.single_trials),

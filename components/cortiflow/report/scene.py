@@ -43,6 +43,11 @@ class Scene:
         return found
 
     @cached_property
+    def summary(self) -> list[dict[str, Any]]:
+        """Each subject's and model's headline figures, with the fields of `FitSummary`."""
+        return self.run.summary()
+
+    @cached_property
     def highest_r(self) -> float:
         """The top of the one scale that all accuracy maps have."""
         return upper_limit([maps["r"] for maps in self.maps.values()])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cortiflow.record import RunRecord
 from cortiflow.report.drawing import Drawn
 from cortiflow.report.scene import Scene
+from cortiflow.report.tables import TextTable
 
 
 class Layer(NamedTuple):
@@ -17,6 +18,15 @@ class Layer(NamedTuple):
     """The numbers of those that have a name."""
     names: Any
     """A pandas series, with a name for each of `targets`."""
+
+
+class ShownTable(NamedTuple):
+    """A small table on the page. The run's result tables are exported whole, whether they are shown or not."""
+
+    section: str
+    """The heading that it stands under, before any figures."""
+    caption: str
+    table: TextTable
 
 
 def _nothing(*_: Any) -> Iterable[Any]:
@@ -33,6 +43,7 @@ class Section:
 
     findings: Callable[[Scene], Iterable[str]] = _nothing
     """Sentences for the top of the page."""
+    tables: Callable[[Scene], Iterable[ShownTable]] = _nothing
     figures: Callable[[Scene], Iterable[Drawn]] = _nothing
     layers: Callable[[Scene, str], Iterable[Layer]] = _nothing
     """For one subject."""

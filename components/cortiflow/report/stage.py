@@ -1,56 +1,107 @@
 """Stage `report`: all of a run's report and maps that does not depend on when or where it ran."""
 
 import base64
-from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
+from cortiflow.artifacts import File, Output, Value
+from cortiflow.compute.tiles import Progress
 from cortiflow.data.settings import Settings
+from cortiflow.inputs import Inputs, stored_as
 from cortiflow.record import AnalysisEntry, ResultKeys
 from cortiflow.report.settings import ReportOptions
+from cortiflow.stage import Job, Phase, Tolerance, stage
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.store import json_bytes
-from cortiflow.task import Job
+
+if TYPE_CHECKING:
+    from cortiflow.report.scene import Scene
 
 CONTENT = "content.json"
+_MANY_FIGURES = 25  # Only for the progress shown.
 
 
 class ReportSettings(Settings):
+    """What is reported, and how."""
+
     options: ReportOptions
     fdr: float
     results: list[ResultKeys]
     analyses: list[AnalysisEntry]
 
 
-@dataclass(frozen=True)
-class _Inputs:
-    by_key: Mapping[str, Artifact]
+class ReportInputs(Inputs):
+    """All that a run's tables are read from."""
+
+    by_key: dict[str, Output] = stored_as("")
+    """Those that the settings name."""
 
     def artifact(self, key: str) -> Artifact:
-        return self.by_key[key]
+        """See `Artifacts.artifact`."""
+        return self.by_key[key].files
 
 
-def report(settings: ReportSettings, job: Job) -> None:
-    """From an input for every key in the settings, write `content.json`, the maps of r, and summaries."""
+class Report(Output):
+    """What the page shows, the maps of r, and the fields of the run's record that follow from its results."""
+
+    content = File(CONTENT)
+    """The findings, tables and figures, and the data of the interactive cortex."""
+    summary = Value[list[dict[str, Any]]]()
+    single_trials = Value[list[dict[str, Any]]]()
+    tables = Value[list[str]]()
+
+    def map_file(self, path: str) -> File:
+        """One of its maps, or a map's sidecar.
+
+        Parameters
+        ----------
+        path : str
+            Under `maps/`, as in the folder of results.
+        """
+        return File(path).__get__(self)
+
+
+@stage(
+    Phase.REPORT,
+    cpus=1,
+    memory_gib=8,
+    tolerance=Tolerance(ignored=(CONTENT, "maps/")),
+    libraries=("matplotlib", "pillow"),
+)
+def report(settings: ReportSettings, inputs: ReportInputs, job: Job[Report]) -> None:
+    """Have every analysis write and draw its section, and map each model's r."""
+    from cortiflow.analyses.registry import ANALYSES
     from cortiflow.report.explorer import explorer_data
-    from cortiflow.report.figures import figures
     from cortiflow.report.findings import findings
     from cortiflow.report.map_files import map_files
     from cortiflow.report.quality import controls_table
     from cortiflow.report.scene import Scene
     from cortiflow.results import Results
 
-    run = Results(_Inputs(job.inputs), settings.results, settings.analyses, settings.fdr)
+    run = Results(inputs, settings.results, settings.analyses, settings.fdr)
     scene = Scene(run, settings.options)
-    summary = run.summary()
-    drawn = []
+    content = {
+        "findings": findings(scene),
+        "tables": [shown._asdict() for analysis in ANALYSES for shown in analysis.section.tables(scene)],
+        "figures": _embedded_figures(scene, job.progress),
+        "explorer": explorer_data(scene),
+        "controls": list(controls_table(scene.frame("controls"))),
+    }
+    job.output.content.write(json_bytes(content))
+    for path, data in map_files(run, {"scores": ["r"], "surface_scores": ["r"]}):
+        job.output.map_file(path).write(data)
+    job.output.summary.write(scene.summary)
+    job.output.single_trials.write(run.single_trial_summary())
+    job.output.tables.write(run.table_names)
+
+
+def _embedded_figures(scene: "Scene", progress: Progress) -> list[dict[str, str]]:
+    """Each with its picture as a data URL: maps in pixels, and charts as vectors."""
+    from cortiflow.report.figures import figures
+
+    embedded = []
     for figure in figures(scene):
-        kind = "webp" if figure.has_maps else "svg"
-        source = f"data:image/{kind.replace('svg', 'svg+xml')};base64,{base64.b64encode(figure.encoded(kind)).decode()}"
-        drawn.append({"name": figure.name, "section": figure.section, "caption": figure.caption, "source": source})
-        job.progress(min(0.9, len(drawn) / 25))
-    content = {"findings": findings(scene, summary), "figures": drawn, "explorer": explorer_data(scene)}
-    content["controls"] = list(controls_table(scene.frame("controls")))
-    job.output.write(CONTENT, json_bytes(content))
-    for name, data in map_files(run, {"scores": ["r"], "surface_scores": ["r"]}):
-        job.output.write(name, data)
-    job.output.attributes.update(summary=summary, single_trials=run.single_trial_summary(), tables=run.table_names)
+        kind, media_type = ("webp", "image/webp") if figure.has_maps else ("svg", "image/svg+xml")
+        source = f"data:{media_type};base64,{base64.b64encode(figure.encoded(kind)).decode()}"
+        embedded.append({"name": figure.name, "section": figure.section, "caption": figure.caption, "source": source})
+        progress(min(0.9, len(embedded) / _MANY_FIGURES))
+    return embedded

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cortiflow.analyses.analysis import Analysis, FittedStudy
 from cortiflow.analyses.registry import ANALYSES
+from cortiflow.artifacts import Output
 from cortiflow.compute.budget import format_size
 from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.model import Columns
@@ -13,18 +14,15 @@ from cortiflow.origin import sample_raw_files
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.fits import Fit, Member
 from cortiflow.record import DatasetRecord, ResultKeys, SessionKeys, SubjectCounts
-from cortiflow.report.stage import ReportSettings
+from cortiflow.report.stage import ReportInputs, ReportSettings, report
 from cortiflow.scoring.projection_stage import ProjectInputs, project
 from cortiflow.store.location import Location, remembering_listings
-from cortiflow_pipelines.planning.analysis_survey import AnalysisSurvey, survey_analyses
-from cortiflow_pipelines.planning.analysis_tasks import AnalysisTasks
 from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files
 from cortiflow_pipelines.planning.graph import TaskGraph
 from cortiflow_pipelines.planning.model_tasks import ModelTasks
 from cortiflow_pipelines.planning.plan import Plan, new_run_id
 from cortiflow_pipelines.planning.subject_tasks import SubjectOutputs, SubjectTasks
 from cortiflow_pipelines.planning.survey import StudySurvey, survey_study
-from cortiflow_pipelines.planning.untyped import UntypedGraph
 from cortiflow_pipelines.study.origin import origin_of
 
 
@@ -36,12 +34,11 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
     """
     problems = Problems()
     survey = survey_study(study, memory, problems)
-    built_in = survey_analyses(survey, problems)
     analyses = [analysis(survey.study.analyses, survey, problems) for analysis in ANALYSES]
     problems.raise_any()
-    graph = TaskGraph(_fingerprints(_raw_files(survey, built_in, analyses), progress))
-    results = _add_tasks(survey, built_in, analyses, graph)
-    report = _report(survey, results, graph)
+    graph = TaskGraph(_fingerprints(_raw_files(survey, analyses), progress))
+    results = _add_tasks(survey, analyses, graph)
+    report_key = _report(survey, results, graph)
     dataset = survey.dataset
     tasks = graph.tasks()
     counts = {
@@ -69,15 +66,13 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
         tasks=tasks,
         results=results,
         analyses=graph.results,
-        report=report,
+        report=report_key,
         origin=origin,
     )
     return plan, graph.tables
 
 
-def _add_tasks(
-    survey: StudySurvey, built_in: AnalysisSurvey, analyses: list[Analysis], graph: TaskGraph
-) -> list[ResultKeys]:
+def _add_tasks(survey: StudySurvey, analyses: list[Analysis], graph: TaskGraph) -> list[ResultKeys]:
     """Returns the keys that each subject's and model's results are read from."""
     models = ModelTasks(survey, graph, FeatureTasks(survey.needs, graph))
     members = []
@@ -88,10 +83,6 @@ def _add_tasks(
         members.append(Member(found, own.targets, own.mapper, own.responses, fits))
         results += [_result(fit, own, found.is_projected, graph) for fit in fits.values()]
     study = FittedStudy(survey, graph, models, members)
-    tasks = AnalysisTasks(study, built_in)
-    for member in members:
-        tasks.of_subject(member)
-    tasks.of_group(members)
     for analysis in analyses:
         analysis.add_tasks(study)
     return results
@@ -134,16 +125,16 @@ def _report(survey: StudySurvey, results: list[ResultKeys], graph: TaskGraph) ->
     settings = ReportSettings(options=study.report, fdr=study.statistics.fdr, results=results, analyses=graph.results)
     size = 4 * sum(found.n_targets * len(found.models) for found in survey.subjects)
     cost = estimate(500 << 20, size + (5 << 20), 30 * size, 1e12)
-    return str(UntypedGraph(graph).add("report", settings, {}, cost, {key: key for key in keys}))
+    inputs = ReportInputs(by_key={key: Output(key) for key in keys})
+    return graph.add(report, settings, inputs, {}, cost).key
 
 
-def _raw_files(survey: StudySurvey, built_in: AnalysisSurvey, analyses: list[Analysis]) -> list[Location]:
+def _raw_files(survey: StudySurvey, analyses: list[Analysis]) -> list[Location]:
     files: list[Location | None] = []
     for found in survey.subjects:
         files += [path for scan in found.subject.scans for f in scan.files for path in (f.location, f.right)]
         files += [*found.subject.ceilings, *((mask.location, mask.right) if (mask := found.subject.mask) else [])]
         files += found.route.files.values() if found.route else []
-        files += [file for atlas in built_in.regions[found.name].values() for file in atlas.values()]
     files += feature_files(survey.needs)
     files += [file for analysis in analyses for file in analysis.raw_files()]
     return list({str(file): file for file in files if file}.values())

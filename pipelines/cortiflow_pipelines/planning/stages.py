@@ -10,6 +10,7 @@ from cortiflow.design.responses_stage import responses
 from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import features
 from cortiflow.glmsingle.stage import glmsingle
+from cortiflow.report.stage import report
 from cortiflow.ridge.stage import factorize, fit
 from cortiflow.scoring.projection_stage import project
 from cortiflow.scoring.stage import stats
@@ -26,6 +27,7 @@ FUNCTIONS: tuple[AnyStage, ...] = (
     *(responses, design, factorize, fit, stats, project),
     *UNTYPED,
     *dict.fromkeys(own for analysis in ANALYSES for own in analysis.stages),  # Analyses may share a stage.
+    report,
 )
 """Every function that a task can run. Some share a name."""
 

@@ -5,10 +5,6 @@ from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
-from cortiflow.analyses.comparison_stage import compare
-from cortiflow.analyses.group_stage import group
-from cortiflow.analyses.regions_stage import regions
-from cortiflow.analyses.summary_stage import summarise
 from cortiflow.analyses.transport.stages.cohort import cohort
 from cortiflow.analyses.transport.stages.label import label
 from cortiflow.analyses.transport.stages.networks import networks
@@ -16,15 +12,12 @@ from cortiflow.analyses.transport.stages.signal import basis, signal
 from cortiflow.analyses.transport.stages.transport import transport
 from cortiflow.analyses.transport.stages.vocabulary import vocabulary
 from cortiflow.artifacts import Output
-from cortiflow.atlas.pool_stage import pool
-from cortiflow.atlas.stage import atlas
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.planning.estimates import Estimate
 from cortiflow.planning.fits import Member
 from cortiflow.record import AnalysisEntry
-from cortiflow.report.stage import report
 from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
 from cortiflow.store.location import Location
 from cortiflow.task import Job as UntypedJob
@@ -54,34 +47,17 @@ def _untyped(function: Callable[..., None], phase: Phase, together: Any = None, 
     return stage(phase, name=function.__name__, together=several, **options)(run)
 
 
-_ANALYSES = (
-    _untyped(regions, Phase.MAP, cpus=1),
-    _untyped(summarise, Phase.SUMMARISE, cpus=1, tolerance=FLOAT32),
-    _untyped(compare, Phase.SUMMARISE, tolerance=FLOAT32),
-    _untyped(group, Phase.SUMMARISE, cpus=1, tolerance=FLOAT32),
-    _untyped(
-        report,
-        Phase.REPORT,
-        cpus=1,
-        memory_gib=8,
-        tolerance=Tolerance(ignored=("content.json", "maps/")),
-        libraries=("matplotlib", "pillow"),
-    ),
-)
-
 _WEIGHTS = (
     _untyped(vocabulary, Phase.MAP, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
-    _untyped(pool, Phase.FACTORIZE, cpus=1),
     _untyped(basis, Phase.FACTORIZE, tolerance=FLOAT32),
     _untyped(signal, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
-    _untyped(atlas, Phase.GROUP, tolerance=LABELS),
     _untyped(networks, Phase.GROUP, tolerance=FLOAT32, libraries=("scikit-learn",)),
     _untyped(transport, Phase.INDIVIDUAL, cpus=4, memory_gib=8, uses_gpu=True, tolerance=LABELS),
     _untyped(cohort, Phase.COHORT, cpus=1, tolerance=FLOAT32),
     _untyped(label, Phase.COHORT, cpus=4, memory_gib=16, uses_gpu=True, downloads_models=True, tolerance=FLOAT32),
 )
 
-UNTYPED = (*_ANALYSES, *_WEIGHTS)
+UNTYPED = _WEIGHTS
 
 
 class UntypedGraph:

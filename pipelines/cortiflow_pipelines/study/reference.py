@@ -40,8 +40,6 @@ def schema() -> dict[str, Any]:
     for definition in found["$defs"].values():
         if "kind" in definition.get("properties", {}):
             definition["required"] = ["kind", *definition.get("required", [])]
-    regions = found["$defs"]["Analyses"]["properties"]["regions"]
-    regions |= {"type": ["object", "array", "string"], "items": {"type": "string"}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}
 
 

@@ -1,7 +1,6 @@
 """How well each model predicts, where, and on which side."""
 
 from collections.abc import Iterator
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ import numpy as np
 from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short
 from cortiflow.report.scene import Scene
 
-_SECTION = "Accuracy"
+_HEADING = "Accuracy"
 _MOST_REGIONS = 40
 _MOST_PANELS = 36
 
 
-def accuracy_figures(scene: Scene) -> Iterator[Drawn]:
+def figures(scene: Scene) -> Iterator[Drawn]:
+    """See `Section.figures`."""
     yield from _maps(scene)
     yield _top_sets(scene.frame("accuracy"), scene.run.models)
     if (regions := scene.frame("regions")) is not None:
@@ -22,8 +22,6 @@ def accuracy_figures(scene: Scene) -> Iterator[Drawn]:
             yield _regions(atlas, own, scene.run.models)
     if (laterality := scene.frame("laterality")) is not None:
         yield _laterality(laterality, scene.run.models)
-    if (series := scene.frame("series")) is not None:
-        yield _series(series[series.hemisphere == "both"])
 
 
 def _maps(scene: Scene) -> Iterator[Drawn]:
@@ -34,14 +32,14 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     if scene.on_cortex and len(scene.subjects) > 1:
         panels = []
         for model in models:
-            r, significant = (
-                np.nanmean([scene.maps[s, model][name] for s in screens], axis=0) for name in ("r", "significant")
-            )
+            maps = [scene.maps[subject, model] for subject in screens]
+            r = np.nanmean([own["r"] for own in maps], axis=0)
+            significant = np.nanmean([own["significant"] for own in maps], axis=0)
             panels.append(Panel(model, screens[scene.subjects[0]].view, r, np.minimum(1, 2 * significant)))
         caption = (
             f"Mean test r of {len(screens)} subjects. It fades where fewer than half of them reach q < {scene.fdr:g}."
         )
-        yield Drawn("accuracy-group", _SECTION, caption, map_grid(panels, *scale))
+        yield Drawn("accuracy-group", _HEADING, caption, map_grid(panels, *scale))
     if (scene.on_cortex and len(scene.subjects) > 1) or len(models) * len(screens) > _MOST_PANELS:
         models = [scene.best_model]
     panels = [
@@ -56,7 +54,7 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     ]
     yield Drawn(
         "accuracy-subjects",
-        _SECTION,
+        _HEADING,
         f"Each subject's test r, {marked} where q < {scene.fdr:g}.",
         map_grid(panels, *scale),
     )
@@ -94,7 +92,7 @@ def _top_sets(accuracy: Any, models: list[str]) -> Drawn:
     if len(sides) > 1:
         legend(figure, ["left", "right"], palette(2))
     caption = "Test r of the targets that were best in training: range, quartiles and median, averaged over subjects."
-    return Drawn("top-percent", _SECTION, caption, figure)
+    return Drawn("top-percent", _HEADING, caption, figure)
 
 
 def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
@@ -108,7 +106,8 @@ def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
     figure, (ax,) = grid(1, 1, 3.8)
     for number, (model, colour) in enumerate(zip(models, palette(len(models)), strict=True)):
         places = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(models) - 0.5)
-        mean, error = (values[model].reindex(names) for values in (grouped.mean(), grouped.sem()))
+        mean = grouped.mean()[model].reindex(names)
+        error = grouped.sem()[model].reindex(names)
         ax.errorbar(places, mean, error, fmt="o", markersize=3.5, linewidth=0.8, color=colour)
     for number in range(0, len(names), 2):
         ax.axvspan(number - 0.5, number + 0.5, color="0.96", zorder=0)
@@ -116,7 +115,7 @@ def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
     ax.set_xticks(range(len(names)), list(map(short, names)), rotation=45, ha="right")
     ax.set(ylabel="r", xlim=(-0.5, len(names) - 0.5))
     legend(figure, models, palette(len(models)))
-    return Drawn(f"regions-{atlas}", _SECTION, caption, figure)
+    return Drawn(f"regions-{atlas}", _HEADING, caption, figure)
 
 
 def _laterality(laterality: Any, models: list[str]) -> Drawn:
@@ -136,23 +135,4 @@ def _laterality(laterality: Any, models: list[str]) -> Drawn:
     caption = (
         "Laterality, positive where the left is predicted better. A dot is a subject; without signal there is none."
     )
-    return Drawn("laterality", _SECTION, caption, figure)
-
-
-def _series(series: Any) -> Drawn:
-    groups = list(series.groupby("series", sort=False))
-    titles = {"all_mean_r": "all targets", "mean_r": "top 1%"}
-    measures = {name: title for name, title in titles.items() if name in series}  # Release 0.1 stored only the second.
-    figure, axes = grid(len(measures) * len(groups), len(measures), 3)
-    for ax, ((name, own), measure) in zip(axes, product(groups, measures), strict=True):
-        steps = own.groupby("step").agg({"model": "first", "words": "mean", measure: "mean"})
-        ax.plot(own.pivot(index="step", columns="subject", values=measure), color="0.8", linewidth=0.8)
-        ax.plot(steps[measure], "o-", color="C0")
-        counts = ["" if np.isnan(words) else f"\n{words:.0f} words" for words in steps.words]
-        ax.set_xticks(steps.index, [short(model, 16) + count for model, count in zip(steps.model, counts, strict=True)])
-        ax.set(title=f"{short(name)}: {measures[measure]}", ylabel="mean r")
-    legend(figure, ["all subjects", "a subject"], ["C0", "0.8"])
-    caption = "Test r along each series of models."
-    if "all_mean_r" in series:
-        caption += " All steps are read on the same targets; the top 1% are those that they fit best in training."
-    return Drawn("series", _SECTION, caption, figure)
+    return Drawn("laterality", _HEADING, caption, figure)

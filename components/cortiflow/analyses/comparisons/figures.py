@@ -1,23 +1,21 @@
-"""Models against each other, subjects against each other, and the semantic atlas."""
+"""Models against each other."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from cortiflow.report.drawing import RGB, Drawn, Panel, grid, legend, map_grid, palette, short
+from cortiflow.report.drawing import Drawn, Panel, grid, legend, map_grid, palette, short
 from cortiflow.report.scene import Scene, upper_limit
-from cortiflow.report.screens import group_screen
 
-_MODELS = "Comparisons of models"
-_SUBJECTS = "Variability between subjects"
-_ATLAS = "Semantic atlas"
-_LOADINGS_AT_EACH_END = 12
-_MOST_SCATTERED = 6
+_HEADING = "Comparisons of models"
 
 
-def comparison_figures(scene: Scene) -> Iterator[Drawn]:
+def figures(scene: Scene) -> Iterator[Drawn]:
+    """See `Section.figures`."""
+    if (series := scene.frame("series")) is not None:
+        yield _series(series[series.hemisphere == "both"])
     if (gains := scene.frame("comparisons")) is not None:
         yield _differences(scene, list(dict.fromkeys(zip(gains.model, gains.versus, strict=True))))
         yield _gains(gains[gains.top_percent == 5])
@@ -25,10 +23,6 @@ def comparison_figures(scene: Scene) -> Iterator[Drawn]:
         yield _best_models(scene)
     if "variance_partition" in scene.run.table_names:
         yield _partition(scene)
-    if (group := scene.frame("group_scores")) is not None:
-        yield from _variability(scene, group)
-    if (loadings := scene.frame("atlas_loadings")) is not None:
-        yield from _atlas(scene, loadings)
 
 
 def _panels(scene: Scene, title: str, maps: dict[str, Any]) -> list[Panel]:
@@ -54,7 +48,7 @@ def _differences(scene: Scene, pairs: list[tuple[str, str]]) -> Drawn:
     caption = (
         f"Differences in test r. They fade where fewer than half of the subjects' paired tests reach q < {scene.fdr:g}."
     )
-    return Drawn("differences", _MODELS, caption, map_grid(panels, "difference in r", (-limit, limit)))
+    return Drawn("differences", _HEADING, caption, map_grid(panels, "difference in r", (-limit, limit)))
 
 
 def _gains(gains: Any) -> Drawn:
@@ -77,7 +71,7 @@ def _gains(gains: Any) -> Drawn:
         "Differences in test r among the 5% of targets that the two models fit best in training. A dot is a subject, "
         "and a bar their mean."
     )
-    return Drawn("gains", _MODELS, caption, figure)
+    return Drawn("gains", _HEADING, caption, figure)
 
 
 def _best_models(scene: Scene) -> Drawn:
@@ -90,7 +84,10 @@ def _best_models(scene: Scene) -> Drawn:
         panels.append(Panel(subject, screen.view, colours[screen.codes(codes.to_numpy(int))]))
     legend(figure := map_grid(panels), models, colours[1:])
     return Drawn(
-        "best-models", _MODELS, f"The model that is best in training, where its test reaches q < {scene.fdr:g}.", figure
+        "best-models",
+        _HEADING,
+        f"The model that is best in training, where its test reaches q < {scene.fdr:g}.",
+        figure,
     )
 
 
@@ -107,66 +104,24 @@ def _partition(scene: Scene) -> Drawn:
     panels = [panel for title, maps in parts.items() for panel in _panels(scene, title, maps)]
     figure = map_grid(panels, "R²", (0, upper_limit([panel.values for panel in panels])), scene.options.colours)
     return Drawn(
-        "partition", _MODELS, "Test R² that a joint model loses without a feature space, and the rest.", figure
+        "partition", _HEADING, "Test R² that a joint model loses without a feature space, and the rest.", figure
     )
 
 
-def _variability(scene: Scene, group: Any) -> Iterator[Drawn]:
-    tables = dict(list(group.groupby("model", sort=False)))
-    screen = group_screen(next(iter(tables.values())))
-    panels = [Panel(model, screen.view, screen.values(table.variance_z)) for model, table in tables.items()]
-    figure = map_grid(
-        panels, "variance of Fisher z", (0, upper_limit([p.values for p in panels])), scene.options.colours
-    )
-    caption = "Variance of accuracy over subjects. It includes differences in their noise; see variance_normalised."
-    yield Drawn("variability", _SUBJECTS, caption, figure)
-    compared = scene.frame("comparisons")
-    pairs = (
-        list(dict.fromkeys(zip(compared.model, compared.versus, strict=True)))
-        if compared is not None
-        else combinations(tables, 2)
-    )
-    if pairs := list(pairs)[:_MOST_SCATTERED]:
-        figure, axes = grid(len(pairs), 3, 3.2)
-        for ax, (first, second) in zip(axes, pairs, strict=True):
-            x, y = (tables[model].variance_z.reset_index(drop=True) for model in (first, second))
-            ax.plot(screen.values(x), screen.values(y), ".", markersize=1.5, alpha=0.3)
-            ax.axline((0, 0), slope=1, color="0.5", linewidth=0.6)
-            ax.set(
-                title=f"r = {x.corr(y):.2f}", xlabel=short(first), ylabel=short(second), box_aspect=1, rasterized=True
-            )
-        yield Drawn("variability-pairs", _SUBJECTS, "Those variances of one model against another's.", figure)
-
-
-def _atlas(scene: Scene, loadings: Any) -> Iterator[Drawn]:
-    figure, axes = grid(3, 3, 1 + 0.17 * min(2 * _LOADINGS_AT_EACH_END, len(loadings) // 3))
-    shares = scene.frame("atlas_axes").explained_variance
-    for ax, (number, own), share, colour in zip(axes, loadings.groupby("axis"), shares, RGB, strict=True):
-        ordered = own.sort_values("loading")
-        ends = ordered[np.minimum(np.arange(len(own)), np.arange(len(own))[::-1]) < _LOADINGS_AT_EACH_END]
-        ax.barh(range(len(ends)), ends.loading, color=f"tab:{colour}")
-        ax.set_yticks(range(len(ends)), list(map(short, ends.category)))
-        ax.set(title=f"axis {number}: {share:.0%} of the variance", xlabel="loading")
-    yield Drawn(
-        "atlas-loadings", _ATLAS, "The pooled model's three axes, each in the colour that stands for it below.", figure
-    )
-    group = scene.frame("atlas_group_map")
-    own = scene.frame("atlas_maps")
-    if (screen := group_screen(group)).view:
-        length = np.linalg.norm(screen.values(group[["axis_1", "axis_2", "axis_3"]].T), axis=0)
-        panels = [
-            Panel(
-                "all subjects",
-                screen.view,
-                screen.values(group[RGB].T).T,
-                np.minimum(1, 2 * length / upper_limit([length])),
-            )
-        ]
-        panels += [
-            Panel(s, shown.view, shown.values(own[own.subject == s][RGB].T).T) for s, shown in scene.screens.items()
-        ]
-        caption = (
-            "Weights on the axes as red, green and blue. The group fades with its weights; subjects show "
-            "significant targets."
-        )
-        yield Drawn("atlas-maps", _ATLAS, caption, map_grid(panels))
+def _series(series: Any) -> Drawn:
+    groups = list(series.groupby("series", sort=False))
+    titles = {"all_mean_r": "all targets", "mean_r": "top 1%"}
+    measures = {name: title for name, title in titles.items() if name in series}  # Release 0.1 stored only the second.
+    figure, axes = grid(len(measures) * len(groups), len(measures), 3)
+    for ax, ((name, own), measure) in zip(axes, product(groups, measures), strict=True):
+        steps = own.groupby("step").agg({"model": "first", "words": "mean", measure: "mean"})
+        ax.plot(own.pivot(index="step", columns="subject", values=measure), color="0.8", linewidth=0.8)
+        ax.plot(steps[measure], "o-", color="C0")
+        counts = ["" if np.isnan(words) else f"\n{words:.0f} words" for words in steps.words]
+        ax.set_xticks(steps.index, [short(model, 16) + count for model, count in zip(steps.model, counts, strict=True)])
+        ax.set(title=f"{short(name)}: {measures[measure]}", ylabel="mean r")
+    legend(figure, ["all subjects", "a subject"], ["C0", "0.8"])
+    caption = "Test r along each series of models."
+    if "all_mean_r" in series:
+        caption += " All steps are read on the same targets; the top 1% are those that they fit best in training."
+    return Drawn("series", "Accuracy", caption, figure)

@@ -1,0 +1,58 @@
+"""The report's part on accuracy."""
+
+from collections.abc import Iterator
+
+from cortiflow.analyses.accuracy.figures import figures
+from cortiflow.errors import listing
+from cortiflow.record import RunRecord
+from cortiflow.report.scene import Scene
+from cortiflow.report.section import Section
+
+_CLEAR_LATERALITY = 0.05
+_EDGE_SHARE = 0.1
+
+
+def _findings(scene: Scene) -> Iterator[str]:
+    yield _best_model(scene)
+    if at_edge := sorted({row["model"] for row in scene.summary if (row["share_at_edge"] or 0) > _EDGE_SHARE}):
+        yield (
+            f"Check the penalties of {listing(at_edge)}: over {_EDGE_SHARE:.0%} of the significant targets chose the "
+            "grid's edge."
+        )
+    yield from _laterality(scene)
+
+
+def _best_model(scene: Scene) -> str:
+    if not any(row["significant_targets"] for row in scene.summary):
+        return f"No model predicts any target at q < {scene.fdr:g}."
+    best = scene.best_model
+    rows = [row for row in scene.summary if row["model"] == best]
+    n_significant = sum(row["significant_targets"] for row in rows)
+    n_scored = sum(row["scored_targets"] for row in rows)
+    peak = max(row["max_r"] or 0 for row in rows)
+    which = f"{best}, the best model in training," if len(scene.run.models) > 1 else f"The model {best}"
+    return (
+        f"{which} predicts {n_significant / max(1, n_scored):.1%} of the targets at q < {scene.fdr:g}, with r up to "
+        f"{peak:.2f}."
+    )
+
+
+def _laterality(scene: Scene) -> Iterator[str]:
+    if (table := scene.frame("laterality")) is None or len(scene.run.subjects) < 2:
+        return
+    index = table[table.statistic == "median"].pivot(index="subject", columns="model", values="laterality")
+    for side, sign in (("left", 1), ("right", -1)):
+        in_everyone = (sign * index > _CLEAR_LATERALITY).all()
+        if models := [f"{model} ({index[model].mean():.2f})" for model in scene.run.models if in_everyone[model]]:
+            yield (
+                f"In every subject the laterality index favours the {side} by over {_CLEAR_LATERALITY:g} for "
+                f"{listing(models)}."
+            )
+
+
+def _methods(record: RunRecord) -> Iterator[str]:
+    if "laterality" in record.tables:
+        yield "Laterality is (L − R) / (L + R) of each hemisphere's top 1%, chosen in training (Zhang et al., 2026)."
+
+
+SECTION = Section(findings=_findings, figures=figures, methods=_methods)

@@ -1,0 +1,1 @@
+"""How much subjects differ in accuracy, place by place."""

@@ -1,0 +1,1 @@
+"""Which hemisphere and which regions each target lies in."""
