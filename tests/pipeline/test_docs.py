@@ -83,7 +83,7 @@ def test_surfaces():
 
 def test_the_examples_of_any_other_page_run():
     for page in PAGES:
-        if page not in FOLLOWED:
+        if page not in [*FOLLOWED, "contributing.md"]:  # tests/analyses/test_adding.py follows that one.
             follow(page)
 
 

@@ -41,4 +41,9 @@ class Planner(Protocol):
         """
 
     def table(self, columns: C) -> Planned[C]:
-        """A reference to a stored copy of `columns`."""
+        """Store a small table that planning has made, and return a reference to it.
+
+        Parameters
+        ----------
+        columns : Columns
+        """

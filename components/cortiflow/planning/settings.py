@@ -11,6 +11,8 @@ _BLOCK_SECONDS = 20
 
 
 class Model(Settings):
+    """One encoding model, which is fitted to every subject."""
+
     features: Several[str]
     """Two or more are fitted by banded ridge, each with its own penalty."""
     delays: Several[Annotated[int, Field(ge=-100, le=100)]] | None = None
@@ -23,7 +25,13 @@ class Model(Settings):
     """Z-score each feature: within each run, or for trials by the training stimuli. By default all but maps."""
 
     def delays_at(self, tr: float | None) -> list[int]:
-        """The delays, in samples, for data with this TR in seconds; or for trials, which have none."""
+        """Its delays in samples, in ascending order; [0] for trials.
+
+        Parameters
+        ----------
+        tr : float or None
+            Seconds between samples; None for trials.
+        """
         if tr is None:
             return [0]
         first, last = (max(1, round(seconds / tr)) for seconds in _RESPONSE_SECONDS)
@@ -31,6 +39,8 @@ class Model(Settings):
 
 
 class Statistics(Settings):
+    """How accuracy is tested."""
+
     fdr: Annotated[float, Field(gt=0, lt=1)] = 0.01
     """The q-value below which a target counts as significant."""
     test: AnyCase[Literal["parametric", "permutation"]] | None = None
@@ -50,13 +60,25 @@ class Statistics(Settings):
         return block
 
     def permuted_block(self, tr: float | None) -> int | None:
-        """The samples per block, if data with this TR in seconds get the permutation test."""
+        """The samples per block of the permutation test; None if the data get the parametric test.
+
+        Parameters
+        ----------
+        tr : float or None
+            Seconds between samples; None for trials.
+        """
         if tr is None or not (self.block or self.test == "permutation"):
             return None
         return self.block or max(1, round(_BLOCK_SECONDS / tr))
 
     def description(self, tr: float | None) -> str:
-        """The test of accuracy, as the methods text names it."""
+        """The test of accuracy, as the methods text names it.
+
+        Parameters
+        ----------
+        tr : float or None
+            Seconds between samples; None for trials.
+        """
         if block := self.permuted_block(tr):
             return f"{self.permutations:,} permutations of blocks of {block} samples"
         if tr is None and not self.ordered:

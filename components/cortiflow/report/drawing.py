@@ -36,17 +36,27 @@ _STYLE: Any = {
 
 @dataclass(frozen=True)
 class Drawn:
+    """A figure of the report."""
+
     name: str
+    """Names its exported files."""
     section: str
+    """The heading that it stands under."""
     caption: str
     figure: "Figure"
 
     @property
     def has_maps(self) -> bool:
+        """Whether it holds pictures or so many points that it is better kept as pixels."""
         return any(axes.images or axes.get_rasterized() for axes in self.figure.axes)
 
     def encoded(self, kind: str) -> bytes:
-        """As png, svg or webp."""
+        """The content of an image file.
+
+        Parameters
+        ----------
+        kind : {"png", "svg", "webp"}
+        """
         options: dict[str, Any] = {"svg": {"metadata": {"Date": None}}, "webp": {"pil_kwargs": {"quality": 88}}}
         self.figure.savefig(
             buffer := io.BytesIO(), format=kind, dpi=200 if kind == "png" else 130, **options.get(kind, {})
@@ -56,7 +66,10 @@ class Drawn:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Whatever the user's own matplotlibrc says. Warnings are about empty maps and missing glyphs."""
+    """Draw in the report's style, whatever the user's matplotlibrc says.
+
+    Warnings are hidden: they are about empty maps and missing glyphs.
+    """
     import matplotlib
 
     with matplotlib.rc_context(), warnings.catch_warnings(action="ignore"):
@@ -66,15 +79,36 @@ def styled() -> Iterator[None]:
 
 
 def short(name: str, width: int = 32) -> str:
+    """A name, cut off with an ellipsis if it is too long for a label.
+
+    Parameters
+    ----------
+    name : str
+    width : int, default=32
+        In characters.
+    """
     return name if len(name) <= width else name[: width - 1] + "…"
 
 
 def wrapped(text: str, width: int) -> str:
+    """A text in up to three lines.
+
+    Parameters
+    ----------
+    text : str
+    width : int
+        In characters.
+    """
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
 def palette(count: int) -> Any:
-    """(count, 4) colours that are told apart easily."""
+    """Colours that are told apart easily, as (count, 4) RGBA.
+
+    Parameters
+    ----------
+    count : int
+    """
     import matplotlib
 
     colours = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
@@ -82,7 +116,19 @@ def palette(count: int) -> Any:
 
 
 def grid(count: int, columns: int, height: float, **options: Any) -> tuple["Figure", list[Any]]:
-    """`count` axes in rows that are each `height` inches."""
+    """A figure as wide as the page, and its axes row by row.
+
+    Parameters
+    ----------
+    count : int
+        How many axes.
+    columns : int
+        At most so many side by side.
+    height : float
+        Of each row, in inches.
+    **options
+        For `Figure.subplots`, such as `sharex`.
+    """
     from matplotlib.figure import Figure
 
     columns = min(count, columns)
@@ -95,6 +141,15 @@ def grid(count: int, columns: int, height: float, **options: Any) -> tuple["Figu
 
 
 def legend(figure: "Figure", names: Sequence[str], colours: Any) -> None:
+    """Put a legend of coloured patches below a figure.
+
+    Parameters
+    ----------
+    figure : Figure
+    names : sequence of str
+    colours : sequence of colours
+        One for each name.
+    """
     from matplotlib.patches import Patch
 
     handles = [Patch(color=colour) for colour in colours]
@@ -103,15 +158,30 @@ def legend(figure: "Figure", names: Sequence[str], colours: Any) -> None:
 
 @dataclass(frozen=True)
 class Panel:
+    """One map among those of a figure."""
+
     title: str
     view: View | None
+    """None if the values have no place in a picture of the brain."""
     values: Floats
     """A value for each vertex, or (vertices, 3) colours."""
     opacity: Any = 1.0
+    """From 0 to 1, for all vertices or for each."""
 
 
 def map_grid(panels: Sequence[Panel], label: str = "", limits: Any = None, colours: str = DIVERGING) -> "Figure":
-    """With a colour bar for `limits`, unless the values are colours. Without views, histograms."""
+    """A figure of maps that share a scale. If any has no view, all are drawn as histograms.
+
+    Parameters
+    ----------
+    panels : sequence of Panel
+    label : str, optional
+        What the values are.
+    limits : (float, float), optional
+        The ends of the colour bar. Left out if the values are colours.
+    colours : str, default=DIVERGING
+        The name of a matplotlib colour map.
+    """
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
 

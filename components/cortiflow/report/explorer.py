@@ -18,6 +18,12 @@ _STEPS = 200  # a byte holds −0.27 to 1 in steps of 0.005; 255 is no value
 
 
 def explorer_data(scene: Scene) -> dict[str, Any] | None:
+    """The views, maps and names of as many subjects as fit in the page; None if none has a picture of the brain.
+
+    Parameters
+    ----------
+    scene : Scene
+    """
     views: dict[int, dict[str, Any]] = {}
     subjects: list[dict[str, Any]] = []
     room = _MOST_VALUES

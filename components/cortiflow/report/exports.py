@@ -18,11 +18,24 @@ Files = Iterator[tuple[str, bytes | memoryview]]
 
 
 def as_parquet(parts: Iterator[pa.Table]) -> memoryview:
+    """The content of a Parquet file.
+
+    Parameters
+    ----------
+    parts : iterator of pyarrow.Table
+        One or more, with the same columns.
+    """
     return _written(parts, parquet_writer)
 
 
 def as_tsv(parts: Iterator[pa.Table]) -> memoryview:
-    """Texts that a spreadsheet would run as a formula get an apostrophe before them."""
+    """The content of a TSV file. Texts that a spreadsheet would run as a formula get an apostrophe before them.
+
+    Parameters
+    ----------
+    parts : iterator of pyarrow.Table
+        One or more, with the same columns.
+    """
 
     def defused(table: pa.Table) -> pa.Table:
         for number, values in enumerate(table.columns):
@@ -47,18 +60,36 @@ def _written(parts: Iterator[pa.Table], kind: Any, **options: Any) -> memoryview
 
 
 def table_files(run: Run) -> Files:
+    """The path and the content of each table, as Parquet and as TSV.
+
+    Parameters
+    ----------
+    run : Run
+    """
     for name in run.table_names:
         yield f"tables/{name}.parquet", as_parquet(run.table_parts(name))
         yield f"tables/{name}.tsv", as_tsv(run.table_parts(name))
 
 
 def all_map_files(run: Run) -> Files:
+    """The path and the content of each map and its sidecar.
+
+    Parameters
+    ----------
+    run : Run
+    """
     from cortiflow.report.map_files import ALL_MAPS, map_files
 
     return map_files(run, ALL_MAPS)
 
 
 def figure_files(run: Run) -> Files:
+    """The path and the content of each figure, as PNG and as SVG. They are drawn anew from the run's tables.
+
+    Parameters
+    ----------
+    run : Run
+    """
     from cortiflow.report.figures import figures
     from cortiflow.report.map_files import Labels
     from cortiflow.report.scene import Scene

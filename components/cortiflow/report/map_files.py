@@ -36,6 +36,14 @@ class Labels:
         self._given: dict[str, dict[str, str]] = {}
 
     def of(self, kind: str, name: str) -> str:
+        """A name's label, which stays the same once it is given.
+
+        Parameters
+        ----------
+        kind : str
+            Labels are distinct within one kind.
+        name : str
+        """
         own = self._given.setdefault(kind, {})
         if name not in own:
             first, *rest = re.findall(
@@ -48,12 +56,26 @@ class Labels:
         return own[name]
 
     def entity(self, kind: str, name: str) -> str:
+        """A part of a BIDS-style file name, such as `sub-01`.
+
+        Parameters
+        ----------
+        kind : {"subject", "model", "versus", "feature"}
+        name : str
+        """
         plain = name.removeprefix("sub-") if kind == "subject" else name
         return f"{_ENTITIES[kind]}-{self.of(kind.replace('versus', 'model'), plain)}"
 
 
 def map_files(run: Results, wanted: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, bytes]]:
-    """Paths under `maps/` and their content, for some columns of some tables. Targets without places give none."""
+    """Paths under `maps/`, and their content. Targets without places give none.
+
+    Parameters
+    ----------
+    run : Results
+    wanted : mapping of str to sequence of str
+        By table, the columns to map. Tables that the run lacks are skipped.
+    """
     labels = Labels()
     for subject in run.subjects:
         labels.entity("subject", subject)

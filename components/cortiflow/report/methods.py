@@ -48,7 +48,12 @@ _FEATURES = {
 
 
 def methods(record: RunRecord) -> tuple[list[str], list[str]]:
-    """Paragraphs, and the references that they cite."""
+    """The paragraphs of a run's methods text, and the references that they cite.
+
+    Parameters
+    ----------
+    record : RunRecord
+    """
     sections = [analysis.section for analysis in ANALYSES]
     paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting)]
     shared = [sentence for own in sections if not own.has_own_paragraph for sentence in own.methods(record)]

@@ -9,12 +9,25 @@ _HIGHEST_RATES = {"rate_05": 0.07, "rate_01": 0.02}
 
 
 def raised_controls(controls: Any) -> Any:
-    """Which rows of the data frame `controls` have a rate that is both too high and, over all rows, beyond chance."""
+    """Which rows have an error rate that is both too high and, allowing for their number, beyond chance.
+
+    Parameters
+    ----------
+    controls : pandas.DataFrame
+        The run's table of that name.
+    """
     too_high = (controls[list(_HIGHEST_RATES)] > list(_HIGHEST_RATES.values())).any(axis=1)
     return too_high & (controls.p < _CHANCE / len(controls))
 
 
 def controls_table(controls: Any) -> TextTable:
+    """Each subject's and model's error rates on the run's own null, with a verdict.
+
+    Parameters
+    ----------
+    controls : pandas.DataFrame
+        The run's table of that name.
+    """
     rows = [
         [row.subject, row.model, f"{row.n_tests:,}", f"{row.rate_05:.1%}", f"{row.rate_01:.1%}", verdict]
         for row, verdict in zip(

@@ -15,6 +15,14 @@ MEASURES = ("r", "r2", "cv_r2", "noise_ceiling")
 
 
 class Scene:
+    """A run's results, as the report's findings and figures read them.
+
+    Parameters
+    ----------
+    run : Results
+    options : ReportOptions
+    """
+
     def __init__(self, run: Results, options: ReportOptions) -> None:
         self.run = run
         self.options = options
@@ -25,7 +33,14 @@ class Scene:
         self.on_cortex = all(screen.is_cortex for screen in self.screens.values())
 
     def frame(self, table: str, **labels: str) -> Any:
-        """A table as a data frame; None if the run has none of that name."""
+        """A table as a pandas data frame; None if the run has none of that name.
+
+        Parameters
+        ----------
+        table : str
+        **labels : str
+            Only these rows are read, as with `subject=`.
+        """
         return self.run.table(table, **labels).to_pandas() if table in self.run.table_names else None
 
     @cached_property
@@ -54,13 +69,20 @@ class Scene:
 
     @cached_property
     def best_model(self) -> str:
-        totals = [
-            sum(np.nansum(self.maps[s, model]["cv_r2"].clip(0)) for s in self.subjects) for model in self.run.models
-        ]
+        """The model with the highest sum of positive cross-validated R² over the maps that are drawn."""
+        totals = []
+        for model in self.run.models:
+            explained = [np.nansum(self.maps[subject, model]["cv_r2"].clip(0)) for subject in self.subjects]
+            totals.append(sum(explained))
         return str(self.run.models[np.argmax(totals)])
 
 
 def upper_limit(maps: list[Floats]) -> float:
-    """Nearly the largest magnitude in any of the maps."""
+    """The top of a colour scale: the highest of the maps' 99.5th percentiles of magnitude, to two digits.
+
+    Parameters
+    ----------
+    maps : list of arrays
+    """
     tops = [np.percentile(np.abs(finite), 99.5) for values in maps if len(finite := values[np.isfinite(values)])]
     return float(f"{max(tops, default=0) or 1:.2g}")

@@ -16,7 +16,10 @@ MESH = "fsaverage5"
 
 @dataclass(frozen=True)
 class Screen:
+    """Takes the values of targets to a picture of the brain."""
+
     view: View | None
+    """None if the targets' places are not known."""
     mapping: SurfaceMap
     """From targets to what the view's index counts."""
     targets: Integers | None = None
@@ -24,6 +27,13 @@ class Screen:
 
     @classmethod
     def of_subject(cls, run: Results, subject: str) -> "Screen":
+        """The cortex if a subject's results reach it, or else slices if their voxels' positions are known.
+
+        Parameters
+        ----------
+        run : Results
+        subject : str
+        """
         targets = run.places(subject)
         if mapping := run.projection(subject):
             return cls(cortex_view(), mapping.on_mesh(MESH))
@@ -34,6 +44,15 @@ class Screen:
 
     @classmethod
     def of_mesh(cls, count: int, is_fsaverage: bool) -> "Screen":
+        """For maps that need no subject's own mapping.
+
+        Parameters
+        ----------
+        count : int
+            Of the targets.
+        is_fsaverage : bool
+            Whether they are both hemispheres' vertices of an fsaverage mesh. If not, there is no view.
+        """
         whole = SurfaceMap.identity(count)
         if not is_fsaverage:
             return cls(None, whole, np.arange(count))
@@ -42,19 +61,38 @@ class Screen:
 
     @property
     def is_cortex(self) -> bool:
+        """Whether it shows fsaverage5, on which subjects can be averaged."""
         return self.view is not None and self.view is cortex_view()
 
     def values(self, values: Any) -> Floats:
-        """From (..., targets)."""
+        """Maps as they are shown: a value for each vertex or voxel of the view.
+
+        Parameters
+        ----------
+        values : array-like of shape (..., n_targets)
+        """
         array = np.asarray(values, np.float32)
         return self.mapping(array) if self.targets is None else array[..., self.targets]
 
     def codes(self, codes: Integers) -> Integers:
-        """Likewise for labels, of which 0 is none."""
+        """Like `values`, for labels, which cannot be averaged.
+
+        Parameters
+        ----------
+        codes : int array of shape (n_targets,)
+            0 is no label.
+        """
         return self.mapping.labels(codes) if self.targets is None else codes[self.targets]
 
 
 def group_screen(table: Any) -> Screen:
+    """The screen of a map in the subjects' common space.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With a row per place, and the column `hemisphere`.
+    """
     return Screen.of_mesh(
         len(table), set(table.hemisphere.dropna()) == {"L", "R"} and len(table) in (20_484, 81_924, 327_684)
     )

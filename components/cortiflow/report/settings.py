@@ -8,6 +8,8 @@ from cortiflow.data.settings import AnyCase, Settings
 
 
 class ReportOptions(Settings):
+    """How the report is drawn."""
+
     colours: AnyCase[Literal["inferno", "viridis", "magma", "plasma", "cividis"]] = "inferno"
     """The colour map of accuracy and variance."""
     subjects: Annotated[int, Field(ge=1, le=100)] = 12

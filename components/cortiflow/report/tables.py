@@ -7,6 +7,8 @@ from cortiflow.record import FitSummary, RunRecord, SessionSummary
 
 
 class TextTable(NamedTuple):
+    """A table for the page or the terminal."""
+
     header: list[str]
     rows: list[list[str]]
     n_names: int
@@ -14,6 +16,14 @@ class TextTable(NamedTuple):
 
 
 def summary_table(summary: list[FitSummary], fdr: float) -> TextTable:
+    """Each subject's and model's accuracy.
+
+    Parameters
+    ----------
+    summary : list of FitSummary
+    fdr : float
+        At which its targets were counted as significant.
+    """
     significant = f"q < {fdr:g}"
     rows = [
         [
@@ -27,6 +37,12 @@ def summary_table(summary: list[FitSummary], fdr: float) -> TextTable:
 
 
 def data_table(record: RunRecord) -> TextTable:
+    """The size of each subject's data, and their noise ceilings.
+
+    Parameters
+    ----------
+    record : RunRecord
+    """
     header = [
         "subject",
         "samples",
@@ -47,7 +63,12 @@ def data_table(record: RunRecord) -> TextTable:
 
 
 def single_trial_table(sessions: list[SessionSummary]) -> TextTable:
-    """Per subject and scan session: the responsive targets' median split-half reliability, by type."""
+    """Per subject and scan session: the responsive targets' median split-half reliability, by type.
+
+    Parameters
+    ----------
+    sessions : list of SessionSummary
+    """
     header = ["subject", "session", "type", "units", "trials used", "components", *(f"reliability {n}" for n in "BCD")]
     rows = [
         [
@@ -62,6 +83,12 @@ def single_trial_table(sessions: list[SessionSummary]) -> TextTable:
 
 
 def task_table(record: RunRecord) -> TextTable:
+    """For each stage, how many tasks were computed and how many were found in the store.
+
+    Parameters
+    ----------
+    record : RunRecord
+    """
     counts = Counter((task.stage, task.status) for task in record.tasks)
     stages = dict.fromkeys(stage for stage, _ in counts)
     return TextTable(

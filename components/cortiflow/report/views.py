@@ -21,16 +21,25 @@ _UNLIT = 0.55
 
 @dataclass(frozen=True)
 class View:
+    """A picture of the brain, without a map on it."""
+
     index: Integers
     """(height, width); −1 outside the brain."""
     grey: Floats
     """The anatomy beneath a map: sulci are darker."""
     light: Floats
+    """(height, width) shading, from 0 to 1."""
     captions: Sequence[tuple[float, float, str]]
     """Texts, each centred on a pixel."""
 
     def paint(self, rgba: Floats) -> Any:
-        """(height, width, 3) bytes from each vertex's colour and opacity. NaN is transparent."""
+        """The picture with a map on it, as (height, width, 3) bytes.
+
+        Parameters
+        ----------
+        rgba : array of shape (n_vertices, 4)
+            Each vertex's colour and opacity, from 0 to 1. NaN is transparent.
+        """
         inside = self.index >= 0
         rgba = np.where(np.isfinite(rgba).all(1, keepdims=True), rgba, 0).astype(np.float32)
         shown = rgba[self.index[inside]]
@@ -52,7 +61,8 @@ def cortex_view() -> View:
         (points, faces) = fsaverage5("infl", h)
         (flat, flat_faces) = fsaverage5("flat", h)
         curvature.append(fsaverage5("sulc", h)[0])
-        lateral, medial = (np.array([[0, toward, 0], [0, 0, 1], [toward, 0, 0]]) for toward in (side, -side))
+        lateral = _seen_from(side)
+        medial = _seen_from(-side)
         outer, inner, half = (4 * cell, 3 * cell, _WIDTH // 2) if number else (0, cell, 0)
         panels = [
             (points @ lateral.T, faces, (0, outer, _TOP, cell)),
@@ -67,6 +77,11 @@ def cortex_view() -> View:
             light[box] = _UNLIT + (1 - _UNLIT) * facing
         captions.append((_WIDTH / 2 + side * 0.48 * _WIDTH, _TOP + 15, "LR"[number]))
     return View(index, np.where(np.concatenate(curvature) > 0, 0.62, 0.8)[index], light, captions)
+
+
+def _seen_from(side: int) -> Integers:
+    """The rotation to (x right, y up, z towards the eye), for an eye on the left (−1) or the right (1)."""
+    return np.array([[0, side, 0], [0, 0, 1], [side, 0, 0]])
 
 
 def _turned(flat: Floats, faces: Integers, inflated: Floats, side: int) -> Floats:
@@ -90,7 +105,10 @@ def _rasterised(points: Floats, faces: Integers, height: int, width: int) -> tup
     face = np.repeat(np.arange(len(faces)), spans.prod(1))
     within = np.arange(len(face)) - np.searchsorted(face, face)
     pixel = first[face] + np.c_[within % spans[face, 0], within // spans[face, 0]]
-    a, b = (np.roll(corners[face, :, :2] - pixel[:, None], shift, axis=1) for shift in (-1, 1))
+    # A corner's barycentric weight is the area between the pixel and the other two corners.
+    to_corners = corners[face, :, :2] - pixel[:, None]
+    a = np.roll(to_corners, -1, axis=1)
+    b = np.roll(to_corners, 1, axis=1)
     weights = (a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]) / normals[face, 2:]
     (hits,) = (weights >= -1e-9).all(1).nonzero()
     hits = hits[np.argsort((weights * corners[face, :, 2]).sum(1)[hits])]  # The nearest is written last.
@@ -103,7 +121,19 @@ def _rasterised(points: Floats, faces: Integers, height: int, width: int) -> tup
 
 
 def slices_view(targets: Targets) -> tuple[View, Integers]:
-    """Axial slices with the subject's left on the left, and the targets that the view's index counts."""
+    """Axial slices, with the subject's left on the left.
+
+    Parameters
+    ----------
+    targets : Targets
+        Voxels, with an affine.
+
+    Returns
+    -------
+    view : View
+    shown : int array
+        The targets in those slices, which the view's index counts.
+    """
     from nibabel import orientations
 
     assert targets.affine is not None
@@ -118,10 +148,9 @@ def slices_view(targets: Targets) -> tuple[View, Integers]:
     columns = min(_COLUMNS, len(heights))
     extent = volume.shape[:2] * sizes[:2]
     cell = _WIDTH // max(columns, 3)
-    x, y = (
-        ((np.arange(n) + 0.5) * count / n).astype(int)
-        for n, count in zip((extent / extent.max() * (cell - 8)).astype(int) + 1, volume.shape, strict=False)
-    )
+    width, height = (extent / extent.max() * (cell - 8)).astype(int) + 1
+    x = _voxel_at_pixel(width, volume.shape[0])
+    y = _voxel_at_pixel(height, volume.shape[1])
     index = np.full((-(-len(heights) // columns) * (len(y) + 8), columns * cell), -1, np.int32)
     for number, z in enumerate(heights):
         top = number // columns * (len(y) + 8)
@@ -130,3 +159,8 @@ def slices_view(targets: Targets) -> tuple[View, Integers]:
     shown = np.unique(index[index >= 0])
     index = np.where(index < 0, -1, np.searchsorted(shown, index))
     return View(index, np.full(index.shape, 0.75), np.ones(index.shape), [(8, 10, "L")]), shown
+
+
+def _voxel_at_pixel(n_pixels: int, n_voxels: int) -> Integers:
+    """Along one axis, the voxel at the centre of each pixel."""
+    return ((np.arange(n_pixels) + 0.5) * n_voxels / n_pixels).astype(int)

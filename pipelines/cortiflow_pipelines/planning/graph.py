@@ -21,7 +21,12 @@ MOST_TASKS = 250_000
 
 
 def stage_code(stage: AnyStage) -> str:
-    """The digest of all the code that a stage's function can run."""
+    """The digest of all the code that a stage's function can run.
+
+    Parameters
+    ----------
+    stage : Stage
+    """
     return code_digest(stage.function.__module__)
 
 

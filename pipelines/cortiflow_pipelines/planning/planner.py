@@ -28,9 +28,27 @@ from cortiflow_pipelines.study.origin import origin_of
 
 @remembering_listings()
 def make_plan(study: Location, memory: int, progress: Progress = no_progress) -> tuple[Plan, dict[str, Columns]]:
-    """The plan and the tables that its tasks read, or one `InputError` with every problem found.
+    """Check a study against its data, and list its tasks. Nothing is computed or stored.
 
-    `progress` follows the checksums of raw files.
+    Parameters
+    ----------
+    study : Location
+        Its file.
+    memory : int
+        The budget for a task's arrays, in bytes.
+    progress : callable, optional
+        Follows the checksums of raw files.
+
+    Returns
+    -------
+    plan : Plan
+    tables : dict of str to Columns
+        By key, the small tables that its tasks read.
+
+    Raises
+    ------
+    InputError
+        With every problem found.
     """
     problems = Problems()
     survey = survey_study(study, memory, problems)

@@ -28,7 +28,21 @@ class StudySurvey(Survey):
 
 
 def survey_study(location: Location, memory: int, problems: Problems) -> StudySurvey:
-    """What is wrong goes to `problems`. It is raised only if nothing further can be checked."""
+    """Read a study file, and check its features and models against its data.
+
+    Parameters
+    ----------
+    location : Location
+    memory : int
+        The budget for a task's arrays, in bytes.
+    problems : Problems
+        Collects what is wrong.
+
+    Raises
+    ------
+    InputError
+        Only if nothing further can be checked.
+    """
     study = load_study(location, problems)
     dataset = None
     with problems.collect("dataset"):
