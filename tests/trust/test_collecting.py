@@ -56,6 +56,17 @@ def test_only_what_no_kept_run_needs_goes_and_only_when_told(scenes, store):
     assert run(scenes, store, 1).scores == old.scores
 
 
+def test_freed_factors_are_no_damage(scenes, store):
+    weights = run(scenes, store, 1).weights("sim01", "joint", 0)["visual"]
+    before = store.root.total_size()
+    assert "Freed 1 set(s)" in invoke("gc", "--store", store.root, "--factors", "--delete")[1]
+    assert store.root.total_size() < before
+    assert "factors" not in invoke("gc", "--store", store.root)[1]
+    again = run(scenes, store, 1)
+    assert not computed(again)
+    assert again.weights("sim01", "joint", 0)["visual"] == pytest.approx(weights, abs=1e-5)
+
+
 def test_a_running_run_keeps_what_it_needs_even_if_it_starts_meanwhile(scenes, store, monkeypatch):
     old, _ = run(scenes, store, 1), run(scenes, store, 2)
     plan, tables = plan_study(save(scenes, scene_study() | {"seed": 1}), 1 << 30)

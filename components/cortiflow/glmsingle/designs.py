@@ -28,34 +28,71 @@ _TOO_CLOSE = "Give one event for each block of like stimuli, or fit the runs as 
 
 
 def spectrum(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Eigenvalues of xᵀx (zero if negligible), their reciprocals (likewise zero) and eigenvectors."""
+    """Diagonalise xᵀx.
+
+    Parameters
+    ----------
+    x : tensor of shape (..., t, n)
+
+    Returns
+    -------
+    values, reciprocals : tensor of shape (..., n)
+        The ascending eigenvalues and their reciprocals. Both are zero where an eigenvalue is negligible.
+    vectors : tensor of shape (..., n, n)
+    """
     values, vectors = torch.linalg.eigh(x.mT @ x)
     kept = values > _NEGLIGIBLE * values[..., -1:].clamp(min=1)
     return values * kept, torch.where(kept, 1 / values, 0), vectors
 
 
 def orthonormal(x: Tensor) -> Tensor:
-    """A basis of the columns' span, with zero columns for those that are dependent."""
+    """An orthonormal basis of the columns' span, with a zero column for each that is dependent.
+
+    Parameters
+    ----------
+    x : tensor of shape (..., t, n)
+    """
     _, inverse, vectors = spectrum(x)
     return x @ (vectors * inverse.sqrt()[..., None, :])
 
 
 def residual(x: Tensor, basis: Tensor) -> Tensor:
+    """What is left of each column once a basis is projected out.
+
+    Parameters
+    ----------
+    x : tensor of shape (..., t, n)
+    basis : tensor of shape (..., t, k)
+        With orthonormal or zero columns.
+    """
     return x - basis @ (basis.mT @ x)
 
 
 def least_squares(x: Tensor) -> Tensor:
-    """The pseudo-inverse: (..., n, t)."""
+    """The pseudo-inverse, as (..., n, t).
+
+    Parameters
+    ----------
+    x : tensor of shape (..., t, n)
+    """
     _, inverse, vectors = spectrum(x)
     return (vectors * inverse[..., None, :]) @ vectors.mT @ x.mT
 
 
 def unit_columns(x: Tensor) -> Tensor:
+    """Scale each column to length 1. Zero columns stay zero.
+
+    Parameters
+    ----------
+    x : tensor of shape (..., t, n)
+    """
     return torch.nn.functional.normalize(x, dim=-2, eps=1e-150)
 
 
 @dataclass(frozen=True)
 class Designs:
+    """All runs' design matrices, for every HRF of the library."""
+
     trials: Trials
     slots: Tensor
     """Each trial's place in the flattened (r, n)."""
@@ -75,7 +112,13 @@ class Designs:
     """The fewest degrees of freedom that any run has left."""
 
     def without_nuisance(self, components: Tensor | None = None) -> Tensor:
-        """The regressors less all nuisance terms and any (r, t, k) noise components."""
+        """The (h, r, t, n) regressors with all nuisance terms projected out.
+
+        Parameters
+        ----------
+        components : tensor of shape (r, t, k), optional
+            Noise components to project out too.
+        """
         cleaned = residual(self.regressors, self.nuisance) if self.nuisance.shape[-1] else self.regressors
         if components is None or not components.shape[-1]:
             return cleaned
@@ -91,7 +134,28 @@ def make_designs(
     curves: tuple[Floats, Floats],
     device: torch.device,
 ) -> Designs:
-    """`curves` are the HRF library and the canonical HRF; `extras` has (volumes, k) or None for each run."""
+    """Build the regressors of all runs, and find the trials that cannot be estimated.
+
+    Parameters
+    ----------
+    trials : Trials
+    n_volumes : sequence of int
+        Of each run.
+    tr : float
+        In seconds.
+    start_times : sequence of float
+        Of each run's first volume, in seconds on the events' clock.
+    extras : sequence of array of shape (volumes, k) or None
+        Each run's extra regressors.
+    curves : (array of shape (steps, h), array of shape (steps, 1))
+        The HRF library and the canonical HRF, with a row every 0.1 s.
+    device : torch.device
+
+    Raises
+    ------
+    InputError
+        If no trial falls within its run, a run has too few volumes, or the trials are too close to be told apart.
+    """
     n_runs = len(n_volumes)
     longest = max(n_volumes)
     counts = np.bincount(trials.run, minlength=n_runs)

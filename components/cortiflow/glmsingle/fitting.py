@@ -31,7 +31,7 @@ _BLENDED = 0.95
 
 @dataclass(frozen=True)
 class SingleTrials:
-    """Per-target arrays are NaN for targets without data, and R² is in percent."""
+    """What `fit_single_trials` found. Per-target arrays are NaN for targets without data, and R² is in percent."""
 
     betas: Any
     """(trials, targets), of type `model`. NaN for a trial that is not `trials.estimable`, or in a run without data."""
@@ -45,7 +45,9 @@ class SingleTrials:
     hrf_index: Array
     """Into the library; −1 for targets without data."""
     n_components: int
+    """How many noise components were regressed out."""
     fractions: Array
+    """(targets,): the share of their length that ridge left the betas."""
     r2: dict[str, Array]
     """By type, from "A"."""
     reliability: dict[str, Array]
@@ -55,12 +57,14 @@ class SingleTrials:
     threshold: float
     """Targets whose type A R² is above it count as responsive."""
     noise_pool: Array
+    """(targets,): whether each is among those that the noise components come from."""
     components: list[Array]
     """For each run, (volumes, candidates); the first `n_components` were used."""
     trend: Array
     """Minus the responsive targets' median cross-validation error, for 0, 1, ... components."""
 
     def summary(self) -> dict[str, Any]:
+        """Counts of trials and targets, what was chosen, and by type the responsive targets' median reliability."""
         responsive = self.r2["A"] > self.threshold
         scores = {name: values[responsive & np.isfinite(values)] for name, values in self.reliability.items()}
         return {
@@ -108,8 +112,11 @@ def fit_single_trials(
         A table or dict with `onset` and `duration` in seconds, and `trial_type`, equal for repeats.
         Or a design with a row per volume, together with `duration`.
     tr : float
+        In seconds.
     start_time : float, or one per run, default=0
         Volume k is at `start_time + k * tr` on the events' clock.
+    duration : float, default=None
+        In seconds, of the trials of a design with a row per volume.
     extra_regressors : list of arrays of shape (n_volumes, n_regressors) or None, default=None
     sessions : list with a label per run, default=None
         Betas are standardised within each session before repeats are compared.
@@ -126,6 +133,12 @@ def fit_single_trials(
         Receives the betas, so that they need not fit in memory.
     device, memory
         As for `cortiflow.ridge.RidgeCV`.
+    progress : callable, optional
+        Is given the share of the work that is done, from 0 to 1.
+
+    Returns
+    -------
+    SingleTrials
     """
     runs = [run if hasattr(run, "dtype") else np.asarray(run) for run in runs]
     n_volumes = _check_runs(runs, tr)
@@ -190,7 +203,8 @@ def fit_single_trials(
     found = passes.estimate(series, designs, models, repeats, screened, scale.float(), betas, group, phase(0.6, 1))
     if "A" in keep:
         betas["A"] = (screened.on_off_beta * scale).cpu().numpy()
-    explained = {**screened.explained, **{name[-1]: v for name, v in found.items() if name.startswith("explained")}}
+    explained = screened.explained | _by_type(found, "explained")
+    reliability = _by_type(found, "reliability")
     return SingleTrials(
         betas=betas.pop(final),
         model=final,
@@ -201,16 +215,21 @@ def fit_single_trials(
         n_components=n_components,
         fractions=found["fraction"].cpu().numpy(),
         r2={name: (100 * values / screened.energy).cpu().numpy() for name, values in explained.items()},
-        reliability={name[-1]: v.cpu().numpy() for name, v in found.items() if name.startswith("reliability")},
+        reliability={name: values.cpu().numpy() for name, values in reliability.items()},
         other_betas=betas,
         threshold=threshold,
         noise_pool=pool.cpu().numpy(),
-        components=[
-            (run[:n] / run[:n].std(0)).cpu().numpy() if most else np.zeros((n, 0))
-            for run, n in zip(components, n_volumes, strict=True)
-        ],
+        components=[_unit_deviation(run[:count]) for run, count in zip(components, n_volumes, strict=True)],
         trend=trend,
     )
+
+
+def _by_type(found: dict[str, Tensor], measure: str) -> dict[str, Tensor]:
+    return {name[-1]: values for name, values in found.items() if name.startswith(measure)}
+
+
+def _unit_deviation(columns: Tensor) -> Array:
+    return (columns / columns.std(0) if columns.shape[1] else columns).cpu().numpy()
 
 
 def _check_runs(runs: Sequence[Matrix], tr: float) -> list[int]:

@@ -61,9 +61,22 @@ def _double_gamma(
 
 
 def trial_responses(curves: Floats, duration: float, tr: float, lags: Floats) -> tuple[Floats, Floats]:
-    """Each HRF's response to a trial at `lags` seconds from its onset, (*lags, HRFs), and its whole energy.
+    """Each HRF's response to a trial, scaled to peak at 1 on the grid of TRs from its onset.
 
-    Responses are scaled to peak at 1 on the grid of TRs from the onset.
+    Parameters
+    ----------
+    curves : array of shape (steps, HRFs)
+        Responses to a 0.1 s stimulus, with a row every 0.1 s.
+    duration, tr : float
+        In seconds.
+    lags : array
+        Seconds from the trial's onset, in any shape.
+
+    Returns
+    -------
+    responses : array of shape (*lags.shape, HRFs)
+    energy : array of shape (HRFs,)
+        The whole response's sum of squares on that grid.
     """
     box = np.ones(max(1, math.floor(duration / STEP + 0.5)))
     convolved = np.stack([np.convolve(curve, box) for curve in curves.T], axis=1)

@@ -1,4 +1,11 @@
-"""The models of types A to D, each factorised once and then applied to detrended (r, t, targets) series."""
+"""The models of types A to D, each factorised once and then applied to detrended (r, t, targets) series.
+
+A is least squares on one regressor for all trials. B has a regressor per trial, with the HRF that explains most. C also
+projects out the noise components. With C's XᵀX = V S Vᵀ and coordinates c = Vᵀβ, ridge gives V S (S + α)⁻¹ c. D takes
+the α that leaves a given fraction of the betas' length (Rokem and Kay, 2020), and undoes the shrinkage's bias.
+
+Axes are named as in `designs`.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +19,14 @@ from cortiflow.glmsingle.repeats import Repeats
 
 
 class Screening:
-    """Type A, and the choice of an HRF, which needs each HRF's explained energy but no betas."""
+    """Type A, and the choice of an HRF, which needs each HRF's explained energy but no betas.
+
+    Parameters
+    ----------
+    designs : Designs
+    inverse : tensor of shape (h, r, n, t)
+        As `single_trial_inverse` gives it.
+    """
 
     def __init__(self, designs: Designs, inverse: Tensor) -> None:
         self._on_off = designs.on_off.flatten(1).float()
@@ -27,14 +41,24 @@ class Screening:
             self._losses = gap.transpose(0, 1).flatten(1, 2).float().contiguous()
 
     def on_off(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        """Type A's beta and explained energy."""
+        """Type A's beta and the sum of squares that it explains, each as (targets,).
+
+        Parameters
+        ----------
+        y : tensor of shape (r, t, targets)
+        """
         plain, cleaned = self._on_off @ y.flatten(0, 1)
         plain_energy, cleaned_energy = self._on_off.square().sum(1)
         beta = cleaned / cleaned_energy
         return beta, beta * (2 * plain - beta * plain_energy)
 
     def explained(self, y: Tensor) -> Tensor:
-        """The energy that single-trial least squares explains with each HRF: (h, targets)."""
+        """The sum of squares that single-trial least squares explains with each HRF, as (h, targets).
+
+        Parameters
+        ----------
+        y : tensor of shape (r, t, targets)
+        """
         total = y.new_zeros(self._n_hrfs, y.shape[2])
         for run, series in enumerate(y):
             series = series.contiguous()
@@ -45,7 +69,17 @@ class Screening:
 
 
 class ComponentSearch:
-    """Least squares with the first 0, 1, 2, ... noise components. Each is a rank-one change of the betas."""
+    """Least squares with the first 0, 1, 2, ... noise components. Each is a rank-one change of the betas.
+
+    Parameters
+    ----------
+    designs : Designs
+    inverse : tensor of shape (h, r, n, t)
+        As `single_trial_inverse` gives it.
+    components : tensor of shape (r, t, k)
+        The candidates, with the leading one first.
+    repeats : Repeats
+    """
 
     def __init__(self, designs: Designs, inverse: Tensor, components: Tensor, repeats: Repeats) -> None:
         cleaned = residual(unit_columns(components), designs.nuisance)
@@ -61,7 +95,14 @@ class ComponentSearch:
         self._repeats = repeats
 
     def badness(self, hrf: int, y: Tensor) -> Tensor:
-        """(counts from 0, targets)."""
+        """The cross-validation error with each number of components from 0, as (k + 1, targets).
+
+        Parameters
+        ----------
+        hrf : int
+            The one that these targets share.
+        y : tensor of shape (r, t, targets)
+        """
         betas, amounts = torch.bmm(self._operator[hrf], y).tensor_split([-len(self._nested)], dim=1)
         base, added = self._repeats.badness(betas, self._rows[hrf], amounts[:, :, None] * self._nested)
         return torch.cat([torch.zeros_like(base)[None], added]).double() + base
@@ -69,15 +110,30 @@ class ComponentSearch:
 
 @dataclass(frozen=True)
 class Estimates:
-    """By type. Betas are (r, n, targets), in the series' units."""
+    """Some targets' fits, by type of beta."""
 
     betas: dict[str, Tensor]
+    """(r, n, targets), in the series' units."""
     explained: dict[str, Tensor]
+    """(targets,) sums of squares."""
     fraction: Tensor
+    """(targets,), of type D; NaN without it."""
 
 
 class FinalModels:
-    """Type B; and, given `components`, types C and D from one eigendecomposition per HRF and run."""
+    """Type B; and, given `components`, types C and D from one eigendecomposition per HRF and run.
+
+    Parameters
+    ----------
+    designs : Designs
+    inverse : tensor of shape (h, r, n, t)
+        As `single_trial_inverse` gives it.
+    components : tensor of shape (r, t, k), or None
+        The noise components that were chosen.
+    fractions : tensor of shape (fractions,)
+        Those that type D chooses from, descending.
+    repeats : Repeats
+    """
 
     def __init__(
         self, designs: Designs, inverse: Tensor, components: Tensor | None, fractions: Tensor, repeats: Repeats
@@ -99,6 +155,14 @@ class FinalModels:
         self._operator = torch.cat(operators, dim=-2).float()
 
     def estimate(self, hrf: int, y: Tensor) -> Estimates:
+        """Fit every type to some targets.
+
+        Parameters
+        ----------
+        hrf : int
+            The one that these targets share.
+        y : tensor of shape (r, t, targets)
+        """
         products = torch.bmm(self._operator[hrf], y)
         if not self._denoised:
             return Estimates({"B": products}, {}, self._fractions.new_full(y.shape[2:], torch.nan))
@@ -155,5 +219,10 @@ def _penalty_grid(values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def single_trial_inverse(designs: Designs) -> Tensor:
-    """Type B's least-squares operator: (h, r, n, t)."""
+    """Type B's least-squares operator, as (h, r, n, t).
+
+    Parameters
+    ----------
+    designs : Designs
+    """
     return least_squares(designs.without_nuisance())

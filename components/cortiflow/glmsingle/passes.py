@@ -21,16 +21,30 @@ WIDEST_TILE = 8192
 
 @dataclass(frozen=True)
 class Screened:
+    """What the first pass finds. Every tensor is (targets,)."""
+
     mean: Tensor
+    """Of the raw series."""
     energy: Tensor
+    """The sum of squares of the detrended series."""
     hrf: Tensor
+    """The best one's index in the library; −1 without data."""
     on_off_beta: Tensor
     explained: dict[str, Tensor]
+    """The part of `energy` that types "A" and "B" explain."""
     n_runs: Tensor
     """How many runs have data of each target."""
 
 
 def screen(series: Series, screening: Screening, progress: Progress) -> Screened:
+    """The first pass: fit type A, and choose each target's HRF.
+
+    Parameters
+    ----------
+    series : Series
+    screening : Screening
+    progress : Progress
+    """
     parts = []
     for tile in series.tiles(progress):
         energy = torch.stack([run.square().sum(0) for run in tile.y]).sum(0)
@@ -48,7 +62,19 @@ def screen(series: Series, screening: Screening, progress: Progress) -> Screened
 
 
 def noise_components(series: Series, pool: Tensor, count: int, progress: Progress) -> Tensor:
-    """The leading principal time courses of the pool's unit-length series in each run: (r, t, count)."""
+    """The second pass: in each run, the leading principal time courses of the pool's series, each scaled to length 1.
+
+    Parameters
+    ----------
+    series : Series
+    pool : boolean tensor of shape (targets,)
+    count : int
+    progress : Progress
+
+    Returns
+    -------
+    tensor of shape (r, t, count)
+    """
     n_runs, longest = series.polynomials.shape[:2]
     products = series.polynomials.new_zeros(n_runs, longest, longest)
     if not count:
@@ -62,6 +88,15 @@ def noise_components(series: Series, pool: Tensor, count: int, progress: Progres
 
 
 def responsive_targets(on_off: Tensor, threshold: float) -> Tensor:
+    """Flag the targets that choose the number of components: those above the threshold, or else the best 100.
+
+    Parameters
+    ----------
+    on_off : tensor of shape (targets,)
+        Type A's R², in percent.
+    threshold : float
+        In percent.
+    """
     if (on_off > threshold).any():
         return on_off > threshold
     finite = on_off[on_off.isfinite()]
@@ -71,6 +106,24 @@ def responsive_targets(on_off: Tensor, threshold: float) -> Tensor:
 def component_trend(
     series: Series, search: ComponentSearch, hrfs: Tensor, chosen: Tensor, group: int, progress: Progress
 ) -> Array:
+    """The third pass: how well repeats agree with 0, 1, 2, ... noise components.
+
+    Parameters
+    ----------
+    series : Series
+    search : ComponentSearch
+    hrfs : tensor of int, shape (targets,)
+    chosen : boolean tensor of shape (targets,)
+        The targets that are scored.
+    group : int
+        Half of how many targets are scored at once.
+    progress : Progress
+
+    Returns
+    -------
+    array of shape (components + 1,)
+        Minus their median cross-validation error.
+    """
     scores = [
         search.badness(index, y)
         for tile in series.tiles(progress, chosen)
@@ -91,7 +144,28 @@ def estimate(
     group: int,
     progress: Progress,
 ) -> dict[str, Tensor]:
-    """Fill `betas`, and return what else there is for each target."""
+    """The last pass: estimate and write every target's betas.
+
+    Parameters
+    ----------
+    series : Series
+    designs : Designs
+    models : FinalModels
+    repeats : Repeats
+    screened : Screened
+    scale : tensor of shape (targets,)
+        What the betas are multiplied by, such as to make them percent signal change.
+    betas : dict of array of shape (trials, targets)
+        By type, the arrays to fill.
+    group : int
+        How many targets are fitted at once.
+    progress : Progress
+
+    Returns
+    -------
+    dict of tensor of shape (targets,)
+        "fraction", and for each type that has them "explained TYPE" and "reliability TYPE".
+    """
     found: dict[str, Tensor] = {}
     lost = torch.as_tensor(~designs.trials.estimable, device=scale.device)
     for tile in series.tiles(progress):

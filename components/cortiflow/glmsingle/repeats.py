@@ -23,11 +23,20 @@ def _conditions(types: Any) -> Any:
 
 
 class Repeats:
+    """The pairs of trials that show one condition in different runs. `exist` says whether there are any.
+
+    Parameters
+    ----------
+    designs : Designs
+    sessions : sequence
+        A label for each run. Betas are z-scored within each session before they are compared.
+    """
+
     def __init__(self, designs: Designs, sessions: Sequence[Any]) -> None:
         trials = designs.trials
         self._estimable = designs.estimable[..., None]
         device = designs.slots.device
-        (n_runs, width) = designs.estimable.shape
+        n_runs, width = designs.estimable.shape
         slots = designs.slots.cpu().numpy()[trials.estimable]
         condition = _conditions(trials.trial_type[trials.estimable])
         run = trials.run[trials.estimable]
@@ -56,14 +65,37 @@ class Repeats:
         self._session_size = sizes.sum(1, keepdim=True)
 
     def scored_rows(self, matrix: Tensor) -> Tensor:
-        """The rows of (r, n, ...) that belong to repeated trials, each times the root of its pairs."""
+        """The rows that belong to repeated trials, each times the root of its number of pairs.
+
+        Parameters
+        ----------
+        matrix : tensor of shape (r, n, m)
+
+        Returns
+        -------
+        tensor of shape (r, repeated trials, m)
+        """
         return self._pack(matrix) * self._weights.sqrt()
 
     def badness(self, betas: Tensor, rows: Tensor, changes: Tensor) -> tuple[Tensor, Tensor]:
-        """Σ (zᵏ_j − z⁰_i)² over pairs of repeats: that of `betas`, and what each candidate k adds to it.
+        """The cross-validation error Σ (zᵏ_j − z⁰_i)² over pairs of repeats i and j.
 
-        Candidate k is `betas + M @ changes[:, :, k]`, where `rows` is `scored_rows(M)`. Returns
-        (targets,) and (candidates, targets).
+        z⁰ are `betas`, z-scored, and zᵏ are candidate k's on the same scale.
+        Candidate k is `betas + M @ changes[:, :, k]`.
+
+        Parameters
+        ----------
+        betas : tensor of shape (r, n, targets)
+        rows : tensor of shape (r, repeated trials, m)
+            `scored_rows(M)`.
+        changes : tensor of shape (r, m, candidates, targets)
+
+        Returns
+        -------
+        base : tensor of shape (targets,)
+            The error of `betas` themselves.
+        added : tensor of shape (candidates, targets)
+            What each candidate adds to it.
         """
         mean = (self._same_session @ betas.sum(1) / self._session_size.clamp(min=1))[:, None]
         squares = ((betas - mean) * self._estimable).square_().sum(1)
@@ -78,7 +110,17 @@ class Repeats:
         return 2 * (z * slope).sum((0, 1)), added
 
     def reliability(self, betas: Tensor) -> Tensor:
-        """The correlation, over conditions, between the mean betas of alternate runs: (targets,)."""
+        """The correlation, over conditions, between the mean betas of alternate showings.
+
+        Parameters
+        ----------
+        betas : tensor of shape (r, n, targets)
+
+        Returns
+        -------
+        tensor of shape (targets,)
+            NaN if fewer than three conditions are repeated.
+        """
         if self._n_conditions < _FEWEST_CONDITIONS:
             return torch.full_like(betas[0, 0], torch.nan)
         sums = betas.new_zeros(1 + 2 * self._n_conditions, betas.shape[2])

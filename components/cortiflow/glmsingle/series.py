@@ -13,6 +13,8 @@ from cortiflow.stats.coverage import recorded
 
 @dataclass(frozen=True)
 class Tile:
+    """Some targets' detrended series in all runs."""
+
     targets: slice
     y: Tensor
     """(r, t, targets) in float32, less each run's polynomials, zero past a run's end and where it has no data."""
@@ -24,12 +26,24 @@ class Tile:
 
 @dataclass(frozen=True)
 class Series:
+    """A scan session's runs, which are read anew in each pass."""
+
     runs: Sequence[Matrix]
+    """Each is (volumes, targets), and may be lazy."""
     polynomials: Tensor
+    """(r, t, k), orthonormal: the drifts to remove."""
     width: int
+    """Targets per tile."""
 
     def tiles(self, progress: Progress, only: Tensor | None = None) -> Iterator[Tile]:
-        """Every tile; or, given a mask of targets, those of each tile that it selects."""
+        """Read and detrend the targets, a tile at a time.
+
+        Parameters
+        ----------
+        progress : Progress
+        only : boolean tensor of shape (targets,), optional
+            The targets to keep. A tile's `targets` still spans the others.
+        """
         parts = [part for part in tiles(self.runs[0].shape[1], self.width) if only is None or only[part].any()]
         basis = self.polynomials.float()
         device = self.polynomials.device
@@ -56,7 +70,23 @@ class Series:
 
 
 def by_hrf(y: Tensor, hrf: Tensor, most: int) -> Iterator[tuple[int, Tensor, Tensor]]:
-    """Targets grouped by their HRF, at most `most` at a time: the HRF, their positions and their series."""
+    """Group targets by their HRF, leaving out those without data.
+
+    Parameters
+    ----------
+    y : tensor of shape (r, t, targets)
+    hrf : tensor of int, shape (targets,)
+    most : int
+        Targets in one group.
+
+    Yields
+    ------
+    index : int
+        The group's HRF.
+    members : tensor of int
+        Its targets' positions in `y`.
+    series : tensor of shape (r, t, members)
+    """
     order = hrf.argsort(stable=True)
     indices, counts = hrf.unique(return_counts=True)
     for index, members in zip(indices.tolist(), order.split(counts.tolist()), strict=True):

@@ -11,7 +11,13 @@ _CONVERGED = 1e-10
 
 
 def tail_threshold(values: Floats) -> float:
-    """The threshold for finite `values`; below all of them if they are too few or too alike to tell."""
+    """The value above which the mixture's upper tail is the likelier source; −∞ if values are too few or too alike.
+
+    Parameters
+    ----------
+    values : array of shape (targets,)
+        Finite.
+    """
     if len(values) > _MOST_VALUES:
         values = np.random.default_rng(0).choice(values, _MOST_VALUES, replace=False)
     values = np.sort(values.astype(float))

@@ -19,19 +19,42 @@ class Trials:
     run: NDArray[Any]
     """From 0."""
     onset: NDArray[Any]
+    """In seconds on the events' clock."""
     duration: NDArray[Any]
+    """In seconds."""
     trial_type: NDArray[Any]
+    """Equal for repeats."""
     estimable: NDArray[np.bool_]
     """False for a trial with too little data after it, or one at the same time as another."""
 
     def excluding(self, unusable: NDArray[np.bool_]) -> "Trials":
+        """A copy in which further trials are not estimable.
+
+        Parameters
+        ----------
+        unusable : boolean array of shape (trials,)
+        """
         return replace(self, estimable=self.estimable & ~unusable)
 
 
 def gather_trials(
     events: Sequence[Any], n_volumes: Sequence[int], tr: float, start_times: Sequence[float], duration: float | None
 ) -> Trials:
-    """From each run's table of events, or from its design with a row per volume."""
+    """Check all runs' events, and join them.
+
+    Parameters
+    ----------
+    events : sequence
+        For each run, a table with `onset`, `duration` and `trial_type`, or a design with a row per volume.
+    n_volumes : sequence of int
+        Of each run.
+    tr : float
+        In seconds.
+    start_times : sequence of float
+        Of each run's first volume, in seconds on the events' clock.
+    duration : float or None
+        In seconds, of the trials of a design.
+    """
     if len(events) != len(n_volumes):
         raise InputError(f"there are {len(n_volumes)} runs, but events for {len(events)}.")
     parts = []

@@ -1,4 +1,8 @@
-"""A band's principal components. Ridge is unchanged by this rotation, so every solver works in it."""
+"""A band's principal components, in which every solver works.
+
+With the centred features X = U √S Vᵀ, the penalty ‖w‖² is unchanged by the rotation c = Vᵀw. Ridge on X is therefore
+ridge on the scores U √S, and w = V c. A wide band never forms V: U and S come from the kernel XXᵀ, and V = XᵀU / √S.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,7 +33,9 @@ class Components:
     axes: Tensor | None
     """(features, components). None for a wide band, whose `vectors` span all centred samples."""
     centred: bool
+    """Whether the means were subtracted, as they are for a fit with an intercept."""
     precomputed: bool = False
+    """Whether it came from a kernel, so that its features are unknown."""
 
     @property
     def variance(self) -> float:
@@ -37,14 +43,38 @@ class Components:
         return float(self.spectrum.sum()) / len(self.vectors)
 
     def scores(self, rows: slice | Tensor = slice(None)) -> Tensor:
-        """Training samples on the components: (rows, components)."""
+        """Training samples on the components, as (rows, components).
+
+        Parameters
+        ----------
+        rows : slice or tensor of int, optional
+            By default all.
+        """
         return self.vectors[rows] * self.spectrum.sqrt().to(self.vectors.dtype)
 
     def astype(self, dtype: torch.dtype) -> "Components":
+        """A copy with `vectors` in another precision. The rest stays in float64.
+
+        Parameters
+        ----------
+        dtype : torch.dtype
+        """
         return replace(self, vectors=self.vectors.to(dtype, memory_format=torch.contiguous_format))
 
     def project(self, new: Matrix, train: Matrix) -> Tensor:
-        """New samples on the components. Only a wide band reads `train`, its training features."""
+        """Put new samples on the components.
+
+        Parameters
+        ----------
+        new : array of shape (rows, features)
+            For a precomputed kernel, (rows, samples) inner products with the training samples.
+        train : array of shape (samples, features)
+            The training features. Only a wide band reads them.
+
+        Returns
+        -------
+        tensor of shape (rows, components)
+        """
         device = self.vectors.device
         if self.axes is not None:
             return ((_finite(new[:, :], device) - self.mean) @ self.axes).to(self.vectors.dtype)
@@ -61,7 +91,18 @@ class Components:
         return (projected * self._inverse_lengths()).to(self.vectors.dtype)
 
     def weights(self, coefs: Tensor, train: Matrix) -> Tensor:
-        """Weights on the components, (components, targets), as weights on the features."""
+        """Turn weights on the components into weights on the features.
+
+        Parameters
+        ----------
+        coefs : tensor of shape (components, targets)
+        train : array of shape (samples, features)
+            The training features. Only a wide band reads them.
+
+        Returns
+        -------
+        tensor of shape (features, targets)
+        """
         if self.axes is not None:
             return matmul(self.axes.to(coefs.dtype), coefs)
         dual = matmul(self.vectors, coefs * self._inverse_lengths().to(coefs.dtype)[:, None])
@@ -71,7 +112,18 @@ class Components:
         return weights
 
     def mean_axes(self, train: Matrix, n_delays: int) -> Tensor:
-        """What takes weights on the components to the features, averaged over delays: (features, components)."""
+        """The matrix that takes weights on the components to weights on the features, averaged over delays.
+
+        Parameters
+        ----------
+        train : array of shape (samples, delays × features)
+            The training regressors, grouped by delay. Only a wide band reads them.
+        n_delays : int
+
+        Returns
+        -------
+        tensor of shape (features, components)
+        """
         if self.axes is not None:
             return torch.stack(self.axes.tensor_split(n_delays)).mean(0).to(self.vectors.dtype)
         total = self.mean.new_zeros(len(self.vectors), len(self.mean) // n_delays)
@@ -89,7 +141,21 @@ class Components:
 
 
 def decompose(features: Matrix, centre: bool, device: torch.device) -> Components:
-    """Components of (samples, features), in float64, through the smaller of its two Gram matrices."""
+    """Find a band's components in float64, through the smaller of its two Gram matrices.
+
+    Parameters
+    ----------
+    features : array of shape (samples, features)
+        A wide one is read in blocks of columns, so it may be lazy.
+    centre : bool
+        Whether to subtract each feature's mean.
+    device : torch.device
+
+    Raises
+    ------
+    InputError
+        If a value is not finite.
+    """
     n_samples, n_features = features.shape
     if uses_kernel(n_samples, n_features):
         kernel = torch.zeros(n_samples, n_samples, dtype=torch.float64, device=device)
@@ -108,7 +174,15 @@ def decompose(features: Matrix, centre: bool, device: torch.device) -> Component
 
 
 def decompose_kernel(kernel: Matrix, centre: bool, device: torch.device) -> Components:
-    """Components of the features whose (samples, samples) inner products are `kernel`."""
+    """Find the components of features that are known only by their inner products.
+
+    Parameters
+    ----------
+    kernel : array of shape (samples, samples)
+    centre : bool
+        Whether to centre the features, by centring the kernel's rows and columns.
+    device : torch.device
+    """
     if kernel.shape[0] != kernel.shape[1]:
         raise InputError(f"a precomputed kernel must be square, not {tuple(kernel.shape)}.")
     block, mean = _centred(_finite(kernel[:, :], device), centre)

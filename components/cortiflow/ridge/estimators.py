@@ -56,7 +56,13 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose each target's penalties by cross-validation, then refit on all samples.
 
-        `y` is (samples, targets) or (samples,). `groups` is passed to the splitter.
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            For `BandedRidgeCV`, it may be a list with such an array per band.
+        y : array of shape (n_samples, n_targets) or (n_samples,)
+        groups : array of shape (n_samples,), default=None
+            Passed to the splitter.
         """
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -127,7 +133,13 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         return offsets
 
     def predict(self, X: Any) -> Array:
-        """Predicted responses: (samples, targets)."""
+        """Predict responses, as (n_samples, n_targets).
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features), or a list of them
+            As in `fit`.
+        """
         projected = self._project(X)
         predictions = np.empty((len(projected[0]), len(self._mean)), self._dtype)
         for part, by_band in self._band_predictions(projected):
@@ -135,15 +147,39 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         return self._by_target(predictions)
 
     def score_targets(self, X: Any, y: Any) -> Array:
-        """R² of each target: (targets,)."""
+        """The R² of each target, as (n_targets,).
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features), or a list of them
+            As in `fit`.
+        y : array of shape (n_samples, n_targets)
+        """
         return self._by_target(self._split_r2(X, y).sum(0))
 
     def score(self, X: Any, y: Any) -> float:
-        """Mean R² over the targets that have data."""
+        """The mean R² over the targets that have data.
+
+        Parameters
+        ----------
+        X, y
+            As for `score_targets`.
+        """
         return float(np.nanmean(self.score_targets(X, y)))
 
     def jackknife(self, y: Any) -> Iterator[Array]:
-        """For each fold, `coef_` refitted without it at the chosen penalties. `y` is as given to `fit`."""
+        """Refit without each fold in turn, at the chosen penalties.
+
+        Parameters
+        ----------
+        y : array of shape (n_samples, n_targets)
+            As it was given to `fit`.
+
+        Yields
+        ------
+        array of shape (n_targets, n_features)
+            `coef_` without that fold.
+        """
         check_is_fitted(self)
         responses = self._responses(y, len(self._bands[0].vectors))
         for fold in self._folds:
@@ -287,6 +323,8 @@ class BandedRidgeCV(_TunedRidge):
     bands : list of int, default=None
         The number of columns in each band, when X is one array.
     form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
+    cv, fit_intercept, device, memory, n_targets_batch, verbose
+        As for `RidgeCV`.
 
     Attributes
     ----------
@@ -320,11 +358,19 @@ class BandedRidgeCV(_TunedRidge):
 
     @property
     def cv_split_r2_(self) -> Array:
+        """Each band's part of each target's cross-validated R²: (n_bands, n_targets)."""
         check_is_fitted(self)
         return self._by_band(self._cv_r2)
 
     def split_scores(self, X: Any, y: Any) -> Array:
-        """Each band's part of each target's R²: (bands, targets)."""
+        """Each band's part of each target's R², as (n_bands, n_targets). The parts sum to `score_targets`.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features), or a list of them
+            As in `fit`.
+        y : array of shape (n_samples, n_targets)
+        """
         return self._by_band(self._split_r2(X, y))
 
     def _split(self, X: Any) -> list[Array]:

@@ -19,7 +19,10 @@ _SHAPE_OVERHEAD = 128  # mixing one more shape in takes as long as this many eig
 
 @dataclass(frozen=True)
 class Segment:
+    """A stretch of the spectrum, on which the filters are `mixing @ shapes`."""
+
     start: int
+    """The index of its first eigenvalue."""
     shapes: Tensor
     """(shapes, eigenvalues); the first is all ones."""
     mixing: Tensor
@@ -27,6 +30,7 @@ class Segment:
 
     @property
     def columns(self) -> slice:
+        """Its eigenvalues, as an index into the spectrum."""
         return slice(self.start, self.start + self.shapes.shape[1])
 
 
@@ -43,15 +47,48 @@ class FilterBank:
         return torch.cat([segment.mixing @ segment.shapes for segment in self.segments], dim=1)
 
     def astype(self, dtype: torch.dtype) -> "FilterBank":
+        """A copy in another precision.
+
+        Parameters
+        ----------
+        dtype : torch.dtype
+        """
         cast = [Segment(s.start, s.shapes.to(dtype), s.mixing.to(dtype)) for s in self.segments]
         return FilterBank(cast, self.thin)
 
     def shaped(self, coordinates: Tensor) -> list[Tensor]:
-        """Coordinates Qᵀy times each shape: per segment, (shapes, eigenvalues, targets)."""
+        """Multiply the responses' coordinates by each shape. All folds share the result.
+
+        Parameters
+        ----------
+        coordinates : tensor of shape (eigenvalues, targets)
+            Qᵀy, where Q holds the kernel's eigenvectors.
+
+        Returns
+        -------
+        list of tensor of shape (shapes, the segment's eigenvalues, targets)
+            One per segment.
+        """
         return [segment.shapes[:, :, None] * coordinates[segment.columns] for segment in self.segments]
 
     def apply(self, vectors: Tensor, shaped: list[Tensor], y: Tensor, scratch: "Scratch") -> Tensor:
-        """Some rows of R(α) y, given those rows of Q and y: (penalties, rows, targets), in `scratch`."""
+        """Some rows of R(α) y, for every penalty.
+
+        Parameters
+        ----------
+        vectors : tensor of shape (rows, eigenvalues)
+            Those rows of Q.
+        shaped : list of tensor
+            As `shaped` gives it.
+        y : tensor of shape (rows, targets)
+            Those rows of the responses.
+        scratch : Scratch
+            Holds the result until its next use.
+
+        Returns
+        -------
+        tensor of shape (penalties, rows, targets)
+        """
         mixing = [self._mixing(segment) for segment in self.segments]
         if self.thin:
             mixing.append(torch.ones_like(mixing[0][:, :1]))
@@ -68,7 +105,19 @@ class FilterBank:
         return filtered
 
     def blocks(self, vectors: Tensor, constant: float) -> Tensor:
-        """The square block of each R(α) on some rows of Q. `constant` is 1/samples with an intercept."""
+        """The square block of each R(α) on some rows.
+
+        Parameters
+        ----------
+        vectors : tensor of shape (rows, eigenvalues)
+            Those rows of Q.
+        constant : float
+            1 / samples with an intercept, and otherwise 0.
+
+        Returns
+        -------
+        tensor of shape (penalties, rows, rows)
+        """
         size = len(vectors)
         blocks = vectors.new_zeros(len(self.segments[0].mixing), size, size)
         for segment in self.segments:
@@ -93,7 +142,15 @@ class Scratch:
         self._buffer: Tensor | None = None
 
     def take(self, like: Tensor, *counts: int) -> tuple[Tensor, ...]:
-        """Stacks of `counts` arrays shaped as `like`, valid until the next call."""
+        """Uninitialised stacks of arrays, which are valid until the next call.
+
+        Parameters
+        ----------
+        like : tensor
+            Gives each array's shape, type and device.
+        *counts : int
+            How many arrays each stack has.
+        """
         size = sum(counts) * like.numel()
         if self._buffer is None or len(self._buffer) < size:
             self._buffer = None
@@ -102,7 +159,19 @@ class Scratch:
 
 
 def filter_bank(spectrum: Tensor, penalties: Tensor, thin: bool, exact: bool) -> FilterBank:
-    """Split an ascending spectrum into the segments that are cheapest to apply."""
+    """Split a spectrum into the segments that are cheapest to apply.
+
+    Parameters
+    ----------
+    spectrum : tensor of shape (eigenvalues,)
+        Ascending.
+    penalties : tensor of shape (penalties,)
+        Ascending.
+    thin : bool
+        Whether the eigenvectors leave a null space.
+    exact : bool
+        Give each penalty a shape of its own, so that nothing is approximated.
+    """
     filters = penalties[:, None] / (spectrum + penalties[:, None])
     if exact or len(spectrum) <= _SHAPE_OVERHEAD:
         shapes = torch.cat([filters.new_ones(1, len(spectrum)), filters])

@@ -53,7 +53,37 @@ def factorize(
     precomputed: bool = False,
     progress: Progress = no_progress,
 ) -> tuple[Solver[Any], list[Grid], Cost]:
-    """The solver for bands of (samples, features), with the grids it searches and its form's cost."""
+    """Choose the solver's form, and do all the work that does not depend on the responses.
+
+    Parameters
+    ----------
+    features : sequence of array of shape (samples, features)
+        One per band.
+    folds : list of Fold
+    alphas : None, array, or an array per band
+        As for `penalty_grids`.
+    fit_intercept : bool
+    device : torch.device
+    memory : int
+        The budget in bytes.
+    form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
+    precomputed : bool, default=False
+        Whether `features` are (samples, samples) kernels.
+    progress : Progress, optional
+
+    Returns
+    -------
+    solver : Solver
+    grids : list of array of shape (penalties,)
+        What each band searches.
+    cost : Cost
+        Of the form that was chosen.
+
+    Raises
+    ------
+    InputError
+        If no form fits in `memory`, or the named one cannot take these bands.
+    """
     widths = [band.shape[1] for band in features]
     held = [len(fold.held) for fold in folds]
     options = costs(features[0].shape[0], widths, held, penalty_grids(alphas, widths, [1.0] * len(widths)))
@@ -72,7 +102,20 @@ def build_solver(
     progress: Progress = no_progress,
     exact: bool = False,
 ) -> Solver[Any]:
-    """A solver on components that are already known. Use `exact` for refits without a fold."""
+    """A solver of a given form, on components that are already known.
+
+    Parameters
+    ----------
+    form : Form
+    bands : sequence of Components
+    folds : list of Fold
+        With none, it can only refit on all samples.
+    grids : sequence of array of shape (penalties,)
+        One per band.
+    progress : Progress, optional
+    exact : bool, default=False
+        As for `kernel_solver`. Use it for refits without a fold.
+    """
     if form == "primal":
         return primal_solver(bands, folds, rays(grids), progress)
     if form == "kernel":
@@ -111,7 +154,15 @@ def solver_at(features: Sequence[Matrix], penalties: Floats, device: torch.devic
 
 
 def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
-    """How many targets to fit at once with the memory that the factors leave."""
+    """How many targets to fit at once with the memory that the factors leave.
+
+    Parameters
+    ----------
+    cost : Cost
+    device : torch.device
+    memory : int
+        The budget in bytes.
+    """
     spare = device_budget(device, memory) - cost.factor_bytes
     if cost.form == "himalaya":
         spare -= cost.scratch_bytes
@@ -159,7 +210,16 @@ class _Standardised:
 
 
 def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
-    """Choose penalties for (samples, targets) responses and refit on all samples."""
+    """Choose each target's penalties by cross-validation, and refit it on all samples.
+
+    Parameters
+    ----------
+    solver : Solver
+    responses : array of shape (samples, targets)
+        In any units. A target that is constant or not finite has no data.
+    memory : int
+        The budget in bytes.
+    """
     data = _Standardised(responses, solver.bands[0])
     y = data.y
     explained = solver.candidates.new_zeros(len(solver.bands), y.shape[1])
@@ -217,7 +277,20 @@ def _choice(solver: Solver[Any], penalties: Any, data: _Standardised) -> Tensor:
 
 
 def cv_r2_without_folds(solver: Solver[Any], responses: Any, penalties: Any) -> Tensor:
-    """(folds, bands, targets): the cross-validated R² at (bands, targets) `penalties`, with one fold not scored."""
+    """The cross-validated split R² again and again, each time with one fold not scored.
+
+    Parameters
+    ----------
+    solver : Solver
+    responses : array of shape (samples, targets)
+    penalties : array of shape (bands, targets)
+        Each target's must be among the solver's candidates.
+
+    Returns
+    -------
+    tensor of shape (folds, bands, targets)
+        NaN for targets without data.
+    """
     data = _Standardised(responses, solver.bands[0])
     explained = _explained_by_fold(solver, solver.prepare(data.y), _choice(solver, penalties, data), data.y)
     squares = _squares_by_fold(solver, data.y)[:, None]
@@ -225,7 +298,22 @@ def cv_r2_without_folds(solver: Solver[Any], responses: Any, penalties: Any) -> 
 
 
 def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Sequence[int | None]) -> Iterator[Refit]:
-    """Weights at (bands, targets) `penalties` in the responses' units, for the targets that have data."""
+    """Refit at chosen penalties, for several folds at once.
+
+    Parameters
+    ----------
+    solver : Solver
+    responses : array of shape (samples, targets)
+    penalties : array of shape (bands, targets)
+        Each target's must be among the solver's candidates.
+    folds : sequence of int or None
+        The fold that each refit leaves out. None leaves out nothing.
+
+    Yields
+    ------
+    Refit
+        In any order, in the responses' units, and only for targets that have data.
+    """
     data = _Standardised(responses, solver.bands[0])
     if not data.y.shape[1]:
         return
@@ -237,7 +325,22 @@ def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Seq
 
 
 def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> list[Tensor]:
-    """Each band's (components, targets) weights, without a fold or on all; NaN for targets without data."""
+    """Refit once at chosen penalties.
+
+    Parameters
+    ----------
+    solver : Solver
+    responses : array of shape (samples, targets)
+    penalties : array of shape (bands, targets)
+        Each target's must be among the solver's candidates.
+    fold : int, optional
+        The fold to leave out. By default all samples are used.
+
+    Returns
+    -------
+    list of tensor of shape (components, targets)
+        Each band's weights in the responses' units; NaN for targets without data.
+    """
     coefs = [band.vectors.new_full((len(band.spectrum), responses.shape[1]), torch.nan) for band in solver.bands]
     for _, targets, piece in refit_pieces(solver, responses, penalties, [fold]):
         for band, values in zip(coefs, piece, strict=True):

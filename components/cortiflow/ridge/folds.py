@@ -14,9 +14,12 @@ from cortiflow.errors import InputError
 
 @dataclass(frozen=True)
 class Fold:
+    """One split of the samples. It trains on all that it does not hold."""
+
     held: Tensor
     """Rows that are not trained on: the validation rows, then any unused ones."""
     n_test: int
+    """How many of `held` are validation rows."""
     start: int | None
     """The first row, if `held` is one ascending stretch."""
 
@@ -27,7 +30,20 @@ class Fold:
 
 
 def make_folds(splits: Iterable[tuple[Any, Any]], n_samples: int, device: torch.device) -> list[Fold]:
-    """Folds from (training, validation) indices or masks, as a scikit-learn splitter yields them."""
+    """Folds from a scikit-learn splitter's splits.
+
+    Parameters
+    ----------
+    splits : iterable of (array, array)
+        The training and the validation samples, as indices or masks.
+    n_samples : int
+    device : torch.device
+
+    Raises
+    ------
+    InputError
+        If there is no split, or one has an empty side or uses a sample twice.
+    """
     folds = []
     everything = np.arange(n_samples)
     for number, split in enumerate(splits):
@@ -57,5 +73,11 @@ def folds_from_labels(labels: Integers, device: torch.device) -> list[Fold]:
 
 
 def validation_counts(folds: list[Fold], n_samples: int) -> Tensor:
-    """How many folds validate on each sample."""
+    """How many folds validate on each sample, as (samples,).
+
+    Parameters
+    ----------
+    folds : list of Fold
+    n_samples : int
+    """
     return torch.cat([fold.held[: fold.n_test] for fold in folds]).bincount(minlength=n_samples)

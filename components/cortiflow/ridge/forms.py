@@ -23,24 +23,48 @@ class Cost:
 
     form: Form
     setup_work: float
+    """Done once, by `factorize`."""
     target_work: float
+    """Done for each target."""
     factor_bytes: float
+    """Held throughout."""
     scratch_bytes: float
+    """Held besides, while factorising."""
     target_bytes: float
+    """Held besides, for each target of a tile."""
     last_resort: bool = False
+    """Chosen only if no other form fits in memory."""
 
     @property
     def least_memory(self) -> int:
+        """The bytes without which it cannot run."""
         return int(self.factor_bytes + max(self.scratch_bytes, self.target_bytes))
 
 
 def uses_kernel(n_samples: int, n_features: int) -> bool:
-    """Whether a band's components come from its samples × samples kernel."""
+    """Whether a band's components come from its samples × samples kernel.
+
+    Parameters
+    ----------
+    n_samples, n_features : int
+    """
     return n_features > 0.8 * n_samples
 
 
 def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Grid]) -> list[Cost]:
-    """The cost of each form that can fit `n` samples, with `held` of them left out in each fold."""
+    """The cost of each form that can fit a problem of this shape.
+
+    Parameters
+    ----------
+    n : int
+        The number of training samples.
+    widths : sequence of int
+        Each band's number of features.
+    held : sequence of int
+        How many samples each fold leaves out.
+    grids : sequence of array of shape (penalties,)
+        One per band. Only their sizes and ratios matter.
+    """
     ranks = [min(n, width) for width in widths]
     orders = [n if uses_kernel(n, width) else width for width in widths]
     setup = sum(_EIGH * m**3 + 4.0 * n * m * width for m, width in zip(orders, widths, strict=True))
@@ -103,7 +127,21 @@ def costs(n: int, widths: Sequence[int], held: Sequence[int], grids: Sequence[Gr
 
 
 def choose_form(options: Sequence[Cost], memory: int, form: str = "auto") -> Cost:
-    """The named form, or the quickest that fits in `memory`."""
+    """The named form, or the quickest that fits in memory.
+
+    Parameters
+    ----------
+    options : sequence of Cost
+        As `costs` gives them.
+    memory : int
+        The budget in bytes.
+    form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
+
+    Raises
+    ------
+    InputError
+        If none fits, or the named form is not among the options.
+    """
     allowed = [cost for cost in options if form in ("auto", cost.form)]
     if not allowed:
         names = ", ".join(cost.form for cost in options)

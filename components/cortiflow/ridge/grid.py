@@ -24,11 +24,28 @@ class Ray(NamedTuple):
     """Candidates with one ratio between bands: band j's penalty is `multiplier * direction[j]`."""
 
     direction: Grid
+    """(bands,): the ray's smallest candidate."""
     multipliers: Grid
+    """(sizes,), ascending from 1."""
 
 
 def penalty_grids(alphas: Any, widths: Sequence[int], variances: Sequence[float]) -> list[Grid]:
-    """An ascending grid per band from `alphas`: None, one grid for all bands, or a grid for each."""
+    """The penalties to try for each band.
+
+    Parameters
+    ----------
+    alphas : None, array of shape (penalties,), or such an array per band
+        None gives multiples of each band's variance.
+    widths : sequence of int
+        Each band's number of features.
+    variances : sequence of float
+        Each band's, summed over its features.
+
+    Returns
+    -------
+    list of array of shape (penalties,)
+        Ascending, and without repeats.
+    """
     if alphas is None:
         exponents = [_ONE_BAND] * len(widths)
         if len(widths) == 2:
@@ -45,12 +62,23 @@ def penalty_grids(alphas: Any, widths: Sequence[int], variances: Sequence[float]
 
 
 def all_combinations(grids: Sequence[Grid]) -> Grid:
-    """Every choice of one penalty per band, the last band varying fastest: (candidates, bands)."""
+    """Every choice of one penalty per band, as (candidates, bands). The last band varies fastest.
+
+    Parameters
+    ----------
+    grids : sequence of array of shape (penalties,)
+    """
     return np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1).reshape(-1, len(grids))
 
 
 def rays(grids: Sequence[Grid]) -> list[Ray]:
-    """The whole grid of one or two bands, grouped by ratio; for more bands, `sampled_rays`."""
+    """The whole grid of one or two bands, grouped by ratio; for more bands, `sampled_rays`.
+
+    Parameters
+    ----------
+    grids : sequence of array of shape (penalties,)
+        One per band.
+    """
     return sampled_rays(grids) if len(grids) > 2 else rays_through(all_combinations(grids))
 
 
@@ -74,7 +102,15 @@ def rays_through(candidates: Grid) -> list[Ray]:
 
 
 def sampled_rays(grids: Sequence[Grid]) -> list[Ray]:
-    """A fixed sample of ratios: all bands equal, each alone, each left out, and Dirichlet draws."""
+    """A fixed sample of ratios between bands: all equal, each alone, each left out, and Dirichlet draws.
+
+    Two bands get evenly spaced log ratios instead.
+
+    Parameters
+    ----------
+    grids : sequence of array of shape (penalties,)
+        One per band. Every ray has the sizes of the longest.
+    """
     n_bands = len(grids)
     if n_bands == 2:
         ratios = 10.0 ** np.linspace(-4.5, 4.5, _FEWEST_SAMPLED_RAYS - 1)
@@ -91,5 +127,10 @@ def sampled_rays(grids: Sequence[Grid]) -> list[Ray]:
 
 
 def candidates_along(some_rays: Sequence[Ray]) -> Grid:
-    """The penalties of each ray in turn: (candidates, bands)."""
+    """The penalties of each ray in turn, as (candidates, bands).
+
+    Parameters
+    ----------
+    some_rays : sequence of Ray
+    """
     return np.vstack([np.outer(ray.multipliers, ray.direction) for ray in some_rays])

@@ -1,8 +1,11 @@
 """The kernel form, for one wide band with or without a narrow one: one large eigenproblem in all.
 
-With R = α (K + αI)⁻¹ on all samples, the residual on a held-out block h is (R_hh)⁻¹ (Ry)_h. An intercept
-is a direction that R removes entirely. A narrow band Z is then a small ridge problem in the metric R:
-its training products are ZᵀRy − Z̃ᵀ(Ry)_h, where Z̃ is Z's own held-out residual.
+The wide band's kernel is K = XXᵀ = Q S Qᵀ, and ridge on all samples leaves the residuals Ry, with R = α (K + αI)⁻¹.
+Leaving out a block h is the same as replacing y_h by its own prediction, so the held-out residual is (R_hh)⁻¹ (Ry)_h.
+An intercept is a direction that R removes entirely.
+
+Minimising over the wide weights leaves (y − Zv)ᵀ R (y − Zv) + β‖v‖² for a narrow band Z: a small ridge problem in the
+metric R. Without h, its products are ZᵀRy − Z̃ᵀ(Ry)_h, where Z̃ = (R_hh)⁻¹ (RZ)_h is Z's own held-out residual.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,6 +34,8 @@ _SMALLEST_PENALTY = 1e-12  # of the largest eigenvalue; below it, R_hh cannot be
 
 @dataclass(frozen=True)
 class NarrowBand:
+    """The narrow band Z, split by the wide band's components Q."""
+
     inside: Tensor
     """(narrow features, wide components): ZᵀQ."""
     outside: Tensor | None
@@ -41,24 +46,31 @@ class NarrowBand:
 
 @dataclass(frozen=True)
 class KernelFold:
-    """Each list has an item per wide penalty; the last two are empty without a narrow band."""
+    """One fold's factors. Each list has an item per wide penalty; the last two are empty without a narrow band."""
 
     inverses: list[Tensor]
+    """(R_hh)⁻¹: (held rows, held rows)."""
     narrow_residuals: list[Tensor]
     """Z̃ᵀ: (narrow features, held rows)."""
     paths: list[ValidatedPath]
 
 
 class KernelTile(NamedTuple):
+    """What `KernelSolver.prepare` makes of (samples, targets) responses `y`."""
+
     y: Tensor
     coordinates: Tensor
     """Qᵀy."""
     narrow_outside: Tensor | float
+    """(narrow features, targets): the part of Zᵀy that a thin Q misses, or 0."""
 
 
 @dataclass(frozen=True)
 class KernelSolver(Solver[KernelTile]):
+    """The kernel form. Its candidates are ordered by the wide band's penalty, and then by the narrow band's."""
+
     wide_index: int
+    """Which of `bands` is the wide one."""
     wide_penalties: Tensor
     bank: FilterBank
     fold_factors: list[KernelFold]
@@ -66,13 +78,16 @@ class KernelSolver(Solver[KernelTile]):
 
     @property
     def wide(self) -> Components:
+        """The wide band."""
         return self.bands[self.wide_index]
 
     def prepare(self, y: Tensor) -> KernelTile:
+        """See `Solver.prepare`."""
         outside = 0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
         return KernelTile(y, matmul(self.wide.vectors.T, y), outside)
 
     def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
+        """See `Solver.search`."""
         losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
         by_wide_penalty = losses.unflatten(0, (len(self.wide_penalties), -1))
         shaped = self.bank.shaped(tile.coordinates)
@@ -98,6 +113,7 @@ class KernelSolver(Solver[KernelTile]):
         return losses.min(0)
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
+        """See `Solver.refit`."""
         wide_choice, groups = self._grouped(choice)
         spectrum = self.wide.spectrum[:, None]
         dtype = tile.y.dtype
@@ -125,6 +141,7 @@ class KernelSolver(Solver[KernelTile]):
                 yield as_refit(number, tile.coordinates - matmul(vectors.T, residual), narrow_coefs)
 
     def predict_held(self, tile: KernelTile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+        """See `Solver.predict_held`."""
         for number, residual, narrow_coefs in self._held_residuals(tile, choice, range(len(self.folds))):
             fold = self.folds[number]
             intercept = residual.sum(0) * (-self.wide.centred / len(tile.y))
@@ -181,7 +198,19 @@ class _Float32TooCoarse(Exception):
 def kernel_solver(
     bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress, exact: bool
 ) -> KernelSolver:
-    """With `exact`, refits without a fold are as accurate as those on all samples, but a search is slow."""
+    """Factorise in the kernel form. The result is in float32, unless a held-out block is too ill-conditioned for that.
+
+    Parameters
+    ----------
+    bands : sequence of Components
+        One or two, in any order.
+    folds : list of Fold
+    grids : sequence of array of shape (penalties,)
+        One per band. Every combination is a candidate.
+    progress : Progress
+    exact : bool
+        Refits without a fold become as accurate as those on all samples, but a search becomes slow.
+    """
     with suppress(_Float32TooCoarse):
         return _build(bands, folds, grids, progress, exact, torch.float32)
     return _build(bands, folds, grids, progress, exact, torch.float64)

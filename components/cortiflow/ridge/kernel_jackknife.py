@@ -1,7 +1,9 @@
 """The wide band's weights on its features without each fold, as changes from those on all samples.
 
-Rotating every fold's weights from components to features would cost more than refitting them. A change is linear in
-the fold's residuals and in the narrow band's change, by a map that depends only on the wide band's penalty.
+In the terms of `kernel`, the weights are A D (Qᵀy − QᵀZv), where A takes components to features and D = √S / (S + α).
+Leaving out a block h subtracts its held-out residual e from y_h and moves v by Δv, so they fall by
+A D Q_hᵀ e + A D QᵀZ Δv. Both maps depend only on α, so they are made once. Rotating every fold's weights by A instead
+would cost more than refitting them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +18,7 @@ from cortiflow.ridge.solver import Refit
 
 @dataclass(frozen=True)
 class KernelJackknife(KernelSolver):
-    """Its refits hold only the wide band, as (features, targets)."""
+    """A kernel solver whose refits hold only the wide band, as (features, targets)."""
 
     to_features: Tensor
     """(features, components)."""
@@ -24,13 +26,25 @@ class KernelJackknife(KernelSolver):
 
     @classmethod
     def of(cls, solver: object, band: int, to_features: Tensor, most_bytes: int) -> "KernelJackknife | None":
-        """None where it does not apply, or its maps would take more than `most_bytes`."""
+        """The jackknife of a solver, or None if it does not apply or would take too much memory.
+
+        Parameters
+        ----------
+        solver : Solver
+            It applies to the kernel form with folds.
+        band : int
+            Whose weights are wanted. It applies to the wide band.
+        to_features : tensor of shape (features, components)
+        most_bytes : int
+            For the maps.
+        """
         if not (isinstance(solver, KernelSolver) and solver.folds and band == solver.wide_index):
             return None
         size = len(solver.wide_penalties) * len(solver.wide.vectors) * len(to_features) * to_features.element_size()
         return cls(**vars(solver), to_features=to_features) if size <= most_bytes else None
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
+        """See `Solver.refit`."""
         coefs = next(super().refit(tile, choice, [None])).coefs
         whole = matmul(self.to_features, coefs[self.wide_index])
         groups = self._grouped(choice)[1]

@@ -36,7 +36,19 @@ class RidgePath:
     """(penalties, directions)."""
 
     def weights(self, products: Tensor, index: Tensor) -> Tensor:
-        """Weights (features, targets) from the training Xᵀy, each target at the penalty of its `index`."""
+        """Ridge weights, each target at its own penalty.
+
+        Parameters
+        ----------
+        products : tensor of shape (features, targets)
+            Xᵀy over the training set.
+        index : tensor of int, shape (targets,)
+            Each target's penalty, as a row of `gains`.
+
+        Returns
+        -------
+        tensor of shape (features, targets)
+        """
         return matmul(self.basis.T, matmul(self.basis, products).mul_(self.gains[index].T))
 
 
@@ -45,6 +57,7 @@ class OrthogonalPath(RidgePath):
     """For orthogonal features, whose `basis` is a diagonal, kept as a vector."""
 
     def weights(self, products: Tensor, index: Tensor) -> Tensor:
+        """See `RidgePath.weights`."""
         return (self.gains * self.basis.square()).T[:, index].mul_(products)
 
 
@@ -57,7 +70,9 @@ class ValidatedPath(RidgePath):
     close: list[tuple[int, Tensor]]
     """M_ij for close pairs, which hug the diagonal: per block of rows, a first column and the values."""
     linear_gains: Tensor
+    """2g: (penalties, directions)."""
     squared_gains: Tensor
+    """g²: (penalties, directions)."""
 
     def losses(
         self,
@@ -66,10 +81,21 @@ class ValidatedPath(RidgePath):
         energy: Tensor,
         validation: Callable[[Tensor], tuple[Tensor, Tensor]],
     ) -> Tensor:
-        """Summed squared validation errors in float64: (penalties, targets).
+        """Every penalty's summed squared validation error.
 
-        The products are Xᵀy, (features, targets), and `energy` is ‖y‖² on the validation set.
-        `validation` gives that set's X, and its y for some targets.
+        Parameters
+        ----------
+        train_products, test_products : tensor of shape (features, targets)
+            Xᵀy over the training set and over the validation set.
+        energy : tensor of shape (targets,)
+            ‖y‖² over the validation set.
+        validation : callable
+            From some targets' indices to that set's (rows, features) X and (rows, targets) y. It is called only for
+            nearly noiseless targets.
+
+        Returns
+        -------
+        float64 tensor of shape (penalties, targets)
         """
         a = matmul(self.basis, train_products)
         terms = matmul(self.distant, a).sub_(matmul(self.basis, test_products)).mul_(a)
@@ -99,15 +125,30 @@ class PathProblem:
     dtype: torch.dtype
 
     def path(self, train_gram: Tensor) -> RidgePath:
+        """The path of one training set.
+
+        Parameters
+        ----------
+        train_gram : tensor of shape (features, features)
+            Its XᵀX.
+        """
         basis, gains, _ = self._diagonalise(train_gram)
         return RidgePath(self._stored(basis), self._stored_gains(gains))
 
     def orthogonal_path(self) -> RidgePath:
+        """The path on all samples, for orthogonal features. It needs no eigenproblem."""
         t = self.energies + self.multipliers.min() * self.direction
         gains = t / (self.energies + self.multipliers[:, None] * self.direction)
         return OrthogonalPath(self._stored(t.rsqrt()), self._stored_gains(gains))
 
     def validated_path(self, train_gram: Tensor, test_gram: Tensor) -> ValidatedPath:
+        """The path of one fold.
+
+        Parameters
+        ----------
+        train_gram, test_gram : tensor of shape (features, features)
+            XᵀX over its training set and over its validation set.
+        """
         basis, gains, t = self._diagonalise(train_gram)
         moments = basis @ test_gram @ basis.T
         gaps = t - t[:, None]

@@ -1,4 +1,11 @@
-"""The primal form, for tall data: one small eigenproblem per fold and ratio between bands."""
+"""The primal form, for tall data: one small eigenproblem per fold and ratio between bands.
+
+The weights are (XᵀX + αD)⁻¹ Xᵀy, where the diagonal D holds a ray's ratios. With D^-½ XᵀX D^-½ diagonalised, all sizes
+α of that ray cost one division each, and `path` gives their validation errors.
+
+A fold's training XᵀX and Xᵀy are those of all samples less those of its held rows. Its intercept is a rank-one step,
+which subtracts the product of the training means. The responses are therefore multiplied by X only once.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,28 +26,40 @@ from cortiflow.ridge.solver import Refit, Solver, along_rays
 
 @dataclass(frozen=True)
 class PrimalFold:
+    """One fold's factors. The features are all bands' components, side by side."""
+
     held_features: Tensor
     """(features, held rows)."""
     train_mean: Tensor
+    """(features,), over the training rows; zero without an intercept."""
     paths: list[ValidatedPath]
     """One per ray."""
 
 
 class PrimalTile(NamedTuple):
+    """What `PrimalSolver.prepare` makes of (samples, targets) responses `y`."""
+
     y: Tensor
     products: Tensor
     """Xᵀy over all samples."""
     held_products: list[Tensor]
+    """Per fold, Xᵀy over its held rows: (features, targets)."""
     train_means: list[Tensor]
+    """Per fold, the (targets,) mean over its training rows; zero without an intercept."""
 
 
 @dataclass(frozen=True)
 class PrimalSolver(Solver[PrimalTile]):
+    """The primal form. Its candidates are ordered by ray, and then by size."""
+
     fold_factors: list[PrimalFold]
     whole: list[RidgePath]
+    """On all samples, one per ray."""
     folds_partition: bool
+    """Whether every sample is held by exactly one fold, so that the folds' products sum to those of all samples."""
 
     def prepare(self, y: Tensor) -> PrimalTile:
+        """See `Solver.prepare`."""
         held_products = []
         train_means = []
         for fold, factors in zip(self.folds, self.fold_factors, strict=True):
@@ -56,6 +75,7 @@ class PrimalSolver(Solver[PrimalTile]):
         return PrimalTile(y, products, held_products, train_means)
 
     def search(self, tile: PrimalTile, memory: int) -> tuple[Tensor, Tensor]:
+        """See `Solver.search`."""
         losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
         for number, (fold, factors) in enumerate(zip(self.folds, self.fold_factors, strict=True)):
             y_test = tile.y[fold.rows][: fold.n_test] - tile.train_means[number]
@@ -72,6 +92,7 @@ class PrimalSolver(Solver[PrimalTile]):
         return losses.min(0)
 
     def refit(self, tile: PrimalTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
+        """See `Solver.refit`."""
         groups = list(along_rays(choice, [len(path.gains) for path in self.whole]))
         ranks = [len(band.spectrum) for band in self.bands]
         for number in folds:
@@ -98,6 +119,16 @@ def _validation_set(factors: PrimalFold, y_test: Tensor, targets: Tensor | slice
 def primal_solver(
     bands: Sequence[Components], folds: list[Fold], searched: Sequence[Ray], progress: Progress
 ) -> PrimalSolver:
+    """Factorise in the primal form.
+
+    Parameters
+    ----------
+    bands : sequence of Components
+    folds : list of Fold
+    searched : sequence of Ray
+        The candidates.
+    progress : Progress
+    """
     dtype = torch.float32
     x = torch.cat([band.scores() for band in bands], dim=1).double()
     n_samples = len(x)

@@ -1,4 +1,9 @@
-"""Band structures with no fast path: himalaya searches a sample of ratios between the bands."""
+"""Band structures with no fast path: himalaya searches a sample of ratios between the bands.
+
+Dividing band j by √d_j turns its penalty α d_j into α. Along one ray d, banded ridge is therefore plain ridge on the
+scaled bands side by side, and dividing its weights by √d_j gives the bands' own. himalaya scores each ray's sizes
+(Dupré la Tour et al., 2022), and the kernel form refits the targets of each ray that was chosen.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,15 +24,19 @@ from cortiflow.ridge.solver import Refit, Solver, along_rays
 
 @dataclass(frozen=True)
 class HimalayaSolver(Solver[Tensor]):
+    """The form `himalaya`. Its only factors are the bands' components, so every tile repeats its eigenproblems."""
+
     directions: Tensor
     """(rays, bands)."""
     multipliers: list[Tensor]
     """Per ray, (sizes,). A search needs the same ones on every ray."""
 
     def prepare(self, y: Tensor) -> Tensor:
+        """See `Solver.prepare`."""
         return y
 
     def search(self, tile: Tensor, memory: int) -> tuple[Tensor, Tensor]:
+        """See `Solver.search`."""
         from himalaya.kernel_ridge import solve_multiple_kernel_ridge_random_search
         from himalaya.ridge import solve_group_ridge_random_search
 
@@ -60,7 +69,7 @@ class HimalayaSolver(Solver[Tensor]):
         return -len(self.folds) * found[2].to(unit).amax(0), choice
 
     def refit(self, tile: Tensor, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
-        """At one ratio the bands are a single band, which the kernel form refits."""
+        """See `Solver.refit`."""
         numbers = [number for number in folds if number is not None]
         renumbered = [None if number is None else numbers.index(number) for number in folds]
         for ray, targets, along in along_rays(choice, [len(sizes) for sizes in self.multipliers]):
@@ -105,6 +114,15 @@ def _backend(name: str) -> Iterator[None]:
 
 
 def himalaya_solver(bands: Sequence[Components], folds: list[Fold], searched: Sequence[Ray]) -> HimalayaSolver:
+    """A solver of the form `himalaya`.
+
+    Parameters
+    ----------
+    bands : sequence of Components
+    folds : list of Fold
+    searched : sequence of Ray
+        The candidates.
+    """
     like = bands[0].spectrum
     return HimalayaSolver(
         [band.astype(torch.float32) for band in bands],

@@ -28,16 +28,33 @@ class Refitting:
     form: Form
     grids: list[Grid]
     designs: Sequence[Matrix]
+    """Each band's (samples, delays × features) training regressors."""
     band: int
+    """Whose weights are wanted."""
     n_delays: int
     memory: int = 4 * _MOST_MAP_BYTES
     """The budget in bytes, of which a jackknife's maps may take a quarter."""
 
     def on_components(self, bands: list[Components], folds: list[Fold]) -> "Refits":
-        """On all rows, and without each of `folds`."""
+        """Prepare refits on all rows, and without each of some folds.
+
+        Parameters
+        ----------
+        bands : list of Components
+            Of all training rows.
+        folds : list of Fold
+            It may be empty.
+        """
         return self._refits(bands, folds, self.designs[self.band], slice(None))
 
     def on_rows(self, rows: Any, device: torch.device) -> "Refits":
+        """Prepare a refit on only some rows, which are decomposed anew.
+
+        Parameters
+        ----------
+        rows : array of int, shape (rows,)
+        device : torch.device
+        """
         designs = [design[:, :][rows] for design in self.designs]
         return self._refits([decompose(design, True, device) for design in designs], [], designs[self.band], rows)
 
@@ -50,14 +67,29 @@ class Refitting:
 
 @dataclass(frozen=True)
 class Refits:
+    """Refits one band on one set of rows, for any targets."""
+
     solver: Solver[Any]
     band: int
     to_features: Tensor
     """(features, components)."""
     rows: Any
+    """An index of the training rows that it uses."""
 
     def weights(self, responses: Any, penalties: Any) -> list[Any]:
-        """(targets, features) from all rows, then without each fold; NaN for a target that is constant."""
+        """The band's weights, averaged over delays.
+
+        Parameters
+        ----------
+        responses : array of shape (samples, targets)
+            Of all training rows.
+        penalties : array of shape (bands, targets)
+
+        Returns
+        -------
+        list of array of shape (targets, features)
+            From all its rows, and then without each fold. NaN for a target that is constant.
+        """
         folds = [None, *range(len(self.solver.folds))]
         found = self.to_features.new_full((len(folds), responses.shape[1], len(self.to_features)), torch.nan)
         rotated = isinstance(self.solver, KernelJackknife)
@@ -68,7 +100,18 @@ class Refits:
         return list(np.asarray(found.cpu()))
 
     def accuracies(self, responses: Any, penalties: Any) -> list[Any]:
-        """(targets,) for each fold: the band's cross-validated split R² on the other folds."""
+        """For each fold, the band's cross-validated split R² on the other folds.
+
+        Parameters
+        ----------
+        responses : array of shape (samples, targets)
+            Of all training rows.
+        penalties : array of shape (bands, targets)
+
+        Returns
+        -------
+        list of array of shape (targets,)
+        """
         if not self.solver.folds:
             return []
         return list(np.asarray(cv_r2_without_folds(self.solver, responses[self.rows], penalties)[:, self.band].cpu()))

@@ -1,4 +1,8 @@
-"""What every form of the solver provides."""
+"""What every form of the solver provides.
+
+For each target, banded ridge minimises ‖y − Σ X_j w_j − b‖² + Σ α_j ‖w_j‖². A candidate is one α_j for each band j.
+`search` finds the candidate with the least validation error, and `refit` solves at it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -34,18 +38,69 @@ class Solver(ABC, Generic[Tile]):
 
     @abstractmethod
     def prepare(self, y: Tensor) -> Tile:
-        """The products of (samples, targets) responses, centred if the bands are, that both steps need."""
+        """Make the products of the responses that `search` and `refit` both need.
+
+        Parameters
+        ----------
+        y : tensor of shape (samples, targets)
+            Centred if the bands are.
+        """
 
     @abstractmethod
     def search(self, tile: Tile, memory: int) -> tuple[Tensor, Tensor]:
-        """Each target's least squared validation error, summed over folds, and that candidate's index."""
+        """Find each target's best candidate.
+
+        Parameters
+        ----------
+        tile : Tile
+            As `prepare` gives it.
+        memory : int
+            The budget in bytes.
+
+        Returns
+        -------
+        loss : tensor of shape (targets,)
+            Its squared validation error, summed over folds.
+        choice : tensor of int, shape (targets,)
+            Its row of `candidates`.
+        """
 
     @abstractmethod
     def refit(self, tile: Tile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
-        """Weights at the chosen candidates, for each of `folds`, in pieces of any order."""
+        """Solve for the weights at the chosen candidates.
+
+        Parameters
+        ----------
+        tile : Tile
+            As `prepare` gives it.
+        choice : tensor of int, shape (targets,)
+            Each target's row of `candidates`.
+        folds : sequence of int or None
+            The fold that each refit leaves out. None leaves out nothing.
+
+        Yields
+        ------
+        Refit
+            In pieces of any order.
+        """
 
     def predict_held(self, tile: Tile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
-        """For a fold and some targets, each band's prediction of the held rows, without the intercept."""
+        """Predict each fold's held rows from its training rows, without the intercept.
+
+        Parameters
+        ----------
+        tile : Tile
+            As `prepare` gives it.
+        choice : tensor of int, shape (targets,)
+            Each target's row of `candidates`.
+
+        Yields
+        ------
+        fold : Fold
+        targets : tensor of int, or slice
+        parts : list of tensor of shape (held rows, targets)
+            Each band's part of the prediction.
+        """
         for number, targets, coefs in self.refit(tile, choice, range(len(self.folds))):
             assert number is not None
             fold = self.folds[number]
@@ -54,7 +109,21 @@ class Solver(ABC, Generic[Tile]):
 
 
 def along_rays(choice: Tensor, lengths: Sequence[int]) -> Iterator[tuple[int, Tensor, Tensor]]:
-    """Group targets by the ray of their candidate: the ray, its targets, and their places along it."""
+    """Group targets by the ray of their candidate.
+
+    Parameters
+    ----------
+    choice : tensor of int, shape (targets,)
+        Each target's candidate, counted through the rays in turn.
+    lengths : sequence of int
+        How many candidates each ray has.
+
+    Yields
+    ------
+    ray : int
+    targets, places : tensor of int
+        Its targets, and where along it each one's candidate is.
+    """
     sizes = choice.new_tensor(lengths)
     starts = sizes.cumsum(0) - sizes
     labels = (choice[:, None] >= starts).sum(1) - 1

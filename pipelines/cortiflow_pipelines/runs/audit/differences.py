@@ -14,7 +14,7 @@ from cortiflow.stage import Tolerance
 from cortiflow.store.artifact import Artifact
 
 _PROBE_TARGETS = 16
-_UNCOMPARED_ATTRIBUTES = {"cost", "note", "results", "summary", "single_trials"}
+_UNCOMPARED_ATTRIBUTES = {"cost", "note", "stamp", "results", "summary", "single_trials"}
 """They are no results, or only list or sum up what is compared."""
 Pair = tuple[str, Any, Any]
 
