@@ -238,7 +238,8 @@ def test_renaming_solver_classes_and_reordering_their_fields_breaks_no_store(tod
         "KernelSolver": "DualSolver",
         "ValidatedPath": "ScoredPath",
         "held_features": "left_out",
-        "    wide_index: int\n    wide_penalties: Tensor\n": "    wide_penalties: Tensor\n    wide_index: int\n",
+        "    wide_penalties: Tensor\n": "",
+        "    wide_index: int\n": "    wide_penalties: Tensor\n    wide_index: int\n",
         "        wide_index,\n        penalties,\n": "        penalties,\n        wide_index,\n",
     }
     for old, new in edits.items():
