@@ -149,9 +149,9 @@ def test_code_counts_by_its_syntax_and_its_imports(tmp_path):
     def digest(stage, helper, unrelated="x = 1"):
         root = tmp_path / str(len(list(tmp_path.iterdir())))
         (root / "cortiflow").mkdir(parents=True)
-        for name, text in {"stage": stage, "helper": helper, "unrelated": unrelated}.items():
+        for name, text in {"work": stage, "helper": helper, "unrelated": unrelated}.items():
             (root / "cortiflow" / f"{name}.py").write_text(text)
-        return code_digest.code_digest("cortiflow.stage", root)
+        return code_digest.code_digest("cortiflow.work", root)
 
     stage = "def f():\n    from cortiflow import helper\n"
     original = digest(stage, "y = 0")

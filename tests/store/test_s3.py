@@ -105,7 +105,7 @@ def test_dataset_and_store_on_different_endpoints_keep_their_secrets(scenes, buc
         done.stdout.encode(),
         done.stderr.encode(),
         *stored,
-        *(p.read_bytes() for p in (scenes / "out").iterdir()),
+        *(p.read_bytes() for p in (scenes / "out").rglob("*") if p.is_file()),
     ]
     assert any(b"profile=lab" in content for content in stored)
     assert not any(secret.encode() in content for content in written for secret in (KEY, SECRET, *keys))

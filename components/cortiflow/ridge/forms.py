@@ -150,7 +150,7 @@ def choose_form(options: Sequence[Cost], memory: int, form: str = "auto") -> Cos
     if not fitting:
         least = min(cost.least_memory for cost in allowed)
         raise InputError(
-            f"the fit needs about {format_size(least)} of memory, but the budget leaves {format_size(memory)}. "
+            f"the fit needs about {format_size(least)} of memory, but the budget is {format_size(memory)} for arrays. "
             "Raise the memory setting, or use fewer features or penalties."
         )
     return min(fitting, key=lambda cost: (cost.last_resort, cost.setup_work + _TYPICAL_TARGETS * cost.target_work))
