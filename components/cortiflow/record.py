@@ -54,6 +54,19 @@ class DatasetRecord(Recorded):
         return self.model_extra or {}
 
 
+class KindTexts(Recorded):
+    """What the study's kinds say for the methods text. A run keeps it, since a plug-in may be changed or removed."""
+
+    dataset: str
+    """Where the data were read from, as the end of a sentence."""
+    preprocessing: list[str]
+    """Sentences on how the responses were prepared."""
+    features: dict[str, str]
+    """By name, what each feature space was, as the end of a sentence."""
+    references: dict[str, str]
+    """Titles, by their citations."""
+
+
 class SessionKeys(Recorded):
     """The artifacts of one scan session's single-trial betas."""
 
@@ -181,6 +194,8 @@ class RunRecord(Recorded):
     study: dict[str, Any] = {}
     """Its settings, with absolute paths and the defaults of the release that ran it."""
     dataset: DatasetRecord = DatasetRecord()
+    kind_texts: KindTexts | None = None
+    """Release 0.1.0 recorded none."""
     notes: list[str] = []
     """What planning left out, and then what tasks found amiss."""
     results: list[ResultKeys] = []

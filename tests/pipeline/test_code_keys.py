@@ -154,9 +154,9 @@ def test_a_library_counts_only_for_the_tasks_that_it_defines(scenes, monkeypatch
     before = keys()
     monkeypatch.setattr("PIL.__version__", "99")
     assert [stage for key, stage in keys().items() if key not in before] == ["report"]
-    assert defining_libraries("features", {"transformers": None}, ["file"]) == {}
-    assert set(defining_libraries("features", {"transformers": "5"}, [])) == {"transformers", "tokenizers"}
-    assert defining_libraries("features", {"transformers": "5"}, ["image 0"])["pillow"] == "99"
+    features = STAGES["features"]
+    assert defining_libraries(features, {"libraries": []}) == {}
+    assert defining_libraries(features, {"libraries": ["pillow"]}) == {"pillow": "99"}
 
 
 def test_a_task_that_loaded_another_version_of_a_library_does_not_commit(scenes):

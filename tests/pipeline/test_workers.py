@@ -130,11 +130,11 @@ def test_no_worker_starts_without_a_cpu_or_memory_for_it(ingesting, monkeypatch,
 
 def test_a_group_is_split_between_networks_that_do_not_fit_together(ingesting):
     def feature(model):
-        return ingesting[1][0].model_copy(update={"settings": {"extractor": {"model": model}}, "estimate": one_gib})
+        return ingesting[1][0].model_copy(update={"estimate": one_gib.model_copy(update={"network": model})})
 
     def parts(memory):
         found = fitting_parts([feature(model) for model in "abac"], memory)
-        return ["".join(task.settings["extractor"]["model"] for task in part) for part in found]
+        return ["".join(task.estimate.network for task in part) for part in found]
 
     one_gib = estimate(GIB, 0)
     assert parts(3 * GIB) == ["aabc"]

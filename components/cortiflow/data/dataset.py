@@ -8,10 +8,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from cortiflow.data.kind import Kind
 from cortiflow.data.masks import Mask
 from cortiflow.data.model import Samples
 from cortiflow.data.recordings import Recording
-from cortiflow.data.settings import Settings
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, Problems
 from cortiflow.store.location import Location
@@ -162,7 +162,7 @@ class Dataset:
         return cast(T, found)
 
 
-class DatasetKind(Settings):
+class DatasetKind(Kind):
     """The `dataset` section of a study."""
 
     @abstractmethod
@@ -174,3 +174,13 @@ class DatasetKind(Settings):
         problems : Problems
             Gets what is wrong with a part, which is then left out.
         """
+
+    def methods_sentences(self, tr: float | None) -> list[str]:
+        """Further sentences for the methods text, on how the responses were prepared.
+
+        Parameters
+        ----------
+        tr : float or None
+            As `describe` found it.
+        """
+        return []

@@ -24,6 +24,8 @@ _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
 
 
 class Arrays(DatasetKind):
+    """An array of responses per subject, with tables of samples and stimuli."""
+
     kind: Literal["arrays"] = "arrays"
     root: StudyPath
     """The folder that holds `responses`, `samples.tsv` and `stimuli.tsv`."""
@@ -33,6 +35,10 @@ class Arrays(DatasetKind):
     """Seconds between samples of a continuous recording. Without it, samples are trials."""
     variable: str | None = None
     """Which array to read from response files that hold several."""
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "arrays of responses"
 
     def describe(self, problems: Problems) -> Dataset:
         root = locate(self.root)

@@ -1,4 +1,4 @@
-"""The list of dataset kinds."""
+"""The list of dataset kinds. It is in no task's key."""
 
 from cortiflow.data.dataset import DatasetKind
 from cortiflow.datasets.arrays import Arrays
@@ -6,5 +6,6 @@ from cortiflow.datasets.bids.kind import Bids
 from cortiflow.datasets.lebel import Lebel
 from cortiflow.datasets.nsd.algonauts import Algonauts
 from cortiflow.datasets.nsd.kind import Nsd
+from cortiflow.plug_ins import Kinds
 
-DATASET_KINDS: tuple[type[DatasetKind], ...] = (Lebel, Nsd, Algonauts, Bids, Arrays)
+DATASET_KINDS = Kinds[DatasetKind](DatasetKind, "cortiflow.datasets", [Lebel, Nsd, Algonauts, Bids, Arrays])

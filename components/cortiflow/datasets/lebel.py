@@ -5,7 +5,7 @@ import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import compress
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class _Story:
 
 
 class Lebel(DatasetKind):
+    """Story listening, in the layout of OpenNeuro's ds003020."""
+
     kind: Literal["lebel"] = "lebel"
     root: StudyPath
     """The folder that holds `derivative` or `derivatives`."""
@@ -52,6 +54,14 @@ class Lebel(DatasetKind):
     """The stories that are held out."""
     missing_stories: AnyCase[Literal["error", "skip"]] = "error"
     """With `skip`, a subject is trained on those of the training stories that they have."""
+
+    methods_references: ClassVar = {
+        "LeBel et al., 2023": "A natural language fMRI dataset for voxelwise encoding models. Scientific Data 10.",
+    }
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "a story-listening dataset in the layout of ds003020 (LeBel et al., 2023)"
 
     def describe(self, problems: Problems) -> Dataset:
         root = locate(self.root)

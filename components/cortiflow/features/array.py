@@ -2,7 +2,7 @@
 
 import math
 from contextlib import ExitStack
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -15,18 +15,35 @@ from cortiflow.data.number_tables import is_number_table, read_number_table
 from cortiflow.data.settings import StudyPath
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
-from cortiflow.features.base import Extracted, Needs, PlainFeature
+from cortiflow.features.base import Extracted, Needs, PlainFeature, Training
 from cortiflow.features.inputs import FeatureInputs
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 
 class Array(PlainFeature):
+    """Values from the user's own file."""
+
     kind: Literal["array"] = "array"
     path: StudyPath
     """A file with a row per row of `stimuli.tsv`; or of NSD's images. For stories, a folder of files."""
     variable: str | None = None
     """Which array to read from a file that holds several."""
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return f"values from {self.path}"
+
+    def for_prediction(self, stimuli: StimulusSet, training: Training) -> tuple[Self, StimulusSet]:
+        """See `FeatureKind.for_prediction`.
+
+        The user gives the new values.
+        """
+        if training.given_file is None:
+            raise InputError(
+                f"its values are yours to give: --array {training.name}=FILE, with a row for each new stimulus."
+            )
+        return self.model_copy(update={"path": training.given_file}), stimuli
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         location = locate(self.path)

@@ -4,20 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from numpy.typing import NDArray
 
 from cortiflow.compute.tiles import tiles
 from cortiflow.data.dataset import Dataset
+from cortiflow.data.kind import Kind
 from cortiflow.data.model import Events, texts
-from cortiflow.data.settings import Settings
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.artifacts import FeatureNames, FeatureValues
 from cortiflow.features.inputs import NO_PICTURES, FeatureInputs, LexiconSource, Pictures
 from cortiflow.features.writing import FeatureWriter
 from cortiflow.stage import Job
+from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 BLOCK_VALUES = 1 << 24
@@ -29,6 +30,7 @@ class NetworkNeeds:
     """The pretrained network that a task holds."""
 
     name: str
+    """As the study gives it."""
     files: dict[str, Location]
     """Empty for one on the Hub."""
     n_parameters: float
@@ -102,8 +104,25 @@ class Request(NamedTuple):
     job: Job[FeatureValues]
 
 
-class FeatureKind(Settings):
+@dataclass(frozen=True)
+class Training:
+    """What a finished run knows of a feature, for predicting responses to new stimuli."""
+
+    name: str
+    """The feature's, in the study."""
+    columns: list[str] | None
+    """Their names, if they had any."""
+    fingerprints: dict[str, str]
+    """By location, of the raw files that its first task read, apart from pictures."""
+    given_file: str | None
+    """What the user gave for it with `--array`."""
+
+
+class FeatureKind(Kind):
     """An entry of a study's `features` section."""
+
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose version can change its values, and so is in its tasks' keys."""
 
     @abstractmethod
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
@@ -139,6 +158,23 @@ class FeatureKind(Settings):
         stimuli : StimulusSet
         """
         return [stimuli]
+
+    def for_prediction(self, stimuli: StimulusSet, training: Training) -> tuple[Self, StimulusSet]:
+        """The settings and the stimuli that give new values on the same terms as those that a model was fitted to.
+
+        It is called on the settings that the run's tasks had, with the study's own paths. By default these serve,
+        if the files that they read are as they were.
+
+        Parameters
+        ----------
+        stimuli : StimulusSet
+            The new ones.
+        training : Training
+        """
+        for location, fingerprint in training.fingerprints.items():
+            if locate(location).require_file().fingerprint() != fingerprint:
+                raise InputError(f"{location} has changed since the run.")
+        return self, stimuli
 
 
 class PlainFeature(FeatureKind):

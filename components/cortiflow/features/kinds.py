@@ -1,6 +1,7 @@
-"""The list of feature kinds."""
+"""The list of feature kinds. It is in no task's key."""
 
 from cortiflow.features.array import Array
+from cortiflow.features.base import FeatureKind
 from cortiflow.features.language_model import LanguageModel
 from cortiflow.features.multihot import Multihot
 from cortiflow.features.speech import Speech
@@ -8,5 +9,8 @@ from cortiflow.features.text import Text
 from cortiflow.features.vision import Vision
 from cortiflow.features.vision_text import VisionText
 from cortiflow.features.word_embedding import WordEmbedding
+from cortiflow.plug_ins import Kinds
 
-AnyFeature = WordEmbedding | Speech | LanguageModel | Multihot | Vision | Text | VisionText | Array
+FEATURE_KINDS = Kinds[FeatureKind](
+    FeatureKind, "cortiflow.features", [WordEmbedding, Speech, LanguageModel, Multihot, Vision, Text, VisionText, Array]
+)

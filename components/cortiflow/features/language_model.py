@@ -22,6 +22,8 @@ _NOT_CAUSAL = "'{}' is no causal language model, so its words would see later on
 
 
 class LanguageModel(NetworkFeature):
+    """A causal language model's state at each word's last token."""
+
     kind: Literal["language_model"] = "language_model"
     layers: Several[int] | None = None
     """By default the one at two thirds of the depth. Several are put side by side."""
@@ -30,6 +32,10 @@ class LanguageModel(NetworkFeature):
 
     tower = "text"
     rows_at_once = 1 << 40
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return f"each word's hidden state in {self.model}, after at least {self.context} tokens of context"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         model = self.pretrained(dataset, self.layers or [])

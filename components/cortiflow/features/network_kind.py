@@ -14,7 +14,7 @@ from cortiflow.data.settings import AnyCase
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError
 from cortiflow.features.base import FeatureKind, Needs, NetworkNeeds, Request
-from cortiflow.features.pretrained import ModelName, Pretrained, find_model
+from cortiflow.features.pretrained import ModelName, Pretrained, find_model, on_the_hub
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -52,8 +52,13 @@ class NetworkFeature(FeatureKind):
     precision: AnyCase[Literal["float32", "bfloat16"]] = "float32"
     """Of the network's arithmetic. Features are stored as float32."""
 
+    libraries = ("transformers", "tokenizers")
     tower: ClassVar["Tower"]
     rows_at_once: ClassVar[int] = 128
+
+    def downloads(self) -> list[str]:
+        """See `Kind.downloads`."""
+        return on_the_hub(self.model)
 
     @staticmethod
     def compute(requests: Sequence[Request]) -> None:

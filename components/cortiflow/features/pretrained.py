@@ -95,8 +95,37 @@ def _first(config: dict[str, Any], *names: str) -> int | None:
     return next((config[name] for name in names if isinstance(config.get(name), int)), None)
 
 
+def _is_folder(name: str) -> bool:
+    return Path(name).is_absolute() or name.lower().startswith("s3://")
+
+
+def on_the_hub(name: str) -> list[str]:
+    """What must be downloaded for a model: itself, or nothing if it is in a folder.
+
+    Parameters
+    ----------
+    name : str
+        A `ModelName`, or `Pretrained.pinned`.
+    """
+    return [name] if name and not _is_folder(name) else []
+
+
 def find_model(name: str) -> Pretrained:
-    if Path(name).is_absolute() or name.lower().startswith("s3://"):
+    """Resolve a model to a commit or to its files, and read its configuration. No weights are fetched.
+
+    Parameters
+    ----------
+    name : str
+        A `ModelName`.
+
+    Raises
+    ------
+    InputError
+        If there is no such model, or it has no safetensors weights.
+    ConnectionError
+        If the Hub is needed and cannot be reached.
+    """
+    if _is_folder(name):
         folder = locate(name)
         pinned = ""
         files = {MODEL_SOURCE + file: folder / file for file in folder.names() if file.endswith(_SUFFIXES)}

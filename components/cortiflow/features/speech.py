@@ -18,7 +18,13 @@ _NAMES = [*PHONEMES, "phoneme rate", "word rate"]
 
 
 class Speech(PlainFeature):
+    """An event per phone and per word, which resampling turns into counts and rates."""
+
     kind: Literal["speech"] = "speech"
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "counts of 39 phonemes, with the phoneme and word rates"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         if dataset.tr is None or not stimuli.transcripts:

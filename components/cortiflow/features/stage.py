@@ -2,23 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from pydantic import Field
+from pydantic import SerializeAsAny, field_validator
 
 from cortiflow.data.settings import Settings
 from cortiflow.features.artifacts import FeatureValues
-from cortiflow.features.base import Request
+from cortiflow.features.base import FeatureKind, Request
 from cortiflow.features.inputs import FeatureInputs
-from cortiflow.features.kinds import AnyFeature
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.stage import FLOAT32, Job, Phase, stage
 
 
 class FeatureSettings(Settings):
     """Which feature space a task computes."""
 
-    extractor: AnyFeature = Field(discriminator="kind")
+    extractor: SerializeAsAny[FeatureKind]
+    libraries: list[str] = []  # noqa: RUF012
+    """The distributions whose version defines the values."""
+    plug_in: str | None = None
+    """For a plug-in's kind, the digest of its own code."""
     transformers: str | None = None
-    """The library's version, where it shapes the values."""
+    """Release 0.1.0 put that library's version here."""
+
+    @field_validator("extractor", mode="before")
+    @classmethod
+    def _of_its_kind(cls, given: Any) -> Any:
+        return FEATURE_KINDS.find(given["kind"]).model_validate(given) if isinstance(given, dict) else given
 
 
 def _together(tasks: Sequence[tuple[FeatureSettings, FeatureInputs, Job[FeatureValues]]]) -> None:

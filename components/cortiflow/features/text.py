@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Text(NetworkFeature):
+    """Layers of a text encoder, for each stimulus's captions."""
+
     kind: Literal["text"] = "text"
     captions: AnyCase[Literal["joined", "shortest", "median", "longest"]] = "joined"
     """Which text is read."""
@@ -28,6 +30,10 @@ class Text(NetworkFeature):
 
     tower = "text"
     rows_at_once = 1024
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return f"{self.model}'s encoding of the {self.captions} caption text"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         require_captions(stimuli)

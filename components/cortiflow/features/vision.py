@@ -11,7 +11,7 @@ from cortiflow.array_types import Integers
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.errors import InputError
+from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Needs
 from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, require_seeing_layers
 from cortiflow.features.pictures import find_pictures
@@ -27,6 +27,8 @@ _PIXELS_PER_TOKEN = 256
 
 
 class Vision(NetworkFeature):
+    """Layers of a vision network, for each picture."""
+
     kind: Literal["vision"] = "vision"
     layers: Several[int] = [-1]  # noqa: RUF012
     """0 is the stem or the embeddings, and −1 the output. Several are put side by side."""
@@ -40,6 +42,11 @@ class Vision(NetworkFeature):
     """Whether to take the centre, as the model's own processor may, rather than the whole picture."""
 
     tower = "vision"
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        layers = listing(self.layers)
+        return f"activations of {self.model} at layer {layers}, with at most {self.units:,} sampled units of each"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         pictures = find_pictures(stimuli, dataset)

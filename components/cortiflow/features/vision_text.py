@@ -23,11 +23,17 @@ _OVERLAP = "ViLT's public checkpoints were pretrained on COCO, which these image
 
 
 class VisionText(NetworkFeature):
+    """ViLT's class token for a picture with a text, averaged over its texts."""
+
     kind: Literal["vision_text"] = "vision_text"
     captions: AnyCase[Literal["all", "each", "shortest", "median", "longest", "labels"]] = "all"
     """The picture is encoded with each of these texts, and the results averaged. `all` is `each` and `labels`."""
 
     tower = "both"
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return f"{self.model}'s class token for the picture with its texts ({self.captions}), averaged"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         pictures = find_pictures(stimuli, dataset)

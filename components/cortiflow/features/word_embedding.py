@@ -1,7 +1,7 @@
 """A fixed vector for each word."""
 
 from contextlib import ExitStack
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import ValidationInfo, field_validator
@@ -10,10 +10,10 @@ from cortiflow.data.dataset import Dataset
 from cortiflow.data.settings import absolute
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, listing
-from cortiflow.features.base import Extracted, Needs, PlainFeature, count_words
+from cortiflow.features.base import Extracted, Needs, PlainFeature, Training, count_words
 from cortiflow.features.inputs import FeatureInputs
 from cortiflow.features.lexicon import find_lexicon, look_up
-from cortiflow.features.pretrained import HUB_PREFIX
+from cortiflow.features.pretrained import HUB_PREFIX, on_the_hub
 
 _ENGLISH1000 = "english1000"
 _FEWEST_KNOWN = 0.05
@@ -21,6 +21,8 @@ _USUALLY_KNOWN = 0.8
 
 
 class WordEmbedding(PlainFeature):
+    """Each word's vector in an embedding, or zero if that lacks the word."""
+
     kind: Literal["word_embedding"] = "word_embedding"
     source: str = _ENGLISH1000
     """`english1000`, `hf:MODEL` or `hf:MODEL@REVISION`, or a file: HDF5, or word2vec or GloVe text."""
@@ -33,6 +35,21 @@ class WordEmbedding(PlainFeature):
         if source.lower().startswith(HUB_PREFIX):
             return HUB_PREFIX + source[len(HUB_PREFIX) :].strip()
         return absolute(source, info)
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return f"each word's vector in {self.source}"
+
+    def downloads(self) -> list[str]:
+        """See `Kind.downloads`."""
+        return on_the_hub(self.source.removeprefix(HUB_PREFIX)) if self.source.startswith(HUB_PREFIX) else []
+
+    def for_prediction(self, stimuli: StimulusSet, training: Training) -> tuple[Self, StimulusSet]:
+        """See `FeatureKind.for_prediction`.
+
+        The run's own copy of the embedding serves, so its source is not needed.
+        """
+        return self.model_copy(update={"source": ""}), stimuli
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         n_events = count_words(stimuli)

@@ -17,6 +17,8 @@ class Estimate(Settings):
     """Bytes that it writes."""
     seconds: float
     """On two CPU cores."""
+    network: str | None = None
+    """The pretrained network that takes most of the memory. Tasks that run together hold each network once."""
 
 
 def estimate(memory: float, storage: float, moved: float = 0, operations: float = 0) -> Estimate:

@@ -1,11 +1,11 @@
 """A methods text for a run, from its resolved study."""
 
-import re
 from collections.abc import Iterator
 
 from cortiflow.analyses.registry import ANALYSES
 from cortiflow.errors import listing
-from cortiflow.record import RunRecord
+from cortiflow.kind_texts import kind_texts
+from cortiflow.record import KindTexts, RunRecord
 
 REFERENCES = {
     "Allen et al., 2022": (
@@ -20,30 +20,9 @@ REFERENCES = {
         "Controlling the false discovery rate. Journal of the Royal Statistical Society B 57."
     ),
     "Dupré la Tour et al., 2022": "Feature-space selection with banded ridge regression. NeuroImage 264.",
-    "Esteban et al., 2019": "fMRIPrep: a robust preprocessing pipeline for functional MRI. Nature Methods 16.",
-    "Gifford et al., 2023": "The Algonauts Project 2023 challenge. arXiv:2301.03198.",
     "Huth et al., 2016": "Natural speech reveals the semantic maps that tile human cerebral cortex. Nature 532.",
-    "LeBel et al., 2023": "A natural language fMRI dataset for voxelwise encoding models. Scientific Data 10.",
-    "Lin et al., 2014": "Microsoft COCO: common objects in context. European Conference on Computer Vision.",
     "Prince et al., 2022": "Improving the accuracy of single-trial fMRI response estimates using GLMsingle. eLife 11.",
     "Zhang et al., 2026": "The Semantic Scaffold. Research Square, doi:10.21203/rs.3.rs-8259624/v1.",
-}
-_DATASETS = {
-    "nsd": "the Natural Scenes Dataset (Allen et al., 2022), whose images are from COCO (Lin et al., 2014)",
-    "algonauts": "the Algonauts 2023 release (Gifford et al., 2023) of the Natural Scenes Dataset (Allen et al., 2022)",
-    "lebel": "a story-listening dataset in the layout of ds003020 (LeBel et al., 2023)",
-    "bids": "a BIDS dataset that fMRIPrep had preprocessed (Esteban et al., 2019)",
-    "arrays": "arrays of responses",
-}
-_FEATURES = {
-    "word_embedding": "each word's vector in {source}",
-    "speech": "counts of 39 phonemes, with the phoneme and word rates",
-    "language_model": "each word's hidden state in {model}, after at least {context} tokens of context",
-    "multihot": "the presence of each object category ({objects} objects)",
-    "vision": "activations of {model} at layer {layers}, with at most {units:,} sampled units of each",
-    "text": "{model}'s encoding of the {captions} caption text",
-    "vision_text": "{model}'s class token for the picture with its texts ({captions}), averaged",
-    "array": "values from {path}",
 }
 
 
@@ -55,29 +34,24 @@ def methods(record: RunRecord) -> tuple[list[str], list[str]]:
     record : RunRecord
     """
     sections = [analysis.section for analysis in ANALYSES]
-    paragraphs = [" ".join(part(record)) for part in (_data, _features, _fitting)]
+    kinds = record.kind_texts or kind_texts(record.study, record.results, record.dataset.tr)
+    paragraphs = [" ".join(part) for part in (_data(record, kinds), _features(record, kinds), _fitting(record))]
     shared = [sentence for own in sections if not own.has_own_paragraph for sentence in own.methods(record)]
     paragraphs.append(" ".join(shared))
     paragraphs += [" ".join(own.methods(record)) for own in sections if own.has_own_paragraph]
-    known = REFERENCES | {name: title for own in sections for name, title in own.references.items()}
+    known = REFERENCES | kinds.references | {name: title for own in sections for name, title in own.references.items()}
     cited = [f"{name}. {title}" for name, title in sorted(known.items()) if any(name in text for text in paragraphs)]
     return list(filter(None, paragraphs)), cited
 
 
-def _data(record: RunRecord) -> Iterator[str]:
+def _data(record: RunRecord, kinds: KindTexts) -> Iterator[str]:
     study = record.study
     dataset = record.dataset
     stages = {task.stage for task in record.tasks}
-    yield f"Data of {len(dataset.counts)} subject(s) were read from {_DATASETS[study['dataset']['kind']]}."
+    yield f"Data of {len(dataset.counts)} subject(s) were read from {kinds.dataset}."
     if "glmsingle" in stages:
         yield "Single-trial responses were estimated by the method of GLMsingle (Prince et al., 2022)."
-    elif version := dataset.details.get("betas"):
-        yield f"NSD's own betas were used (version {version}, in {dataset.details['space']})."
-    if "clean" in stages:
-        confounds = listing(study["dataset"].get("confounds") or ["six CompCor components"])
-        yield (
-            f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {dataset.tr:g} s."
-        )
+    yield from kinds.preprocessing
     if "to_cortex" in stages:
         yield f"Responses were mapped to {study['surface']['space']} before fitting."
     elif "project" in stages:
@@ -85,13 +59,9 @@ def _data(record: RunRecord) -> Iterator[str]:
     yield f"Responses were z-scored {dataset.z_scoring}, and repeats were averaged."
 
 
-def _features(record: RunRecord) -> Iterator[str]:
-    used = {feature for result in record.results for feature in result.features}
-    for name, feature in record.study["features"].items():
-        plain = {key: listing(value) if isinstance(value, list) else value for key, value in feature.items()}
-        plain |= {key: re.sub(r"^(/|s3://).*/", "", value) for key, value in plain.items() if isinstance(value, str)}
-        if name in used:
-            yield f"The feature space {name} was {_FEATURES[feature['kind']].format_map(plain)}."
+def _features(record: RunRecord, kinds: KindTexts) -> Iterator[str]:
+    for name, phrase in kinds.features.items():
+        yield f"The feature space {name} was {phrase}."
     if record.dataset.tr:
         yield (
             "Timed features were resampled with a three-lobe Lanczos window and delayed within runs (Huth et "

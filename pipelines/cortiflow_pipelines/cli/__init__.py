@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 import cortiflow
-from cortiflow.errors import InputError, StoreError
+from cortiflow.errors import InputError, Problems, StoreError
 from cortiflow_pipelines.cli import cluster, results, trust
 from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption, StudyFile
 
@@ -107,7 +107,10 @@ def init(
     text = starter_study(locate(path), file)
     if file.is_file() or not file.create(text.encode()):  # Some S3 services let `create` overwrite.
         raise InputError(f"{file} exists. Name another file with --out.")
-    (file.parent / SCHEMA_FILE).write(json_bytes(schema()))
+    left_out = Problems()
+    (file.parent / SCHEMA_FILE).write(json_bytes(schema(left_out)))
+    for message in left_out.messages:
+        typer.echo(f"Left out of the schema: {message}")
     typer.echo(f"{text}\nWrote {file}. Look it over, and then: {shlex.join(['cortiflow', 'run', out])}")
 
 

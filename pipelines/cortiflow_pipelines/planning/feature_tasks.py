@@ -1,10 +1,10 @@
 """The tasks that take stimuli to features."""
 
 from dataclasses import dataclass, field
-from importlib.metadata import version
 
 import numpy as np
 
+from cortiflow.code_digest import plug_in_digest
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.model import Events, Numbered
 from cortiflow.data.stimuli import StimulusSet
@@ -20,6 +20,7 @@ from cortiflow.datasets.stage import (
 from cortiflow.features.artifacts import FeatureValues, Lexicon
 from cortiflow.features.base import BLOCK_VALUES, FeatureKind, Needs
 from cortiflow.features.inputs import FeatureInputs
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.features.lexicon import lexicon
 from cortiflow.features.stage import FeatureSettings, features
 from cortiflow.planning.estimates import estimate
@@ -67,6 +68,17 @@ def feature_files(all_needs: AllNeeds) -> list[Location]:
         if needs.objects and stimuli.coco:
             files += stimuli.coco.files("instances")
     return [file for file in files if file]
+
+
+def plug_in_code(feature: FeatureKind) -> str | None:
+    """The digest of the modules of a plug-in that a feature can run; None for Cortiflow's own kinds.
+
+    Parameters
+    ----------
+    feature : FeatureKind
+    """
+    plug_in = FEATURE_KINDS.plug_in(type(feature))
+    return plug_in_digest(type(feature).__module__, plug_in.packages) if plug_in else None
 
 
 @dataclass
@@ -130,11 +142,11 @@ class FeatureTasks:
             number = self._shard_numbers.setdefault(shard, len(self._shard_numbers))
             group = f"pictures {number}" if needs.pictures else f"{network.name} {number // _TEXT_SHARDS_TOGETHER}"
             memory += 10 * network.n_parameters + (512 << 20) * bool(needs.pictures)
-        settings = FeatureSettings.model_validate(
-            {"extractor": needs.extractor, "transformers": network and version("transformers")}
-        )
+        extractor = needs.extractor
+        libraries = {*extractor.libraries, *(["pillow"] if needs.pictures else [])}
+        settings = FeatureSettings(extractor=extractor, libraries=sorted(libraries), plug_in=plug_in_code(extractor))
         labels = {"feature": feature, "stimuli": shard}
-        cost = estimate(memory, size, size, needs.work / 1.5)
+        cost = estimate(memory, size, size, needs.work / 1.5).model_copy(update={"network": network and network.name})
         return self.plan.add(features, settings, inputs, labels, cost, group=group, accelerated=network is not None)
 
     def _texts(self, stimuli: StimulusSet, needs: Needs) -> StimulusTexts:

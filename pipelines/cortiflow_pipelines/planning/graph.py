@@ -5,7 +5,6 @@ import json
 from typing import Any
 
 from cortiflow.artifacts import C, Planned
-from cortiflow.code_digest import code_digest
 from cortiflow.data.model import Columns
 from cortiflow.errors import InputError
 from cortiflow.planning.estimates import Estimate
@@ -15,19 +14,10 @@ from cortiflow.stage import I, O, Phase, S, Stage
 from cortiflow.store.store import Store
 from cortiflow_pipelines.planning.libraries import defining_libraries
 from cortiflow_pipelines.planning.plan import Source, Task
-from cortiflow_pipelines.planning.stages import STAGES, AnyStage
+from cortiflow_pipelines.planning.stages import STAGES
+from cortiflow_pipelines.planning.task_code import stage_code
 
 MOST_TASKS = 250_000
-
-
-def stage_code(stage: AnyStage) -> str:
-    """The digest of all the code that a stage's function can run.
-
-    Parameters
-    ----------
-    stage : Stage
-    """
-    return code_digest(stage.function.__module__)
 
 
 class TaskGraph:
@@ -76,8 +66,8 @@ class TaskGraph:
         }
         identity: dict[str, Any] = {"stage": stage.name, "settings": settings.model_dump(mode="json")}
         identity["inputs"] = {name: own.key for name, own in artifacts.items()}
-        identity["code"] = stage_code(stage)
-        identity["libraries"] = defining_libraries(stage, identity["settings"], sources)
+        identity["code"] = stage_code(stage, identity["settings"])
+        identity["libraries"] = defining_libraries(stage, identity["settings"])
         contents = {name: source.fingerprint for name, source in sources.items()}
         key = hashlib.sha256(json.dumps([identity, contents], sort_keys=True).encode()).hexdigest()[:32]
         if len(self._tasks) >= MOST_TASKS:

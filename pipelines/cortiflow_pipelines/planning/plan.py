@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from cortiflow.data.settings import Settings
 from cortiflow.origin import Origin
 from cortiflow.planning.estimates import Estimate
-from cortiflow.record import AnalysisEntry, DatasetRecord, ResultKeys
+from cortiflow.record import AnalysisEntry, DatasetRecord, KindTexts, ResultKeys
 from cortiflow.store.location import Location
 from cortiflow.store.store import Store
 
@@ -67,6 +67,8 @@ class Plan(BaseModel):
     id: str
     study: dict[str, Any]
     dataset: DatasetRecord
+    kind_texts: KindTexts | None = None
+    """Release 0.1.0 recorded none."""
     notes: list[str]
     tasks: list[Task]
     """In the order of the phases."""

@@ -10,6 +10,7 @@ from cortiflow.compute.tiles import Progress, no_progress
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import NoSettings
 from cortiflow.errors import Problems
+from cortiflow.kind_texts import kind_texts
 from cortiflow.origin import sample_raw_files
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.fits import Fit, Member
@@ -80,7 +81,8 @@ def make_plan(study: Location, memory: int, progress: Progress = no_progress) ->
         dataset=DatasetRecord(
             tr=dataset.tr, z_scoring=z_scoring, significance_test=test, counts=counts, **dataset.details
         ),
-        notes=dataset.notes,
+        kind_texts=kind_texts(survey.study.resolved(), results, dataset.tr),
+        notes=[*dataset.notes, *survey.study.notes()],
         tasks=tasks,
         results=results,
         analyses=graph.results,

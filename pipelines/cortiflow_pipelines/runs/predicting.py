@@ -1,35 +1,36 @@
 """Responses to new stimuli, from a finished run."""
 
 import io
-from dataclasses import replace
 from itertools import chain
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import xxhash
 
 from cortiflow.array_types import Floats
+from cortiflow.artifacts import Output
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events, Tokens, arrow_table, column, texts
+from cortiflow.data.model import Events, Tokens, arrow_table, texts
 from cortiflow.data.names import Names
 from cortiflow.data.stimuli import StimulusSet, read_stimuli
 from cortiflow.data.tables import TABLE_SUFFIXES
+from cortiflow.design.artifacts import Design
 from cortiflow.design.layout import Rows
 from cortiflow.design.sampling import Grid
 from cortiflow.errors import InputError, Problems
-from cortiflow.features.artifacts import Lexicon
-from cortiflow.features.base import FeatureKind
-from cortiflow.features.kinds import AnyFeature
+from cortiflow.features.artifacts import FeatureValues
+from cortiflow.features.base import FeatureKind, Training
+from cortiflow.features.inputs import FeatureInputs
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.record import ResultKeys
 from cortiflow.report.exports import Files, as_tsv
 from cortiflow.report.map_files import Labels
 from cortiflow.results import Run
-from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 from cortiflow.store.store import Scratch, Store, digest
 from cortiflow_pipelines import display
-from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, survey_feature
+from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, plug_in_code, survey_feature
 from cortiflow_pipelines.planning.graph import TaskGraph, store_tables
 from cortiflow_pipelines.runs.choosing import ChosenRun
 from cortiflow_pipelines.runs.output_folder import OutputFolder
@@ -48,7 +49,20 @@ def predict(
     out: OutputFolder,
     resources: Resources,
 ) -> None:
-    """Write a (rows, targets) array for each of the subjects and models in `names`, and the table of their rows."""
+    """Write a (rows, targets) array of predicted responses in z units per subject and model, and a table of the rows.
+
+    Parameters
+    ----------
+    chosen : ChosenRun
+    files : list of str
+        One table of new stimuli, or TextGrids or pictures.
+    names : tuple of two lists of str
+        The subjects and the models. An empty list means all.
+    arrays : dict
+        By feature, a file of its values, for features that the user computes.
+    out : OutputFolder
+    resources : Resources
+    """
     run = chosen.run
     store = chosen.store
     subjects = [run.subject_named(name) for name in names[0]] or run.subjects
@@ -110,23 +124,22 @@ def _read_new(files: list[Location]) -> StimulusSet:
 
 def _features(
     run: Run, store: Store, stimuli: StimulusSet, designs: dict[str, str], arrays: dict[str, str], resources: Resources
-) -> dict[str, list[Artifact]]:
+) -> dict[str, list[FeatureValues]]:
     """By the same tasks as in a run, with the very embeddings, networks and categories that it had."""
     dataset = Dataset(run.recorded.dataset.tr, stimulus_sets=[stimuli])
     problems = Problems()
     needs = {}
     lexicons = {}
+    columns = {name: _columns(Design(key, store.artifact(key))) for name, key in designs.items()}
     for name, design in designs.items():
         with problems.collect(f"the feature '{name}'"):
-            trained = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
-            feature = _as_trained(name, run.recorded.study["features"][name], trained, arrays)
-            own = (
-                _with_categories(stimuli, store.artifact(design))
-                if trained["settings"]["extractor"]["kind"] == "multihot"
-                else stimuli
-            )
-            if lexicon := trained["inputs"].get("lexicon"):
-                lexicons[name] = Lexicon(lexicon["key"])
+            manifest = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
+            inputs = _inputs_of(manifest, store)
+            training = Training(name, columns[name], _fingerprints(manifest, inputs), arrays.get(name))
+            trained = _as_trained(run.recorded.study["features"][name], manifest["settings"])
+            feature, own = trained.for_prediction(stimuli, training)
+            if inputs.lexicon:
+                lexicons[name] = inputs.lexicon
             needs[name] = {stimuli.name: survey_feature(feature, own, dataset)}
     problems.raise_any()
     graph = TaskGraph({str(file): file.fingerprint() for file in feature_files(needs)})
@@ -137,47 +150,50 @@ def _features(
     due = [task for task in graph.tasks() if task.key in missing]
     with display.task_progress(due) as progress:
         raise_failures(list(dict.fromkeys(run_locally(due, store, resources, 1, progress).values())))
-    found = {name: list(map(store.artifact, own)) for name, own in keys.items()}
-    for name, note in dict.fromkeys((name, part.attributes.get("note")) for name, own in found.items() for part in own):
-        if note:
+    found = {name: [FeatureValues(key, store.artifact(key)) for key in own] for name, own in keys.items()}
+    for name, parts in found.items():
+        if any(_columns(part) != columns[name] for part in parts):
+            raise InputError(f"the feature '{name}' has other columns for these stimuli than it had in the run.")
+        for note in dict.fromkeys(filter(None, (part.note.get() for part in parts))):
             display.say(f"Note: {name}: {note}")
     return found
 
 
-def _as_trained(name: str, given: dict[str, Any], trained: dict[str, Any], arrays: dict[str, str]) -> FeatureKind:
-    settings = given | {
-        key: value for key, value in trained["settings"]["extractor"].items() if value or key != "model"
-    }
-    if settings["kind"] == "array":
-        if name not in arrays:
-            raise InputError(f"its values are yours to give: --array {name}=FILE, with a row for each new stimulus.")
-        settings["path"] = arrays[name]
-    for source in (
-        trained["sources"].values() if settings.get("model") and not trained["settings"]["extractor"]["model"] else []
-    ):
-        file = locate(source["location"])
-        if file.parent == locate(settings["model"]) and file.require_file().fingerprint() != source["fingerprint"]:
-            raise InputError(f"{file} has changed since the run.")
-    kind = next(kind for kind in get_args(AnyFeature) if kind.model_fields["kind"].default == settings["kind"])
-    feature: FeatureKind = kind.model_validate(settings)
+def _columns(stored: Design | FeatureValues) -> list[str] | None:
+    return list(stored.names.read().name) if stored.names.exists() else None
+
+
+def _inputs_of(manifest: dict[str, Any], store: Store) -> FeatureInputs:
+    artifacts = {name: Output(own["key"], store.artifact(own["key"])) for name, own in manifest["inputs"].items()}
+    sources = {name: locate(own["location"]) for name, own in manifest["sources"].items()}
+    return FeatureInputs.from_flat(artifacts, sources)
+
+
+def _fingerprints(manifest: dict[str, Any], inputs: FeatureInputs) -> dict[str, str]:
+    """Of the files that a task read, apart from pictures."""
+    recorded = {own["location"]: own["fingerprint"] for own in manifest["sources"].values()}
+    files = [inputs.file, *inputs.more_files, *inputs.model_files.values()]
+    return {str(file): recorded[str(file)] for file in files if file}
+
+
+def _as_trained(in_study: dict[str, Any], in_task: dict[str, Any]) -> FeatureKind:
+    """A task's settings have commits and defaults resolved, but only the study's have paths."""
+    resolved = {key: value for key, value in in_task["extractor"].items() if value not in ("", None)}
+    feature = FEATURE_KINDS.find(in_study["kind"]).model_validate(in_study | resolved)
+    if plug_in_code(feature) != in_task.get("plug_in"):
+        raise InputError(
+            f"the code of the kind '{feature.kind}' has changed since the run. Run the study again, or install the "
+            "version that the run's methods text names."
+        )
     return feature
 
 
-def _with_categories(stimuli: StimulusSet, design: Artifact) -> StimulusSet:
-    if (objects := stimuli.objects) is None:
-        return stimuli
-    categories = list(column(design.table("names"), "name"))
-    own = objects.select(objects.stimulus != "")
-    spelt = texts(Names(categories).find(label, "label", "the model") for label in own.text)
-    return replace(stimuli, objects=replace(own, text=spelt).with_categories(categories))
-
-
-def _rows(stimuli: StimulusSet, parts: dict[str, list[Artifact]], tr: float | None, delay: int) -> Rows:
+def _rows(stimuli: StimulusSet, parts: dict[str, list[FeatureValues]], tr: float | None, delay: int) -> Rows:
     """A row per stimulus; or for continuous data, the middle of each TR until the last event's response is over."""
     names = list(dict.fromkeys(stimuli.rows.stimulus))
     if tr is None:
         return Rows(texts(names), np.full(len(names), np.nan), np.ones(len(names), bool), np.zeros(len(names), int))
-    events = Events.concatenate([Events.from_table(part.table("events")) for own in parts.values() for part in own])
+    events = Events.concatenate([part.events.read() for own in parts.values() for part in own])
     runs = []
     for number, name in enumerate(names):
         times = events.time[events.stimulus == name]
@@ -192,8 +208,6 @@ def _rows(stimuli: StimulusSet, parts: dict[str, list[Artifact]], tr: float | No
     return Rows.concatenate(runs)
 
 
-def _sampled(rows: Rows, tr: float | None, parts: list[Artifact]) -> Floats:
+def _sampled(rows: Rows, tr: float | None, parts: list[FeatureValues]) -> Floats:
     grid = Grid(rows, tr)
-    return np.asarray(
-        sum(grid.sampling(Events.from_table(part.table("events"))) @ part.array("values")[:] for part in parts)
-    )
+    return np.asarray(sum(grid.sampling(part.events.read()) @ part.values.read() for part in parts))

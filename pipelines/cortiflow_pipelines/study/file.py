@@ -14,8 +14,9 @@ from cortiflow.data.text import read_text
 from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.features.base import FeatureKind
-from cortiflow.features.kinds import AnyFeature
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.planning.settings import Model, Statistics
+from cortiflow.plug_ins import K, Kinds
 from cortiflow.report.settings import ReportOptions
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
@@ -68,6 +69,11 @@ class Study:
         """Like `resolved`, with only the settings that the file states."""
         settings = self._dump(exclude_unset=True)
         return {key: value for key, value in settings.items() if key != "name" or self.is_named}
+
+    def notes(self) -> list[str]:
+        """On installed plug-ins that its kinds could be mistaken for."""
+        notes = FEATURE_KINDS.clashes(feature.kind for feature in self.features.values())
+        return notes + DATASET_KINDS.clashes([self.dataset.kind] if self.dataset else [])
 
     def _dump(self, exclude_unset: bool) -> dict[str, Any]:
         def dump(settings: Settings) -> dict[str, Any]:
@@ -131,7 +137,7 @@ def load_study(location: Location, problems: Problems) -> Study:
     heading = parser.settings(Heading, {"name": default_name, **top}, "study") or Heading(name=default_name)
     dataset = parser.of_kind(DATASET_KINDS, sections["dataset"], "dataset")
     declared = parser.named(sections["features"], "features")
-    features = {name: parser.of_kind(get_args(AnyFeature), raw, f"features.{name}") for name, raw in declared.items()}
+    features = {name: parser.of_kind(FEATURE_KINDS, raw, f"features.{name}") for name, raw in declared.items()}
     models = {}
     for name, raw in (named := parser.named(sections["models"], "models")).items():
         if model := parser.settings(Model, raw, f"models.{name}"):
@@ -211,23 +217,25 @@ class _Parser:
             return kind.model_validate(values, context={"base": self.base})
         except ValidationError as failure:
             for error in failure.errors():
+                message = error["msg"].removeprefix("Value error, ").rstrip(".")
+                if not error["loc"]:  # It concerns several settings.
+                    self.problems.add(f"{where}: {message}.")
+                    continue
                 given = f" (given: '{error['input'][:60]}')" if isinstance(error["input"], str) else ""
                 given = "" if error["loc"][0] == "endpoint" else given  # It may hold a password.
-                message = error["msg"].removeprefix("Value error, ").rstrip(".")
                 detail = (
                     " is missing" if error["type"] == "missing" and len(error["loc"]) == 1 else f": {message}{given}"
                 )
                 self.problems.add(f"{where}.{error['loc'][0]}{detail}.")
         return None
 
-    def of_kind(self, kinds: tuple[type[S], ...], raw: Any, where: str) -> S | None:
-        by_name = {kind.model_fields["kind"].default: kind for kind in kinds}
+    def of_kind(self, kinds: Kinds[K], raw: Any, where: str) -> K | None:
         if (mapping := self.mapping(raw, where)) is None:
             return None
         with self.problems.collect(where):
             key = Names(map(str, mapping)).get("kind")
             if not isinstance(mapping.get(key or "kind"), str):
-                raise InputError(f"'kind' must be given, as one of: {listing(by_name)}.")
-            name = Names(by_name).find(mapping[key].strip(), "kind")
-            return self.settings(by_name[name], {**mapping, key: name}, where)
+                raise InputError(f"'kind' must be given, as one of: {listing(kinds.names(), most=100)}.")
+            kind = kinds.find(mapping[key].strip())
+            return self.settings(kind, {**mapping, key: kind.model_fields["kind"].default}, where)
         return None

@@ -6,13 +6,14 @@ import sys
 from collections.abc import Iterator
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, get_args
+from typing import Any
 
 from pydantic import Field, create_model
 
 from cortiflow.data.settings import Settings
 from cortiflow.datasets.kinds import DATASET_KINDS
-from cortiflow.features.kinds import AnyFeature
+from cortiflow.errors import Problems
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.planning.settings import Model, Statistics
 from cortiflow.report.settings import ReportOptions
 from cortiflow.surface.routes import Surface
@@ -27,12 +28,22 @@ _SECTIONS: dict[str, type[Settings]] = {
 }
 
 
-def schema() -> dict[str, Any]:
-    """For editors. It allows what the parser does: one value for a list, a number for a name, and empty keys."""
+def schema(problems: Problems | None = None) -> dict[str, Any]:
+    """The study file's JSON schema, for editors, with the kinds of installed plug-ins.
+
+    It allows what the parser does: one value for a list, a number for a name, and empty keys.
+
+    Parameters
+    ----------
+    problems : Problems, optional
+        Gets what is wrong with the plug-ins that are left out.
+    """
+    problems = problems or Problems()
+    any_feature: Any = reduce(or_, FEATURE_KINDS.loadable(problems))
     fields: dict[str, Any] = {
         "name": (str, Field("", description=Heading.model_fields["name"].description)),
-        "dataset": (reduce(or_, DATASET_KINDS), ...),
-        "features": (dict[str, Annotated[AnyFeature, Field()]], ...),
+        "dataset": (reduce(or_, DATASET_KINDS.loadable(problems)), ...),
+        "features": (dict[str, any_feature], ...),
         "models": (dict[str, Model], ...),
     }
     fields |= {name: (kind | None, None) for name, kind in _SECTIONS.items()}
@@ -58,6 +69,7 @@ def _lenient(node: Any) -> Any:
 
 
 def page() -> str:
+    """The study reference, in Markdown, for Cortiflow's own kinds."""
     return "\n".join(_lines())
 
 
@@ -65,8 +77,8 @@ def _lines() -> Iterator[str]:
     yield "# Study reference\n"
     yield "Every key of [the study file](study.md). `make generated` writes this page from the settings.\n"
     sections: dict[str, type[Settings]] = {"At the top": Heading}
-    for where, kinds in (("dataset", DATASET_KINDS), ("features.NAME", get_args(AnyFeature))):
-        sections |= {f"`{where}` of kind `{kind.model_fields['kind'].default}`": kind for kind in kinds}
+    for where, kinds in (("dataset", DATASET_KINDS.built_in), ("features.NAME", FEATURE_KINDS.built_in)):
+        sections |= {f"`{where}` of kind `{name}`": kind for name, kind in kinds.items()}
     models: dict[str, type[Settings]] = {"models.NAME": Model}
     nested = dict(_nested("analyses", Analyses))
     sections |= {f"`{name}`": kind for name, kind in (models | _SECTIONS | nested).items()}

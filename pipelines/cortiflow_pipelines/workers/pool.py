@@ -72,11 +72,9 @@ def _memory(unit: Unit) -> int:
 
 
 def _by_network(unit: Unit) -> list[Unit]:
-    """A network is known by its name on the Hub, or else by its files."""
-    found: dict[object, Unit] = {}
+    found: dict[str, Unit] = {}
     for task in unit:
-        files = frozenset(source.location for source in task.sources.values())
-        found.setdefault((task.settings.get("extractor", {}).get("model"), files), []).append(task)
+        found.setdefault(task.estimate.network or task.key, []).append(task)
     return list(found.values())
 
 

@@ -22,10 +22,10 @@ from cortiflow.stage import Job
 from cortiflow.store.artifact import Artifact, Damaged
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Missing, Store, digest
-from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.libraries import library_version
 from cortiflow_pipelines.planning.plan import Source, Task
 from cortiflow_pipelines.planning.stages import function_of
+from cortiflow_pipelines.planning.task_code import stage_code
 from cortiflow_pipelines.workers.resident import releasing, watching
 
 TaskProgress = Callable[[Task, float], None]
@@ -113,7 +113,7 @@ def run_tasks(
 
 def _compute(tasks: Sequence[Task], store: Store, progress: TaskProgress, *, device: str, memory: int) -> None:
     stage = function_of(tasks[0].stage, tasks[0].settings)
-    if stage is None or tasks[0].code != stage_code(stage):
+    if stage is None or any(task.code != stage_code(stage, task.settings) for task in tasks):
         raise StoreError("the plan was made by another version of Cortiflow, or before an edit. Start the run again.")
     with ExitStack() as commits:
         work = []

@@ -1,7 +1,7 @@
 """The dataset kind `bids`."""
 
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import PositiveFloat, ValidationInfo, field_validator
@@ -28,6 +28,8 @@ _MASKS = ("auto", "brain", "ribbon", "none")
 
 
 class Bids(DatasetKind):
+    """A BIDS dataset with fMRIPrep's derivatives."""
+
     kind: Literal["bids"] = "bids"
     root: StudyPath
     """The raw dataset. Only its events and sidecars are read."""
@@ -70,6 +72,21 @@ class Bids(DatasetKind):
     @classmethod
     def _resolve(cls, mask: str, info: ValidationInfo) -> str:
         return mask.lower() if mask.lower() in _MASKS else absolute(mask, info)
+
+    methods_references: ClassVar = {
+        "Esteban et al., 2019": "fMRIPrep: a robust preprocessing pipeline for functional MRI. Nature Methods 16.",
+    }
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "a BIDS dataset that fMRIPrep had preprocessed (Esteban et al., 2019)"
+
+    def methods_sentences(self, tr: float | None) -> list[str]:
+        """See `DatasetKind.methods_sentences`."""
+        if tr is None:
+            return []
+        confounds = listing(self.confounds or ["six CompCor components"])
+        return [f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {tr:g} s."]
 
     def describe(self, problems: Problems) -> Dataset:
         self._check_settings()

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cortiflow.data.model import Samples, texts
 from cortiflow.data.names import Names
 from cortiflow.data.settings import AnyCase, Several, StudyPath
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.datasets.nsd.kind import subject_name
+from cortiflow.datasets.nsd.kind import NSD_REFERENCE, subject_name
 from cortiflow.datasets.nsd.stimuli import INFO, ImageInfo, find_coco, plain_set, stimulus_ids
 from cortiflow.errors import InputError, Problems
 from cortiflow.store.locate import locate
@@ -24,6 +24,8 @@ from cortiflow.store.location import Location
 
 
 class Algonauts(DatasetKind):
+    """The data of the Algonauts 2023 challenge."""
+
     kind: Literal["algonauts"] = "algonauts"
     root: StudyPath
     """The folder that holds `subj01` and the others."""
@@ -35,6 +37,15 @@ class Algonauts(DatasetKind):
     """NSD's `nsd_stim_info_merged.csv`, for captions, objects and shared images. By default in `root`."""
     coco: StudyPath | None = None
     """The folder of COCO's 2017 annotations. By default `coco` or `annotations` under `root`."""
+
+    methods_references: ClassVar = {
+        **NSD_REFERENCE,
+        "Gifford et al., 2023": "The Algonauts Project 2023 challenge. arXiv:2301.03198.",
+    }
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "the Algonauts 2023 release (Gifford et al., 2023) of the Natural Scenes Dataset (Allen et al., 2022)"
 
     def describe(self, problems: Problems) -> Dataset:
         root = locate(self.root)

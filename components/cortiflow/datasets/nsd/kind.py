@@ -1,6 +1,6 @@
 """The dataset kind `nsd`."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import PositiveInt, ValidationInfo, field_validator
@@ -19,6 +19,12 @@ from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
 _VERSIONS = {"b1": "betas_assumehrf", "b2": "betas_fithrf", "b3": "betas_fithrf_GLMdenoise_RR"}
+NSD_REFERENCE = {
+    "Allen et al., 2022": (
+        "A massive 7T fMRI dataset to bridge cognitive neuroscience and artificial intelligence. Nature "
+        "Neuroscience 25."
+    )
+}
 
 
 def subject_name(given: str) -> str:
@@ -26,6 +32,8 @@ def subject_name(given: str) -> str:
 
 
 class Nsd(DatasetKind):
+    """The Natural Scenes Dataset, in its own layout."""
+
     kind: Literal["nsd"] = "nsd"
     root: StudyPath
     """The folder or bucket that holds `nsddata`, `nsddata_betas` and `nsddata_stimuli`."""
@@ -55,6 +63,21 @@ class Nsd(DatasetKind):
     @property
     def _space(self) -> str:
         return self.space or ("func1pt8mm" if self.betas == "glmsingle" else "fsaverage")
+
+    methods_references: ClassVar = {
+        **NSD_REFERENCE,
+        "Lin et al., 2014": "Microsoft COCO: common objects in context. European Conference on Computer Vision.",
+    }
+
+    def methods_text(self) -> str:
+        """See `Kind.methods_text`."""
+        return "the Natural Scenes Dataset (Allen et al., 2022), whose images are from COCO (Lin et al., 2014)"
+
+    def methods_sentences(self, tr: float | None) -> list[str]:
+        """See `DatasetKind.methods_sentences`."""
+        if self.betas == "glmsingle":
+            return []
+        return [f"NSD's own betas were used (version {self.betas}, in {self._space})."]
 
     def describe(self, problems: Problems) -> Dataset:
         if self._space == "fsaverage" and (self.betas == "glmsingle" or self.mask != "brainmask"):

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
@@ -13,9 +14,9 @@ from cortiflow.features.pretrained import find_model
 from cortiflow.stage import Tolerance
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Scratch, Store, digest
-from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.plan import Plan, Source, Task
 from cortiflow_pipelines.planning.stages import function_of
+from cortiflow_pipelines.planning.task_code import hub_models, stage_code
 from cortiflow_pipelines.runs.audit.differences import difference
 from cortiflow_pipelines.runs.audit.earlier_tasks import reads_earlier_outputs, why_unfit
 from cortiflow_pipelines.workers.worker import Resources, TaskProgress, run_tasks, versions
@@ -106,8 +107,7 @@ def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
     """
     unchanged: dict[str, bool] = {}
     for task in {(task.stage, task.code): task for task in plan.tasks}.values():
-        function = function_of(task.stage, task.settings)
-        unchanged[task.stage] = unchanged.get(task.stage, True) and bool(function and stage_code(function) == task.code)
+        unchanged[task.stage] = unchanged.get(task.stage, True) and _has_its_code(task)
     for stage, same in unchanged.items():
         yield Finding(
             "code", stage, stage, "passed" if same else "changed", "" if same else "its code is not the run's."
@@ -129,11 +129,19 @@ def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
             "changed" if others else "passed",
             f"{', '.join(others)} then, {now} now." * bool(others),
         )
-    settings = (
-        task.settings.get("extractor", task.settings) for task in plan.tasks if not task.settings.get("endpoint")
-    )
-    for pinned in sorted({model for own in settings if "@" in (model := str(own.get("model")))}):
+    models = set()
+    for task in plan.tasks:
+        with suppress(InputError):  # Its kind is no longer installed, which shows as changed code.
+            models.update(hub_models(task.settings))
+    for pinned in sorted(model for model in models if "@" in model):
         yield _verify_model(pinned)
+
+
+def _has_its_code(task: Task) -> bool:
+    function = function_of(task.stage, task.settings)
+    with suppress(InputError):
+        return function is not None and stage_code(function, task.settings) == task.code
+    return False
 
 
 def _verify_model(pinned: str) -> Finding:
@@ -188,8 +196,13 @@ def recompute(unit: list[Task], store: Store, resources: Resources, progress: Ta
     code_has_changed = unit[0].code != stage_code(function)
     if code_has_changed and (reason := why_unfit(unit, function, store)):
         return [replace(finding, detail=reason) for finding in found]
+    try:
+        today = [
+            task.model_copy(update={"code": stage_code(function, task.settings), "libraries": {}}) for task in unit
+        ]
+    except InputError as error:  # A plug-in is not installed here.
+        return [replace(finding, detail=str(error)) for finding in found]
     with Scratch.over(store) as scratch:
-        today = [task.model_copy(update={"code": stage_code(function), "libraries": {}}) for task in unit]
         if failure := run_tasks(today, scratch, resources, progress):
             # Such as a column that the earlier code did not write. Bad input and damage have no trace, and do fail.
             if failure.trace and any(reads_earlier_outputs(task, store) for task in unit):
