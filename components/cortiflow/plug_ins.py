@@ -41,7 +41,7 @@ class Kinds(Generic[K]):
     def __init__(self, base: type, group: str, built_in: Iterable[type[K]]) -> None:
         self._base = base
         self._group = group
-        self.built_in = {kind.model_fields["kind"].default: kind for kind in built_in}
+        self.built_in: dict[str, type[K]] = {kind.model_fields["kind"].default: kind for kind in built_in}
         self._found = dict(self.built_in)
         self._plug_ins: dict[type[K], PlugIn] = {}
 

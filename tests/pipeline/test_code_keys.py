@@ -10,12 +10,15 @@ import numpy as np
 import pytest
 
 from cortiflow.code_digest import code_digest, covered_modules
+from cortiflow.datasets.kinds import DATASET_KINDS
+from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.sources import PACKAGE
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
 from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.planning.libraries import defining_libraries
-from cortiflow_pipelines.planning.stages import STAGES
+from cortiflow_pipelines.planning.planner import make_plan
+from cortiflow_pipelines.planning.stages import FUNCTIONS, STAGES
 from cortiflow_pipelines.workers.worker import Resources, run_tasks
 from studies import run, save, scene_study
 
@@ -145,6 +148,47 @@ def test_workers_run_the_planned_code_although_it_was_edited_since(scenes, sessi
     for key in keys:
         found, undisturbed = (Store(locate(scenes / name)).artifact(key) for name in ("store", "undisturbed"))
         np.testing.assert_array_equal(found.array("values")[:], undisturbed.array("values")[:])
+
+
+def test_no_key_covers_another_kind():
+    features = {kind.__module__ for kind in FEATURE_KINDS.built_in.values()}
+    datasets = {kind.__module__ for kind in DATASET_KINDS.built_in.values()}
+    kinds = {*features, *datasets, "cortiflow.features.kinds", "cortiflow.datasets.kinds"}
+    for module in {*features, *(stage.function.__module__ for stage in FUNCTIONS)}:
+        assert covered_modules(module) & kinds <= {module}
+    assert "cortiflow.features.network" in covered_modules("cortiflow.features.vision")
+    assert "cortiflow.features.network" not in covered_modules("cortiflow.features.array")
+
+
+def test_only_an_edit_to_the_kind_that_is_used_changes_features_and_fits(scenes, session):
+    def changed(edits):
+        planning = (
+            "from cortiflow_pipelines.planning.planner import make_plan; from cortiflow.store.locate import locate"
+        )
+        listing = "for task in make_plan(locate('study.yaml'), 1 << 30)[0].tasks: print(task.key)"
+        session("\n".join(f"edit(*{edit!r})" for edit in edits))
+        keys = session(f"{planning}\n{listing}")
+        return {task.stage for task in original if task.key not in keys} - {"report"}
+
+    original = make_plan(locate(save(scenes, scene_study())), 1 << 30)[0].tasks
+    registered = "class New(Speech):\n    kind: str = 'new'\nFEATURE_KINDS ="
+    assert not changed(
+        [
+            ("features/kinds.py", "FEATURE_KINDS =", registered),
+            ("features/kinds.py", "Array]", "Array, New]"),
+            ("features/multihot.py", "= 80", "= 81"),
+            ("features/network.py", "_PROBE_START = 5", "_PROBE_START = 6"),
+            ("datasets/kinds.py", "Lebel, Nsd", "Nsd"),
+            ("datasets/lebel.py", "TRIMMED = 10", "TRIMMED = 11"),
+            ("datasets/arrays.py", "arrays of responses", "matrices"),
+            ("features/array.py", "values from", "numbers in"),
+            ("features/array.py", "    def methods_text", "    methods_references = {'A': 'B'}\n    def methods_text"),
+            ("store/s3.py", "\nclass ", "\nEDITED = 1\nclass "),
+            ("errors.py", "cutoff=0.7", "cutoff=0.8"),
+        ]
+    )
+    edit = ("features/array.py", "file.read(rows).reshape", "2 * file.read(rows).reshape")
+    assert changed([edit]) >= {"features", "design", "factorize", "fit", "stats"}
 
 
 def test_a_library_counts_only_for_the_tasks_that_it_defines(scenes, monkeypatch):

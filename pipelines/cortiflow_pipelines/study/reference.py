@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import Field, create_model
 
