@@ -18,7 +18,7 @@ from cortiflow_pipelines.planning.plan import Plan, Source, Task
 from cortiflow_pipelines.planning.stages import function_of
 from cortiflow_pipelines.planning.task_code import hub_models, stage_code
 from cortiflow_pipelines.runs.audit.differences import difference
-from cortiflow_pipelines.runs.audit.earlier_tasks import reads_earlier_outputs, why_unfit
+from cortiflow_pipelines.runs.audit.earlier_tasks import is_todays_code, reads_earlier_outputs, why_unfit
 from cortiflow_pipelines.workers.worker import Resources, TaskProgress, run_tasks, versions
 
 Status = Literal["passed", "changed", "skipped", "failed"]
@@ -107,7 +107,8 @@ def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
     """
     unchanged: dict[str, bool] = {}
     for task in {(task.stage, task.code): task for task in plan.tasks}.values():
-        unchanged[task.stage] = unchanged.get(task.stage, True) and _has_its_code(task)
+        same = is_todays_code(task.code, task.stage, task.settings)
+        unchanged[task.stage] = unchanged.get(task.stage, True) and same
     for stage, same in unchanged.items():
         yield Finding(
             "code", stage, stage, "passed" if same else "changed", "" if same else "its code is not the run's."
@@ -135,13 +136,6 @@ def verify_environment(plan: Plan, store: Store) -> Iterator[Finding]:
             models.update(hub_models(task.settings))
     for pinned in sorted(model for model in models if "@" in model):
         yield _verify_model(pinned)
-
-
-def _has_its_code(task: Task) -> bool:
-    function = function_of(task.stage, task.settings)
-    with suppress(InputError):
-        return function is not None and stage_code(function, task.settings) == task.code
-    return False
 
 
 def _verify_model(pinned: str) -> Finding:
@@ -193,15 +187,15 @@ def recompute(unit: list[Task], store: Store, resources: Resources, progress: Ta
         return [replace(finding, detail="this release has no such stage.") for finding in found]
     if unit[0].settings.get("endpoint"):
         return [replace(finding, detail="it would send words to an endpoint.") for finding in found]
-    code_has_changed = unit[0].code != stage_code(function)
-    if code_has_changed and (reason := why_unfit(unit, function, store)):
-        return [replace(finding, detail=reason) for finding in found]
     try:
         today = [
             task.model_copy(update={"code": stage_code(function, task.settings), "libraries": {}}) for task in unit
         ]
     except InputError as error:  # A plug-in is not installed here.
         return [replace(finding, detail=str(error)) for finding in found]
+    code_has_changed = any(task.code != now.code for task, now in zip(unit, today, strict=True))
+    if code_has_changed and (reason := why_unfit(unit, function, store)):
+        return [replace(finding, detail=reason) for finding in found]
     with Scratch.over(store) as scratch:
         if failure := run_tasks(today, scratch, resources, progress):
             # Such as a column that the earlier code did not write. Bad input and damage have no trace, and do fail.

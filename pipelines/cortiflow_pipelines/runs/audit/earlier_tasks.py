@@ -1,15 +1,19 @@
 """Whether today's code can run a task that an earlier release planned."""
 
+from contextlib import suppress
+from typing import Any
+
 from pydantic import ValidationError
 
 from cortiflow.artifacts import Output
+from cortiflow.errors import InputError
 from cortiflow.inputs import UnfitInputs
 from cortiflow.store.artifact import Artifact
 from cortiflow.store.locate import locate
 from cortiflow.store.store import Store
-from cortiflow_pipelines.planning.graph import stage_code
 from cortiflow_pipelines.planning.plan import Task
 from cortiflow_pipelines.planning.stages import AnyStage, function_of
+from cortiflow_pipelines.planning.task_code import stage_code
 
 
 def why_unfit(unit: list[Task], stage: AnyStage, store: Store) -> str | None:
@@ -50,8 +54,22 @@ def reads_earlier_outputs(task: Task, store: Store) -> bool:
     """
     for key in task.inputs.values():
         manifest = store.manifest(key)
-        if "code" in manifest:  # Planning's own tables have none.
-            writer = function_of(manifest["stage"], manifest["settings"])
-            if writer is None or stage_code(writer) != manifest["code"]:
-                return True
+        # Planning's own tables have no code.
+        if "code" in manifest and not is_todays_code(manifest["code"], manifest["stage"], manifest["settings"]):
+            return True
+    return False
+
+
+def is_todays_code(code: str, stage: str, settings: dict[str, Any]) -> bool:
+    """Whether a task would run the code that it was planned with. It would not if its kind is no longer installed.
+
+    Parameters
+    ----------
+    code, stage : str
+    settings : dict
+        All as recorded for the task.
+    """
+    function = function_of(stage, settings)
+    with suppress(InputError):
+        return function is not None and stage_code(function, settings) == code
     return False
