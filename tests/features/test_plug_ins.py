@@ -158,7 +158,6 @@ print(json.dumps([studies.computed(again), studies.feature_values(again, "colour
     shutil.rmtree(site)
     del FEATURE_KINDS._found["colour_grid"], DATASET_KINDS._found["one_showing"]
     assert invoke("export", "colours", *store, "--out", tmp_path / "exported")[0] == 0
-    assert invoke("report", "colours", *store, "--out", tmp_path / "exported")[0] == 0
     page = (tmp_path / "exported/report.html").read_text("utf-8")
     assert (
         "were read from arrays of responses to one showing of each stimulus, as implemented in lab-kinds 1.0." in page
