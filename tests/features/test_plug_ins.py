@@ -15,13 +15,16 @@ from PIL import Image
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
+from cortiflow import open_run
 from cortiflow.code_digest import covered_modules
 from cortiflow.datasets.kinds import DATASET_KINDS
 from cortiflow.errors import InputError, Problems
 from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.report.methods import methods
 from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
 from cortiflow_pipelines.planning.planner import make_plan
+from cortiflow_pipelines.runs.outputs import page_of
 from cortiflow_pipelines.study.reference import schema
 from studies import artifact, computed, frame, invoke, problems, run, save, scene_study
 
@@ -157,8 +160,8 @@ print(json.dumps([studies.computed(again), studies.feature_values(again, "colour
 
     shutil.rmtree(site)
     del FEATURE_KINDS._found["colour_grid"], DATASET_KINDS._found["one_showing"]
-    assert invoke("export", "colours", *store, "--out", tmp_path / "exported")[0] == 0
-    page = (tmp_path / "exported/report.html").read_text("utf-8")
+    opened = open_run(tmp_path / "store", "colours")
+    page = page_of(opened.recorded, Store(locate(tmp_path / "store")))
     assert (
         "were read from arrays of responses to one showing of each stimulus, as implemented in lab-kinds 1.0." in page
     )
