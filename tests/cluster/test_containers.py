@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import urllib.parse
 import urllib.request
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import h5py
 import nibabel
@@ -30,6 +32,13 @@ IMAGE = "localhost/cortiflow:test-cpu"
 MONITORING = Path(__file__).parents[2] / "k8s/monitoring"
 
 
+@cache
+def compiled(audit):
+    with mock.patch.object(pipeline, "_RETRIES", 0):  # Their back-off would only be waited out.
+        text = pipeline.compile_pipeline(pipeline.Cluster("localhost/cortiflow", "test"), audit)
+    return components.load_component_from_text(text)
+
+
 @pytest.fixture
 def kubeflow(bucket, pod_environment, tmp_path, monkeypatch):
     """Runs the pipeline on the bucket's study. Its `pods` are the latest run's (step, status, log)."""
@@ -49,12 +58,9 @@ def kubeflow(bucket, pod_environment, tmp_path, monkeypatch):
 
     def start(audit=False):
         start.pods = []
-        compiled = components.load_component_from_text(pipeline.compile_pipeline(cluster, audit))
-        compiled(study=str(bucket / "study.yaml"), store=str(bucket / "store"))
+        compiled(audit)(study=str(bucket / "study.yaml"), store=str(bucket / "store"))
 
     monkeypatch.setattr(docker_task_handler, "run_docker_container", run_container)
-    monkeypatch.setattr(pipeline, "_RETRIES", 0)  # Their back-off would only be waited out.
-    cluster = pipeline.Cluster("localhost/cortiflow", "test")
     # Root, only so that the containers can write to the runner's output folder.
     environment = pod_environment | {"OMP_NUM_THREADS": "1"}  # Other tests run beside these.
     runner = local.DockerRunner(

@@ -17,6 +17,7 @@ from services import upload, wait_for
 from studies import run, scene_study
 
 REPOSITORY = Path(__file__).parents[2]
+pytestmark = pytest.mark.xdist_group("node")  # They share its namespaces, so they take turns.
 
 
 def call(*command, **options):

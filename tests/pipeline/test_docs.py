@@ -120,7 +120,8 @@ def wheel(tmp_path, monkeypatch):
     assert where.startswith(str(tmp_path))
 
 
-def test_stories_from_a_wheel(wheel):
+def test_stories_from_a_wheel(wheel, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # For 90 words, compiling UMAP takes ten times as long as running it.
     names = follow("tutorials/stories.md")
     planted = (np.load("stories/simulated-stories/data/truth.npz")["tuning"] != "noise").sum()
     assert all(0.98 < row["significant_targets"] / planted < 1.03 for row in names["run"].record["summary"])

@@ -1,6 +1,7 @@
 """Workers keep within a job's limits, and the death of one costs little."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -164,19 +165,25 @@ def test_threads_and_products_of_many_shapes_leave_little_memory_behind():
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 200 << 20
 
 
-@pytest.mark.parametrize("workers", [1, 4])
-def test_the_budget_bounds_the_whole_process_tree(tmp_path, workers):
+@pytest.fixture(scope="module")
+def large_study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
     rng, n_stimuli = np.random.default_rng(0), 8000
-    (tmp_path / "responses").mkdir()
-    (tmp_path / "stimuli.tsv").write_text("stimulus\n" + "".join(f"{n}\n" for n in range(n_stimuli)))
+    (folder / "responses").mkdir()
+    (folder / "stimuli.tsv").write_text("stimulus\n" + "".join(f"{n}\n" for n in range(n_stimuli)))
     showings = "".join(f"{n}\t{'train' if n % 10 else 'test'}\n" for n in range(n_stimuli))
-    (tmp_path / "samples.tsv").write_text("stimulus\tsplit\n" + 3 * showings)
-    np.save(tmp_path / "features.npy", rng.standard_normal((n_stimuli, 2200), np.float32))
+    (folder / "samples.tsv").write_text("stimulus\tsplit\n" + 3 * showings)
+    np.save(folder / "features.npy", rng.standard_normal((n_stimuli, 2200), np.float32))
     for subject in ("a", "b"):
-        np.save(tmp_path / f"responses/{subject}.npy", rng.standard_normal((3 * n_stimuli, 9000), np.float32))
+        np.save(folder / f"responses/{subject}.npy", rng.standard_normal((3 * n_stimuli, 9000), np.float32))
     study = {"dataset": {"kind": "arrays", "root": "."}, "features": {"f": {"kind": "array", "path": "features.npy"}}}
-    save(tmp_path, study | {"models": {"m": {"features": "f"}}})
-    command = [sys.executable, "-m", "cortiflow_pipelines", "run", "study.yaml", "--memory", "2GiB", "--device", "cpu"]
+    yield save(folder, study | {"models": {"m": {"features": "f"}}})
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_the_budget_bounds_the_whole_process_tree(large_study, tmp_path, workers):
+    command = [sys.executable, "-m", "cortiflow_pipelines", "run", large_study, "--memory", "2GiB", "--device", "cpu"]
     peak = 0
     with psutil.Popen([*command, "--workers", str(workers)], cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
