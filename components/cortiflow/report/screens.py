@@ -1,7 +1,7 @@
 """How a subject's or the group's maps are shown: on the cortex, in slices, or only as distributions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from cortiflow.array_types import Floats, Integers
 from cortiflow.data.meshes import MESH_VERTICES
 from cortiflow.report.views import View, cortex_view, slices_view
 from cortiflow.results import Results
-from cortiflow.surface.mapping import SurfaceMap
+
+if TYPE_CHECKING:  # Planning imports this module, and has no other use for scipy.
+    from cortiflow.surface.mapping import SurfaceMap
 
 MESH = "fsaverage5"
 
@@ -20,7 +22,7 @@ class Screen:
 
     view: View | None
     """None if the targets' places are not known."""
-    mapping: SurfaceMap
+    mapping: "SurfaceMap"
     """From targets to what the view's index counts."""
     targets: Integers | None = None
     """Those that are shown, unless what is shown are means of several."""
@@ -34,6 +36,8 @@ class Screen:
         run : Results
         subject : str
         """
+        from cortiflow.surface.mapping import SurfaceMap
+
         targets = run.places(subject)
         if mapping := run.projection(subject):
             return cls(cortex_view(), mapping.on_mesh(MESH))
@@ -53,6 +57,8 @@ class Screen:
         is_fsaverage : bool
             Whether they are both hemispheres' vertices of an fsaverage mesh. If not, there is no view.
         """
+        from cortiflow.surface.mapping import SurfaceMap
+
         whole = SurfaceMap.identity(count)
         if not is_fsaverage:
             return cls(None, whole, np.arange(count))
