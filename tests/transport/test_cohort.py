@@ -12,8 +12,8 @@ import scipy.stats
 
 from cortiflow.analyses.transport.directions import read_directions
 from cortiflow.analyses.transport.paper.categories import SubjectsStatistics, shares
+from cortiflow.analyses.transport.words.artifacts import StoredVocabulary
 from cortiflow.analyses.transport.words.labelling import parse_summary, parse_words
-from cortiflow.analyses.transport.words.vocabulary import Vocabulary
 from cortiflow.errors import InputError
 from cortiflow.simulate.cohort import simulate_cohort
 from cortiflow.simulate.stories import _TOPICS
@@ -66,7 +66,9 @@ def test_the_planted_axes_and_region_are_found_even_in_the_weak_subject(home, co
     words = frame(cohort, "axis_words").query("subject == '01' and axis == 1 and end == 'positive'").word
     (key,) = (task["key"] for task in cohort.record["tasks"] if task["stage"] == "vocabulary")
     sign = np.sign(loadings.loading[:24] @ truth["axes"][0])
-    planted = [word for word, _ in Vocabulary.load(artifact(home, key)).ends(sign * truth["axes"][0])["positive"]]
+    planted = [
+        word for word, _ in StoredVocabulary(key, artifact(home, key)).read().ends(sign * truth["axes"][0])["positive"]
+    ]
     assert len(set(words[:10]) & set(planted[:10])) >= 7
     assert "the" not in set(frame(cohort, "axis_words").word)
 

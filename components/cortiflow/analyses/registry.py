@@ -11,7 +11,7 @@ _NAMES = [
     "cortiflow.analyses.comparisons.tasks.Comparisons",
     "cortiflow.analyses.group.tasks.Group",
     "cortiflow.analyses.atlas.tasks.AtlasAnalysis",
-    "cortiflow_pipelines.planning.transport_entry.TransportAnalysis",
+    "cortiflow.analyses.transport.tasks.TransportAnalysis",
 ]
 
 ANALYSES: list[type[Analysis]] = [resolve_name(name) for name in _NAMES]

@@ -5,12 +5,6 @@ from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
-from cortiflow.analyses.transport.stages.cohort import cohort
-from cortiflow.analyses.transport.stages.label import label
-from cortiflow.analyses.transport.stages.networks import networks
-from cortiflow.analyses.transport.stages.signal import basis, signal
-from cortiflow.analyses.transport.stages.transport import transport
-from cortiflow.analyses.transport.stages.vocabulary import vocabulary
 from cortiflow.artifacts import Output
 from cortiflow.data.model import Columns
 from cortiflow.data.settings import Settings
@@ -18,7 +12,7 @@ from cortiflow.inputs import Inputs, stored_as
 from cortiflow.planning.estimates import Estimate
 from cortiflow.planning.fits import Member
 from cortiflow.record import AnalysisEntry
-from cortiflow.stage import FLOAT32, LABELS, Job, Phase, Stage, Tolerance, stage
+from cortiflow.stage import Job, Phase, Stage, stage
 from cortiflow.store.location import Location
 from cortiflow.task import Job as UntypedJob
 
@@ -47,17 +41,7 @@ def _untyped(function: Callable[..., None], phase: Phase, together: Any = None, 
     return stage(phase, name=function.__name__, together=several, **options)(run)
 
 
-_WEIGHTS = (
-    _untyped(vocabulary, Phase.MAP, tolerance=Tolerance(ignored=("vocabulary.x", "vocabulary.y"))),
-    _untyped(basis, Phase.FACTORIZE, tolerance=FLOAT32),
-    _untyped(signal, Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32),
-    _untyped(networks, Phase.GROUP, tolerance=FLOAT32, libraries=("scikit-learn",)),
-    _untyped(transport, Phase.INDIVIDUAL, cpus=4, memory_gib=8, uses_gpu=True, tolerance=LABELS),
-    _untyped(cohort, Phase.COHORT, cpus=1, tolerance=FLOAT32),
-    _untyped(label, Phase.COHORT, cpus=4, memory_gib=16, uses_gpu=True, downloads_models=True, tolerance=FLOAT32),
-)
-
-UNTYPED = _WEIGHTS
+UNTYPED: tuple[Stage[Any, Any, Any], ...] = ()
 
 
 class UntypedGraph:

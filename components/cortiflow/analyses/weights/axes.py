@@ -37,3 +37,15 @@ def colours(projections: Floats, scales: Any) -> dict[str, Floats]:
 
 def opacity(accuracy: Floats) -> Floats:
     return np.asarray(np.clip(accuracy / robust_maximum(accuracy), 0, 1))
+
+
+def variances_along(axes: Floats, covariance: Floats) -> Floats:
+    """The variance aᵀCa along each axis a.
+
+    Parameters
+    ----------
+    axes : array of shape (n_axes, n_features)
+        Of unit length.
+    covariance : array of shape (n_features, n_features)
+    """
+    return np.asarray(((axes @ covariance) * axes).sum(1))

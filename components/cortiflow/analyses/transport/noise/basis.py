@@ -1,13 +1,12 @@
 """The components of the features on which all subjects' signals are measured alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from cortiflow.analyses.weights.axes import principal_axes
 from cortiflow.array_types import Floats
-from cortiflow.store.artifact import Artifact
 
 MOST_COMPONENTS = 128
 _LEAST_VARIANCE = 1e-3  # of the components' mean
@@ -39,11 +38,6 @@ class Basis:
     def gains(self, penalty: float = 1) -> Floats:
         """How a ridge penalty would shrink each component. It is the same for everyone, so it favours nobody."""
         return self.variances / (self.variances + penalty)
-
-    @classmethod
-    def load(cls, artifact: Artifact) -> "Basis":
-        """From the stage `basis`."""
-        return cls(*(np.asarray(artifact.array(field.name)[:]) for field in fields(cls)))
 
     def leading(self, count: int) -> "Basis":
         return Basis(self.axes[:count], self.variances[:count], self.deviations)

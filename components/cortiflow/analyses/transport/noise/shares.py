@@ -9,6 +9,9 @@ import numpy as np
 from cortiflow.analyses.transport.noise.difference import Difference
 from cortiflow.array_types import Floats
 
+Contrast = tuple[list[int], list[int]]
+"""The numbers of the categories on each side."""
+
 _ROUNDING = 1e-6
 
 
@@ -62,7 +65,7 @@ class Shares:
         return cls(even, departures, float(np.sqrt(at_most_noise * (2 - at_most_noise))))
 
 
-def with_contrasts(shares: Floats, sides: list[list[list[int]]]) -> Floats:
+def with_contrasts(shares: Floats, sides: list[Contrast]) -> Floats:
     """(rows, categories) shares, and after them the difference between the means of each pair of lists."""
     known = np.ma.masked_invalid(shares)
     contrasts = [known[:, first].mean(1) - known[:, second].mean(1) for first, second in sides]

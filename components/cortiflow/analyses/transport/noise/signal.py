@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortiflow.array_types import Floats
-from cortiflow.store.artifact import Artifact
 
 N_DRAWS = 999
 
@@ -20,13 +19,6 @@ class Signal:
     """(draws, components, components), in float32. Subjects' draws of one number belong together."""
     strength: float
     """The variance of the tuning over that of the noise in the weights."""
-
-    @classmethod
-    def load(cls, artifact: Artifact, n_draws: int = N_DRAWS) -> "Signal":
-        """From the stage `signal`."""
-        covariance = artifact.array("covariance")[:]
-        errors = artifact.array("errors")[:n_draws]
-        return cls(np.asarray(covariance), np.asarray(errors), artifact.attributes["strength"])
 
     def __add__(self, other: "Signal") -> "Signal":
         return Signal(self.covariance + other.covariance, self.errors + other.errors, self.strength + other.strength)

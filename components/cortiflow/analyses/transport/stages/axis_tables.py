@@ -3,41 +3,54 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from cortiflow.analyses.transport.artifacts import AxisColumns, SubjectTransport
 from cortiflow.analyses.transport.noise.personal import LISTED_AXES, AxesAgainstNoise, Personal
-from cortiflow.analyses.transport.paper.residuals import Residuals
+from cortiflow.analyses.transport.paper.residuals import PersonalAxes, Residuals
 from cortiflow.analyses.transport.words.vocabulary import Vocabulary
-from cortiflow.array_types import Floats
+from cortiflow.array_types import Flags, Floats
 from cortiflow.data.model import arrow_table, table_of_rows
-from cortiflow.task import Job
 
 
 def write_axes(
-    paper: Residuals, personal: Personal | None, n_bootstraps: int, threshold: float, seed: int, job: Job
-) -> dict[str, int]:
-    """Write the words and loadings, and for the stage `cohort` the axes and the covariances of W − WT.
+    paper: Residuals,
+    personal: Personal | None,
+    vocabulary: Vocabulary,
+    n_bootstraps: int,
+    threshold: float,
+    seed: int,
+    output: SubjectTransport,
+) -> AxisColumns:
+    """Find and write a subject's axes, with their words and loadings, and the covariances of W − WT.
 
-    Returns how many axes are reliable, and how many the paper would keep.
+    Parameters
+    ----------
+    paper : Residuals
+        Of the map between the weights.
+    personal : Personal or None
+        None if the subject or the group has no signal.
+    vocabulary : Vocabulary
+    n_bootstraps, threshold
+        As for `Residuals.personal_axes`.
+    seed : int
+        Of this subject.
+    output : SubjectTransport
     """
     papers = paper.personal_axes(n_bootstraps, threshold, np.random.default_rng([seed, *b"bootstrap"]), LISTED_AXES)
     kept_by_paper = np.logical_and.accumulate(papers.reliability >= threshold)
-    _write_residuals("residuals", paper.covariance.cpu().numpy(), job)
+    output.paper_axes.write(papers.axes)
+    output.residuals.write(_at_unit_trace(paper.covariance.cpu().numpy()))
     if personal:
         found = personal.axes(n_bootstraps, threshold, np.random.default_rng([seed, *b"signal"]))
-        _write_residuals("signal_residuals", personal.difference.residual_covariance, job)
-    else:  # Nothing can be tested, so the paper's first axes stand in.
-        first = slice(LISTED_AXES)
-        unknown = np.full(len(papers.axes[first]), np.nan)
-        reliable = np.zeros(len(unknown), bool)
-        found = AxesAgainstNoise(
-            papers.axes[first], papers.variance[first], papers.reliability[first], unknown, unknown, reliable
-        )
+        output.signal_residuals.write(_at_unit_trace(personal.difference.residual_covariance))
+    else:
+        found = _untested(papers)
+    output.axes.write(found.axes)
+
     count = max(len(found.axes), len(papers.axes))
-    job.output.write_array("axes", found.axes, ["axis", "feature"], {})
-    job.output.write_array("paper_axes", papers.axes, ["axis", "feature"], {})
-    reliable = _padded(found.reliable, count) == 1
-    table = arrow_table(
-        reliable=reliable,
+    columns = AxisColumns(
+        reliable=_padded(found.reliable, count) == 1,
         p=_padded(found.p, count),
         reliability=_padded(found.reliability, count),
         relative_variance=_padded(found.relative_variance, count),
@@ -46,20 +59,25 @@ def write_axes(
         paper_reliability=_padded(papers.reliability, count),
         paper_variance_in_owner=_padded(papers.variance, count),
     )
-    job.output.write_table("axes", table)
+    output.axis_table.write(columns)
     if count:
-        loadings = _padded(found.axes, count)
-        axis, feature = np.indices(loadings.shape).reshape(2, -1)
-        table = arrow_table(
-            axis=axis + 1,
-            feature=feature,
-            loading=loadings.ravel(),
-            reliable=reliable[axis],
-            paper_loading=_padded(papers.axes, count).ravel(),
-        )
-        job.output.write_result("axis_loadings", table)
-    _write_words(found, job)
-    return {"reliable_axes": int(reliable.sum()), "paper_reliable_axes": int(kept_by_paper.sum())}
+        output.axis_loadings.write(_loadings(_padded(found.axes, count), _padded(papers.axes, count), columns.reliable))
+    if len(found.axes):
+        output.axis_words.write(_words(found, vocabulary))
+    return columns
+
+
+def _untested(papers: PersonalAxes) -> AxesAgainstNoise:
+    """The paper's first axes, which stand in where nothing can be tested."""
+    count = min(LISTED_AXES, len(papers.axes))
+    return AxesAgainstNoise(
+        axes=papers.axes[:count],
+        variance=papers.variance[:count],
+        reliability=papers.reliability[:count],
+        p=np.full(count, np.nan),
+        relative_variance=np.full(count, np.nan),
+        reliable=np.zeros(count, bool),
+    )
 
 
 def _padded(values: Any, count: int) -> Floats:
@@ -67,17 +85,22 @@ def _padded(values: Any, count: int) -> Floats:
     return np.concatenate([values, np.full((count - len(values), *values.shape[1:]), np.nan)])
 
 
-def _write_residuals(name: str, covariance: Floats, job: Job) -> None:
-    job.output.write_array(name, covariance / max(covariance.trace(), np.finfo(float).tiny), ["row", "column"], {})
+def _at_unit_trace(covariance: Floats) -> Floats:
+    return np.asarray(covariance / max(covariance.trace(), np.finfo(float).tiny))
 
 
-def _write_words(found: AxesAgainstNoise, job: Job) -> None:
-    vocabulary = Vocabulary.load(job.inputs["vocabulary"])
-    rows: list[dict[str, Any]] = [
-        {"axis": number, "end": end, "rank": rank, "word": word, "projection": projection, "reliable": reliable}
-        for number, (axis, reliable) in enumerate(zip(found.axes, found.reliable, strict=True), 1)
-        for end, words in vocabulary.ends(axis).items()
-        for rank, (word, projection) in enumerate(words, 1)
-    ]
-    if rows:
-        job.output.write_result("axis_words", table_of_rows(rows))
+def _loadings(axes: Floats, paper_axes: Floats, reliable: Flags) -> pa.Table:
+    axis, feature = np.indices(axes.shape).reshape(2, -1)
+    return arrow_table(
+        axis=axis + 1, feature=feature, loading=axes.ravel(), reliable=reliable[axis], paper_loading=paper_axes.ravel()
+    )
+
+
+def _words(found: AxesAgainstNoise, vocabulary: Vocabulary) -> pa.Table:
+    rows = []
+    for number, axis in enumerate(found.axes):
+        for end, words in vocabulary.ends(axis).items():
+            for rank, (word, projection) in enumerate(words, 1):
+                row = {"axis": number + 1, "end": end, "rank": rank, "word": word, "projection": projection}
+                rows.append(row | {"reliable": found.reliable[number]})
+    return table_of_rows(rows)

@@ -1,19 +1,21 @@
 """Stages `basis`, for the components that all subjects share, and `signal`, for one subject's tuning on them."""
 
-from typing import Any
-
 import numpy as np
 
 from cortiflow.analyses.transport.group import Group
+from cortiflow.analyses.transport.noise.artifacts import StoredBasis, StoredSignal
 from cortiflow.analyses.transport.noise.basis import Basis
 from cortiflow.array_types import Floats
+from cortiflow.artifacts import TARGET_CHUNK, Planned
 from cortiflow.compute.tiles import read_ahead, tiles
-from cortiflow.data.model import column
 from cortiflow.data.settings import Settings
-from cortiflow.design.layout import Rows
+from cortiflow.design.artifacts import Design, Responses
+from cortiflow.design.layout import Folds, Rows
 from cortiflow.design.sampling import Grid
-from cortiflow.store.artifact import Artifact
-from cortiflow.task import TARGET_CHUNK, Job
+from cortiflow.inputs import Inputs
+from cortiflow.ridge.artifacts import Factors
+from cortiflow.stage import FLOAT32, Job, Phase, stage
+from cortiflow.store.location import Location
 
 MOST_PARTS = 6
 """Folds are joined into so many, as each costs a pass over the responses."""
@@ -22,96 +24,136 @@ _DRAWS_PER_CHUNK = 100
 
 
 class BasisSettings(Settings):
+    """How the features are scaled, and how many components are kept."""
+
     tr: float | None
+    """In seconds; None for trials."""
     standardise: bool
     most: int
 
 
+class BasisInputs(Inputs):
+    """The subjects' stimuli, or else a stored group."""
+
+    unscaled: list[Design]
+    """The features in their own units, without delays."""
+    rows: list[Planned[Rows]]
+    """Of each of those."""
+    group: Location | None
+
+
 class SignalSettings(Settings):
+    """Which regressors one subject's fit has."""
+
     tr: float | None
+    """In seconds; None for trials."""
     standardise: bool
     band: int
+    """The feature space's place among the model's."""
     delays: list[int]
+    """In samples."""
     other_components: int
     """Of each other band."""
     seed: int
+    """Of this subject."""
 
 
-def basis(settings: BasisSettings, job: Job) -> None:
-    """From the inputs `unscaled 0`, ... and their `rows 0`, ..., or from the source `group`, write a `Basis`.
+class SignalInputs(Inputs):
+    """One subject's regressors and responses."""
 
-    An unscaled design has the features in their own units, without delays.
-    """
-    if location := job.sources.get("group"):
-        stored = Group.read(location).basis
+    basis: StoredBasis
+    design: Design
+    unscaled: Design
+    """The same features in their own units, without delays."""
+    rows: Planned[Rows]
+    folds: Planned[Folds]
+    responses: Responses
+    factors: Factors | None
+    """If the model has other bands, for their components."""
+
+
+@stage(Phase.FACTORIZE, tolerance=FLOAT32)
+def basis(settings: BasisSettings, inputs: BasisInputs, job: Job[StoredBasis]) -> None:
+    """Find the features' leading principal components, or take those of the stored group."""
+    if inputs.group:
+        stored = Group.read(inputs.group).basis
         assert stored is not None
         found = stored.leading(settings.most)
     else:
-        products = np.zeros(1)
-        count = 0
-        for design, rows in zip(job.series("unscaled"), job.series("rows"), strict=True):
-            values = np.asarray(design.array("train")[:])
-            for run in _scaled_together(rows, settings.tr):
-                centred = values[run] - values[run].mean(0, dtype=float)
-                products = products + centred.T @ centred
-            count += len(values)
-        found = Basis.of(products / count, settings.standardise, settings.most)
-    job.output.write_array("axes", found.axes, ["component", "feature"], {})
-    job.output.write_array("variances", found.variances, ["component"], {})
-    job.output.write_array("deviations", found.deviations, ["feature"], {})
+        found = Basis.of(_feature_covariance(inputs, settings.tr), settings.standardise, settings.most)
+    job.output.axes.write(found.axes)
+    job.output.variances.write(found.variances)
+    job.output.deviations.write(found.deviations)
 
 
-def signal(settings: SignalSettings, job: Job) -> None:
-    """From `basis`, `design`, `unscaled`, `rows`, `folds`, `factors` and `responses`, write a `Signal`."""
+@stage(Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32)
+def signal(settings: SignalSettings, inputs: SignalInputs, job: Job[StoredSignal]) -> None:
+    """Estimate a subject's `Signal` in one pass over their training responses."""
     from cortiflow.analyses.transport.noise.signal_fit import SignalFit, delay_profile
     from cortiflow.compute.device import choose_device
 
-    shared = Basis.load(job.inputs["basis"])
-    responses = job.inputs["responses"].array("train")
-    parts = column(job.inputs["folds"].table("table"), "fold") % MOST_PARTS
-    others = _other_bands(settings, job, len(parts))
+    shared = inputs.basis.read()
+    responses = inputs.responses.train.open()
+    parts = inputs.folds.read().fold % MOST_PARTS
+    others = _other_bands(settings, inputs.factors, len(parts))
     gains = np.outer(delay_profile(settings.delays, settings.tr), shared.gains())
-    fit = SignalFit(_scores(settings, shared, job), others, gains, parts, choose_device(job.device))
+    fit = SignalFit(_scores(settings, shared, inputs), others, gains, parts, choose_device(job.device))
     total = None
     for _, block in read_ahead(lambda t: responses[:, t], tiles(responses.shape[1], PROJECTED_TARGETS), job.progress):
         found = fit.project(block)
         total = found if total is None else total + found
     assert total is not None
     own = fit.signal(total, settings.seed)
-    job.output.write_array("covariance", own.covariance, ["row", "column"], {})
-    job.output.write_array("errors", own.errors, ["draw", "row", "column"], {"draw": _DRAWS_PER_CHUNK})
-    job.output.attributes["strength"] = own.strength
+    job.output.covariance.write(own.covariance)
+    job.output.errors.write(own.errors, draw=_DRAWS_PER_CHUNK)
+    job.output.strength.write(own.strength)
 
 
-def _scaled_together(table: Artifact, tr: float | None) -> list[slice]:
+def _feature_covariance(inputs: BasisInputs, tr: float | None) -> Floats:
+    """(features, features), over all training rows, about the mean of each stretch that is z-scored together."""
+    products = np.zeros(1)
+    count = 0
+    for design, rows in zip(inputs.unscaled, inputs.rows, strict=True):
+        values = design.train.read()
+        for run in _scaled_together(rows.read(), tr):
+            centred = values[run] - values[run].mean(0, dtype=float)
+            products = products + centred.T @ centred
+        count += len(values)
+    return products / count
+
+
+def _scaled_together(rows: Rows, tr: float | None) -> list[slice]:
     """The stretches of training rows within which features are z-scored."""
-    rows = Rows.from_table(table.table("table"))
-    return [run for run in Grid(rows, tr).runs if not rows.test[run.start]] if tr else [slice(rows.n_train)]
+    if not tr:
+        return [slice(rows.n_train)]
+    return [run for run in Grid(rows, tr).runs if not rows.test[run.start]]
 
 
-def _scores(settings: SignalSettings, shared: Basis, job: Job) -> Floats:
+def _scores(settings: SignalSettings, shared: Basis, inputs: SignalInputs) -> Floats:
     """(samples, delays, components), in everyone's units: a subject's own z-scores would pass for tuning."""
-    design = job.inputs["design"].array("train")
-    width = len(shared.deviations)
-    to_shared = np.ones((design.shape[0], width), np.float32)
+    design = inputs.design.train.open()
+    n_features = len(shared.deviations)
+    to_shared = np.ones((design.shape[0], n_features), np.float32)
     if settings.standardise:
-        unscaled = np.asarray(job.inputs["unscaled"].array("train")[:])
-        for run in _scaled_together(job.inputs["rows"], settings.tr):
+        unscaled = inputs.unscaled.train.read()
+        for run in _scaled_together(inputs.rows.read(), settings.tr):
             to_shared[run] = unscaled[run].std(0, dtype=float) / shared.deviations
-    delays = tiles(design.shape[1], width)
-    return np.stack([(np.asarray(design[:, columns]) * to_shared) @ shared.axes.T for columns in delays], axis=1)
+    by_delay = []
+    for columns in tiles(design.shape[1], n_features):
+        features = np.asarray(design[:, columns]) * to_shared
+        by_delay.append(features @ shared.axes.T)
+    return np.stack(by_delay, axis=1)
 
 
-def _other_bands(settings: SignalSettings, job: Job, n_samples: int) -> Any:
+def _other_bands(settings: SignalSettings, factors: Factors | None, n_samples: int) -> Floats:
     """(samples, components): the leading ones of each."""
     import torch
 
-    from cortiflow.ridge.artifacts import Factors
     from cortiflow.ridge.factors import open_factors
 
-    found = [np.zeros((n_samples, 0))]
-    if "factors" in job.inputs:
-        bands = open_factors(Factors("factors", job.inputs["factors"]), torch.device("cpu")).solver.bands
+    found: list[Floats] = [np.zeros((n_samples, 0))]
+    if factors:
+        bands = open_factors(factors, torch.device("cpu")).solver.bands
         for band in bands[: settings.band] + bands[settings.band + 1 :]:
             leading = band.spectrum.nonzero()[:, 0].flip(0)[: settings.other_components]
             found.append(band.vectors[:, leading].numpy())

@@ -1,29 +1,39 @@
 """Stage `transport`: one subject against the others, or against a finished group."""
 
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from cortiflow.analyses.transport.group import GROUP_FILE, Group
-from cortiflow.analyses.transport.noise.difference import Difference, verdict
-from cortiflow.analyses.transport.noise.signal import Signal
+from cortiflow.analyses.transport.artifacts import Networks, SubjectTransport
+from cortiflow.analyses.transport.group import Group
+from cortiflow.analyses.transport.noise.artifacts import StoredSignal
+from cortiflow.analyses.transport.noise.difference import Difference, Verdict, verdict
+from cortiflow.analyses.transport.words.artifacts import StoredVocabulary
+from cortiflow.analyses.weights.artifacts import MAIN_FITS, Tuning
 from cortiflow.analyses.weights.axes import colours, opacity
-from cortiflow.array_types import Floats
-from cortiflow.data.model import arrow_table, column, table_of_rows
+from cortiflow.array_types import Floats, Integers
+from cortiflow.data.model import arrow_table, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
-from cortiflow.task import Job
+from cortiflow.inputs import Inputs
+from cortiflow.scoring.artifacts import Scores
+from cortiflow.stage import LABELS, Job, Phase, stage
 
 if TYPE_CHECKING:
     from cortiflow.analyses.transport.noise.personal import Personal
     from cortiflow.analyses.transport.paper.devs import Devs
     from cortiflow.analyses.transport.paper.residuals import Residuals
+    from cortiflow.analyses.weights.moments import Moments
 
 _COLOUR_DEVIATIONS = 3
+_SAME_PERSON = 1e-2  # the relative distance between two sums of weights
 
 
 class TransportSettings(Settings):
+    """Who the subject is, and how their axes and categories are tested."""
+
     member: int | None
     """The subject's place in the group; None against a stored group."""
     bootstraps: int
@@ -33,92 +43,140 @@ class TransportSettings(Settings):
     """Of this subject."""
 
 
-def transport(settings: TransportSettings, job: Job) -> None:
-    """From the inputs `tuning`, `stats`, `networks`, `vocabulary` and, if the group has one too, `signal`.
+class TransportInputs(Inputs):
+    """One subject, and the group."""
 
-    Beside its results it writes what the stage `cohort` needs of the axes and the categories' shares.
-    """
+    tuning: Tuning
+    signal: StoredSignal | None
+    """None if the group has none."""
+    stats: Scores
+    networks: Networks
+    vocabulary: StoredVocabulary
+
+
+@dataclass(frozen=True)
+class _SignalFigures:
+    """What is behind a verdict, as columns of `transport_details`."""
+
+    p: float = np.nan
+    resolution: float = np.nan
+    relative_strength: float = np.nan
+    weight_in_group: float = np.nan
+    components: int = 0
+
+
+@stage(Phase.INDIVIDUAL, cpus=4, memory_gib=8, uses_gpu=True, tolerance=LABELS)
+def transport(settings: TransportSettings, inputs: TransportInputs, job: Job[SubjectTransport]) -> None:
+    """Find a subject's dEV, maps, categories' shares and personal axes: as the paper does, and beyond their noise."""
     from cortiflow.analyses.transport.noise.personal import Personal
-    from cortiflow.analyses.transport.paper.devs import Devs
     from cortiflow.analyses.transport.paper.gaussian import optimal_map
     from cortiflow.analyses.transport.paper.residuals import Residuals
     from cortiflow.analyses.transport.stages.axis_tables import write_axes
-    from cortiflow.analyses.weights.moments import Moments
     from cortiflow.compute.device import choose_device
 
-    device = choose_device(job.device)
-    tuning = job.inputs["tuning"]
-    group = Group.from_bytes(job.inputs["networks"].read(GROUP_FILE))
-    stored = tuning.array("moments")
-    own = [Moments.unpacked(stored[fit], device) for fit in range(3)]
-    _check_membership(own[0].total.cpu().numpy(), group, settings.member is not None)
-    others = [Moments.unpacked(values, device) for values in group.moments]
-    if settings.member is not None:
-        others = [*map(Moments.__sub__, others, own)]
-    devs = Devs.of(own, others, (Moments.unpacked(stored[fit], device) for fit in range(3, stored.shape[0])))
-    difference, judged, of_signal = _against_noise(group, settings, job)
-    _write_devs(devs, judged, job)
+    output = job.output
+    group = Group.from_bytes(inputs.networks.group.read())
+    moments, devs = _devs(inputs.tuning, group, settings.member is not None, choose_device(job.device))
+    difference, judged, of_signal = _against_noise(inputs.signal, group, settings.member)
+    output.devs.write(_dev_table(devs, judged))
     job.progress(0.3)
 
-    weights = tuning.array("weights")
-    accuracy = column(tuning.table("targets"), "accuracy")
-    paper = Residuals.of(weights, own[0], optimal_map(devs.source, devs.target))
-    personal = Personal(weights, own[0], group.basis, difference) if group.basis and difference else None
-    reached = 1 - float(paper.covariance.trace()) / devs.source.trace
-    dev, category = _write_maps(paper, personal, accuracy, (reached, devs.margin.dev), group, job)
-    _write_shares(dev, category, personal, group.about["categories"], settings, job)
+    weights = inputs.tuning.weights.open()
+    accuracy = inputs.tuning.targets.read().accuracy
+    paper = Residuals.of(weights, moments, optimal_map(devs.source, devs.target))
+    personal = Personal(weights, moments, group.basis, difference) if group.basis and difference else None
+    # It is the dEV, unless the subject's weights have too low a rank for any map to reach the others'.
+    dev_of_map = 1 - float(paper.covariance.trace()) / devs.source.trace
+    voxel_dev = paper.voxel_dev()
+    projections, category = _on_directions(paper, group)
+    scales = _colour_scales(group, paper.change.device)
+    within_interval = np.abs(voxel_dev - dev_of_map) <= devs.margin.dev
+    maps = arrow_table(
+        target=np.arange(len(voxel_dev)),
+        dev=voxel_dev,
+        variability=personal.variability() if personal else np.full(len(voxel_dev), np.nan),
+        paper_variability=np.where(within_interval, np.nan, dev_of_map - voxel_dev),
+        accuracy=accuracy,
+        category=pa.array(group.categories).take(pa.array(category, mask=~np.isfinite(voxel_dev))),
+        **colours(projections, scales),
+        opacity=opacity(accuracy),
+    )
+    output.maps.write(maps)
+    output.colour_scales.write(scales.tolist())
+    _write_shares(voxel_dev, category, personal, group.categories, settings, output)
     job.progress(0.6)
-    counts = write_axes(paper, personal, settings.bootstraps, settings.reliability, settings.seed, job)
+
+    vocabulary = inputs.vocabulary.read()
+    axes = write_axes(paper, personal, vocabulary, settings.bootstraps, settings.reliability, settings.seed, output)
     details = {
         "dev_unit_trace_low": devs.whole.unit_trace - devs.margin.unit_trace,
         "dev_unit_trace_high": devs.whole.unit_trace + devs.margin.unit_trace,
         "dev_between_halves": devs.between.dev,
         "dev_split_half_unit_trace": devs.within.unit_trace,
         "dev_between_halves_unit_trace": devs.between.unit_trace,
-        "dev_of_map": reached,
+        "dev_of_map": dev_of_map,
         "relative_variance": devs.source.trace / (devs.target.trace or np.nan),
-        "mean_r": np.nanmean(column(job.inputs["stats"].table("scores"), "r")),
+        "mean_r": np.nanmean(inputs.stats.scores.read().r),
         "mean_cv_r2": np.nanmean(accuracy.clip(0)),
-        "targets": own[0].count,
+        "targets": moments.count,
         "predictable_targets": int((accuracy > 0).sum()),
         "rank": devs.source.rank,
         "group_rank": devs.target.rank,
-        "features": len(devs.source.root),
+        "features": group.n_features,
+        "reliable_axes": int(axes.reliable.sum()),
+        "paper_reliable_axes": int(axes.paper_reliable.sum()),
     }
-    job.output.write_result("transport_details", table_of_rows([details | counts | of_signal]))
-    if (rank := devs.source.rank) < (width := len(devs.source.root)):
-        job.output.attributes["note"] = (
-            f"the weights have rank {rank} in {width} features, which by itself lowers the dEV."
+    output.details.write(table_of_rows([details | asdict(of_signal)]))
+    if (rank := devs.source.rank) < group.n_features:
+        output.note.write(
+            f"the weights have rank {rank} in {group.n_features} features, which by itself lowers the dEV."
         )
 
 
+def _devs(tuning: Tuning, group: Group, is_member: bool, device: Any) -> tuple["Moments", "Devs"]:
+    """The moments of the subject's fit to all rows, and the paper's dEV against all others."""
+    from cortiflow.analyses.transport.paper.devs import Devs
+    from cortiflow.analyses.weights.moments import Moments
+
+    packed = tuning.moments.open()
+    own = [Moments.unpacked(packed[fit], device) for fit in range(MAIN_FITS)]
+    _check_membership(own[0].total.cpu().numpy(), group, is_member)
+    others = [Moments.unpacked(values, device) for values in group.moments]
+    if is_member:
+        others = [everyone - mine for everyone, mine in zip(others, own, strict=True)]
+    without_folds = (Moments.unpacked(packed[fit], device) for fit in range(MAIN_FITS, packed.shape[0]))
+    return own[0], Devs.of(own, others, without_folds)
+
+
 def _check_membership(total: Floats, group: Group, is_member: bool) -> None:
-    if len(total) != group.members.shape[1]:
-        raise InputError(f"the weights have {len(total)} features, but the group's {group.members.shape[1]}.")
-    if not is_member and (np.linalg.norm(group.members - total, axis=1) < 1e-2 * np.linalg.norm(total)).any():
+    if len(total) != group.n_features:
+        raise InputError(f"the weights have {len(total)} features, but the group's {group.n_features}.")
+    distances = np.linalg.norm(group.members - total, axis=1)
+    if not is_member and (distances < _SAME_PERSON * np.linalg.norm(total)).any():
         raise InputError("this subject is part of the stored group, and would be compared with themself.")
 
 
 def _against_noise(
-    group: Group, settings: TransportSettings, job: Job
-) -> tuple[Difference | None, str | None, dict[str, Any]]:
+    signal: StoredSignal | None, group: Group, member: int | None
+) -> tuple[Difference | None, Verdict | None, _SignalFigures]:
     """The difference of the signals, the verdict, and the figures behind it. None for a group without a signal."""
-    figures: dict[str, Any] = dict.fromkeys(["p", "resolution", "relative_strength", "weight_in_group"], np.nan)
-    if not (reference := group.reference):
-        return None, None, figures | {"components": 0}
-    own = Signal.load(job.inputs["signal"])
-    member = settings.member
+    reference = group.reference
+    if not (signal and reference):
+        return None, None, _SignalFigures()
+    own = signal.read()
     difference = reference.against(own, member)
-    strength = reference.relative_strength(own, member)
-    weight = 0.0 if member is None else reference.weights[member]
-    figures |= {"relative_strength": strength, "weight_in_group": weight, "components": len(own.covariance)}
-    if difference:
-        figures |= {"p": difference.p, "resolution": difference.resolution}
-    return difference, verdict(difference, strength), figures
+    figures = _SignalFigures(
+        p=difference.p if difference else np.nan,
+        resolution=difference.resolution if difference else np.nan,
+        relative_strength=reference.relative_strength(own, member),
+        weight_in_group=0.0 if member is None else reference.weights[member],
+        components=len(own.covariance),
+    )
+    return difference, verdict(difference, figures.relative_strength), figures
 
 
-def _write_devs(devs: "Devs", judged: str | None, job: Job) -> None:
-    table = arrow_table(
+def _dev_table(devs: "Devs", judged: Verdict | None) -> pa.Table:
+    return arrow_table(
         dev=[devs.whole.dev],
         dev_low=np.array([devs.whole.dev - devs.margin.dev]),
         dev_high=np.array([devs.whole.dev + devs.margin.dev]),
@@ -126,59 +184,50 @@ def _write_devs(devs: "Devs", judged: str | None, job: Job) -> None:
         dev_split_half=np.array([devs.within.dev]),
         verdict=pa.array([judged], pa.string()),
     )
-    job.output.write_result("transport", table)
 
 
-def _write_maps(
-    paper: "Residuals",
-    personal: "Personal | None",
-    accuracy: Floats,
-    interval: tuple[float, float],
-    group: Group,
-    job: Job,
-) -> tuple[Floats, Any]:
-    """Return each target's dEV and the number of its category."""
-    from cortiflow.analyses.weights.moments import Moments, weight_blocks
+def _on_directions(paper: "Residuals", group: Group) -> tuple[Floats, Integers]:
+    """The weights on the colour axes, as (3, targets); and the number of each target's nearest centroid."""
+    from cortiflow.analyses.weights.moments import weight_blocks
 
-    device = paper.change.device
-    (centre, margin) = interval
-    dev = paper.voxel_dev()
-    readers = paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
-    read = np.hstack([(readers @ block.double().T).cpu() for _, block, _ in weight_blocks(paper.weights, device)])
-    category = np.nan_to_num(read[3:]).argmax(0)
-    variances = np.diag(group.axes @ Moments.unpacked(group.moments[0], device).covariance.cpu().numpy() @ group.axes.T)
-    scales = _COLOUR_DEVIATIONS * np.sqrt(np.maximum(variances, np.finfo(float).tiny))
-    table = arrow_table(
-        target=np.arange(len(dev)),
-        dev=dev,
-        variability=personal.variability() if personal else np.full(len(dev), np.nan),
-        paper_variability=np.where(np.abs(dev - centre) <= margin, np.nan, centre - dev),
-        accuracy=accuracy,
-        category=pa.array(group.about["categories"]).take(pa.array(category, mask=~np.isfinite(dev))),
-        **colours(read[:3], scales),
-        opacity=opacity(accuracy),
-    )
-    job.output.write_result("transport_maps", table)
-    job.output.attributes["colour_scales"] = scales.tolist()
-    return dev, category
+    directions = paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
+    blocks = []
+    for _, weights, _ in weight_blocks(paper.weights, directions.device):
+        blocks.append((directions @ weights.double().T).cpu())
+    on_axes, on_centroids = np.split(np.hstack(blocks), [len(group.axes)])
+    return on_axes, np.nan_to_num(on_centroids).argmax(0)
+
+
+def _colour_scales(group: Group, device: Any) -> Floats:
+    """(3,): a few standard deviations of the group's weights along each colour axis."""
+    from cortiflow.analyses.weights.moments import Moments
+
+    covariance = Moments.unpacked(group.moments[0], device).covariance.cpu().numpy()
+    variances = np.diag(group.axes @ covariance @ group.axes.T)
+    return np.asarray(_COLOUR_DEVIATIONS * np.sqrt(np.maximum(variances, np.finfo(float).tiny)))
 
 
 def _write_shares(
-    dev: Floats, category: Any, personal: "Personal | None", names: list[str], settings: TransportSettings, job: Job
+    voxel_dev: Floats,
+    category: Integers,
+    personal: "Personal | None",
+    names: list[str],
+    settings: TransportSettings,
+    output: SubjectTransport,
 ) -> None:
+    """Each category's share of the subject's variability, with the draws that the stage `cohort` tests it against."""
     from cortiflow.analyses.transport.paper.categories import shares
 
-    defined = np.isfinite(dev)
+    defined = np.isfinite(voxel_dev)
     rng = np.random.default_rng([settings.seed, *b"shares"])
-    permuted = shares(1 - dev[defined], category[defined], len(names), settings.permutations, rng)
-    job.output.write_array("paper_shares", permuted, ["permutation", "category"], {})
+    permuted = shares(1 - voxel_dev[defined], category[defined], len(names), settings.permutations, rng)
+    output.paper_shares.write(permuted)
     share: Floats = np.full(len(names), np.nan)
     if personal:
         found = personal.shares(category, len(names))
-        job.output.write_array("shares", np.vstack([found.even, found.departures]), ["draw", "category"], {})
-        job.output.attributes["uncertainty_of_shares"] = found.uncertainty
+        output.shares.write(np.vstack([found.even, found.departures]))
+        output.uncertainty_of_shares.write(found.uncertainty)
         if len(personal.difference.axes_beyond_noise):
             share = found.found
     sizes = np.bincount(category[defined], minlength=len(names))
-    table = arrow_table(category=names, targets=sizes, share=share, paper_share=permuted[0])
-    job.output.write_result("category_variability", table)
+    output.category_variability.write(arrow_table(category=names, targets=sizes, share=share, paper_share=permuted[0]))

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortiflow.array_types import Floats, Texts
-from cortiflow.data.model import column
-from cortiflow.store.artifact import Artifact
 
 END_WORDS = 50
 _NEAREST_WORDS = 10
@@ -17,10 +15,6 @@ class Vocabulary:
     words: Texts
     vectors: Floats
     """(words, features), scaled as the features of a model are."""
-
-    @classmethod
-    def load(cls, artifact: Artifact) -> "Vocabulary":
-        return cls(column(artifact.table("words"), "word"), np.asarray(artifact.array("vectors")[:]))
 
     def ends(self, axis: Floats) -> dict[str, list[tuple[str, float]]]:
         """The words at the `positive` and `negative` end with their projections, outermost first."""
