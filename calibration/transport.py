@@ -36,7 +36,7 @@ SETTINGS = (
         stored_group=True,
     ),
 )
-_CONTRASTS = [[[0, 1], [2, 3]], [[4], [5]], [[6], [7]]]
+_CONTRASTS = [([0, 1], [2, 3]), ([4], [5]), ([6], [7])]
 _COLUMNS = {"categories": slice(N_CATEGORIES), "category_contrasts": slice(N_CATEGORIES, None)}
 """In the first of each, personal axes make a difference."""
 _INTERVALS = {"dev": "transport.dev_low, high", "unit_trace": "transport_details.dev_unit_trace_low, high"}

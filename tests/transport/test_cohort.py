@@ -66,11 +66,16 @@ def test_the_planted_axes_and_region_are_found_even_in_the_weak_subject(home, co
     words = frame(cohort, "axis_words").query("subject == '01' and axis == 1 and end == 'positive'").word
     (key,) = (task["key"] for task in cohort.record["tasks"] if task["stage"] == "vocabulary")
     sign = np.sign(loadings.loading[:24] @ truth["axes"][0])
-    planted = [
-        word for word, _ in StoredVocabulary(key, artifact(home, key)).read().ends(sign * truth["axes"][0])["positive"]
-    ]
+    vocabulary = StoredVocabulary(key, artifact(home, key)).read()
+    planted = [word for word, _ in vocabulary.ends(sign * truth["axes"][0])["positive"]]
     assert len(set(words[:10]) & set(planted[:10])) >= 7
     assert "the" not in set(frame(cohort, "axis_words").word)
+
+
+def test_stimuli_that_subjects_share_count_once_in_the_basis(cohort):
+    """Otherwise each further subject would have every signal measured again."""
+    (key,) = (task["key"] for task in cohort.record["tasks"] if task["stage"] == "basis")
+    assert set(cohort._store.manifest(key)["inputs"]) == {"unscaled 0", "rows 0"}
 
 
 def test_categories_and_covariates(cohort):

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cortiflow.analyses.transport.noise.basis import Basis
 from cortiflow.analyses.transport.noise.difference import Difference, covariance_map
 from cortiflow.analyses.transport.noise.shares import Shares
 from cortiflow.analyses.transport.paper.residuals import PersonalAxes, Residuals
 from cortiflow.analyses.weights.moments import Moments, weight_blocks
-from cortiflow.array_types import Floats
+from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.compute.tiles import Matrix
 
 LISTED_AXES = 2
@@ -21,7 +20,7 @@ LISTED_AXES = 2
 class AxesAgainstNoise(PersonalAxes):
     p: Floats
     relative_variance: Floats
-    reliable: NDArray[np.bool_]
+    reliable: Flags
     """Whether it and all before it are beyond noise, and stable when the targets are resampled."""
 
 
@@ -41,7 +40,7 @@ class Personal:
         overall = float(residuals.covariance.trace() / self.moments.covariance.trace())
         return 1 - residuals.voxel_dev() - overall
 
-    def shares(self, category: Floats, count: int) -> Shares:
+    def shares(self, category: Integers, count: int) -> Shares:
         """For each target's `category`, from 0 to `count` − 1. Targets without weights are in none."""
         axes = self.moments.mean.new_tensor(self.basis.axes)
         scores = []
