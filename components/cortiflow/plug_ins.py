@@ -4,8 +4,12 @@ A plug-in is imported only when it is asked for, so a broken or slow one costs o
 """
 
 import inspect
+import json
+import pkgutil
 from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from cortiflow.data.kind import Kind
@@ -145,9 +149,16 @@ def _distribution(entry: EntryPoint) -> str:
 
 
 def _top_level_modules(entry: EntryPoint) -> set[str]:
-    """All that the entry point's distribution installed. For an editable one, only `top_level.txt` lists them."""
-    names = {entry.module.partition(".")[0]}
-    if entry.dist:
-        names.update((entry.dist.read_text("top_level.txt") or "").split())
-        names.update(file.parts[0].removesuffix(".py") for file in entry.dist.files or [] if file.suffix == ".py")
+    """All that the entry point's distribution installed."""
+    top = entry.module.partition(".")[0]
+    names = {top}
+    if entry.dist is None:
+        return names
+    names.update((entry.dist.read_text("top_level.txt") or "").split())
+    names.update(file.parts[0].removesuffix(".py") for file in entry.dist.files or [] if file.suffix == ".py")
+    origin = json.loads(entry.dist.read_text("direct_url.json") or "{}")
+    # An editable installation lists no modules: it puts their whole folder on the path.
+    if origin.get("dir_info", {}).get("editable") and (spec := find_spec(top)):
+        places = spec.submodule_search_locations or [str(spec.origin)]
+        names.update(module.name for module in pkgutil.iter_modules(str(Path(place).parent) for place in places))
     return set(filter(str.isidentifier, names))

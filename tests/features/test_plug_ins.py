@@ -237,6 +237,17 @@ def test_which_of_a_plug_ins_modules_count(site, package, lines, others):
     assert {name for name in covered if not name.startswith("cortiflow")} == {package, f"{package}.mine", *others}
 
 
+def test_an_editable_plug_ins_neighbouring_modules_count(site, monkeypatch):
+    info = install(site, "edited", "mine = edited:Mine", {})
+    (info / "direct_url.json").write_text('{"url": "file:///project", "dir_info": {"editable": true}}')
+    (project := site / "project").mkdir()
+    (project / "edited.py").write_text(KIND + "import edited_helper")
+    (project / "edited_helper.py").write_text("")
+    monkeypatch.syspath_prepend(project)
+    packages = FEATURE_KINDS.plug_in(FEATURE_KINDS.find("mine")).packages
+    assert "edited_helper" in covered_modules("edited", packages=packages)
+
+
 def test_a_kinds_libraries_are_in_its_key_alone(scenes, site, monkeypatch):
     install(site, "reliant", "mine = reliant:Mine", {"reliant.py": KIND + "    libraries = ('pillow',)"})
     before = planned(scenes, with_kind("mine")).keys()

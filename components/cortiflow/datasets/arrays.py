@@ -41,6 +41,7 @@ class Arrays(DatasetKind):
         return "arrays of responses"
 
     def describe(self, problems: Problems) -> Dataset:
+        """See `DatasetKind.describe`."""
         root = locate(self.root)
         if not root.names():
             raise InputError(f"{root} does not exist or is empty.")

@@ -64,6 +64,7 @@ class Lebel(DatasetKind):
         return "a story-listening dataset in the layout of ds003020 (LeBel et al., 2023)"
 
     def describe(self, problems: Problems) -> Dataset:
+        """See `DatasetKind.describe`."""
         root = locate(self.root)
         folders = [root / name for name in ("derivatives", "derivative")]
         folder = next((f for f in folders if (f / "preprocessed_data").names()), None)

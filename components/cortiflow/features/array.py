@@ -46,6 +46,7 @@ class Array(PlainFeature):
         return self.model_copy(update={"path": training.given_file}), stimuli
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         location = locate(self.path)
         catalogue = stimuli.catalogue
         rows = len(stimuli.rows)
@@ -67,6 +68,7 @@ class Array(PlainFeature):
         return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, file=location)
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        """See `PlainFeature.extract`."""
         events = inputs.stimuli.read()
         assert inputs.file is not None
         file = self._open(inputs.file, events, stack)

@@ -5,12 +5,25 @@ from cortiflow.errors import InputError, listing
 
 
 def by_length(captions: list[str], which: str) -> str:
-    """The `shortest`, `median` or `longest` by words, then by characters. Of an even number, the shorter median."""
+    """Choose a caption by its number of words, then of characters.
+
+    Parameters
+    ----------
+    captions : list of str
+    which : {'shortest', 'median', 'longest'}
+        Of an even number of captions, the median is the shorter of the middle two.
+    """
     ordered = sorted(captions, key=lambda caption: (len(caption.split()), len(caption)))
     return ordered[{"shortest": 0, "median": (len(ordered) - 1) // 2, "longest": -1}[which]]
 
 
 def require_captions(stimuli: StimulusSet) -> None:
+    """Raise `InputError` unless every stimulus has a caption, or COCO's files of them are there.
+
+    Parameters
+    ----------
+    stimuli : StimulusSet
+    """
     if stimuli.coco:
         stimuli.coco.files("captions")
     elif lacking := [
@@ -21,6 +34,12 @@ def require_captions(stimuli: StimulusSet) -> None:
 
 
 def require_objects(stimuli: StimulusSet) -> None:
+    """Raise `InputError` unless the stimuli have object labels, or COCO's files of them are there.
+
+    Parameters
+    ----------
+    stimuli : StimulusSet
+    """
     if stimuli.coco:
         stimuli.coco.files("instances")
     elif stimuli.objects is None:

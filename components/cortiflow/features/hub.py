@@ -18,6 +18,13 @@ class Offline(InputError):
 def ask(model: str, request: Callable[[], T]) -> T:
     """Make a request about a model through `huggingface_hub` or `transformers`.
 
+    Parameters
+    ----------
+    model : str
+        For messages.
+    request : callable
+        It may be called several times.
+
     Raises
     ------
     ConnectionError
@@ -49,7 +56,14 @@ def ask(model: str, request: Callable[[], T]) -> T:
 
 
 def download(model: str, file: str, revision: str | None) -> str | None:
-    """The path of a model's file in the cache, to which it is fetched if need be; None if there is no such file."""
+    """The path of a model's file in the cache, to which it is fetched if need be; None if there is no such file.
+
+    Parameters
+    ----------
+    model, file : str
+    revision : str or None
+        A commit, branch or tag. None for the default branch.
+    """
     import huggingface_hub as hub
     from huggingface_hub.errors import RemoteEntryNotFoundError
 

@@ -38,6 +38,7 @@ class LanguageModel(NetworkFeature):
         return f"each word's hidden state in {self.model}, after at least {self.context} tokens of context"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         model = self.pretrained(dataset, self.layers or [])
         count = count_words(stimuli)
         if not any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in model.config.get("architectures") or []):
@@ -51,10 +52,12 @@ class LanguageModel(NetworkFeature):
 
     @property
     def preparation(self) -> tuple[Any, ...]:
+        """See `NetworkFeature.preparation`."""
         return *super().preparation, self.context
 
     @classmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        """See `NetworkFeature.encode`."""
         assert block.words is not None
         if not network.is_causal:
             raise InputError(_NOT_CAUSAL.format(network.checkpoint.name))

@@ -18,16 +18,34 @@ _BEFORE_ACTIVATIONS = {"intermediate_act_fn": "dense", "activation_fn": "fc1"}
 
 
 class TokenLinear(Linear):
+    """A linear layer that can skip all tokens but the first, where only the class token is wanted."""
+
     first_token_only = False
 
     def forward(self, values: Tensor) -> Tensor:
+        """Apply the layer. With `first_token_only`, every token gets the first one's output.
+
+        Parameters
+        ----------
+        values : tensor of shape (n_items, n_tokens, n_inputs)
+        """
         if self.first_token_only:
             return super().forward(values[:, :1]).expand(-1, values.shape[1], -1)
         return super().forward(values)
 
 
 def speed_up(model: Any) -> list[TokenLinear]:
-    """Change a model in place. Returns the last block's layers whose other tokens do not reach its first one."""
+    """Replace a model's layers, in place, with quicker ones that give the same values.
+
+    Parameters
+    ----------
+    model : transformers.PreTrainedModel
+
+    Returns
+    -------
+    list of TokenLinear
+        The layers of the last block whose output for other tokens cannot reach the first token.
+    """
     is_plain = model.config.model_type in _PLAIN_ENCODERS
     last = []
     for name, module in list(model.named_modules()):

@@ -24,13 +24,25 @@ _UNUSED = ("pooler", "mask_token")
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Where a model's weights, tokenizer and image processor are loaded from."""
+
     name: str
     """On the Hub, or a local folder."""
     revision: str | None
 
     @classmethod
     def of(cls, pinned: str, sources: Mapping[str, Location], stack: ExitStack) -> "Checkpoint":
-        """From `Pretrained.pinned` and `files`. A folder on S3 is copied for as long as `stack` is open."""
+        """The checkpoint that a task's settings and raw files name.
+
+        Parameters
+        ----------
+        pinned : str
+            As `Pretrained.pinned`.
+        sources : mapping of str to Location
+            Holds `Pretrained.files`, for a model in a folder.
+        stack : ExitStack
+            A folder on S3 is copied to the disk for as long as it is open.
+        """
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         if pinned:
@@ -43,6 +55,19 @@ class Checkpoint:
         return cls(str(folder), None)
 
     def model(self, dtype: Any, kind: Any = transformers.AutoModel) -> Any:
+        """Load the network, ready for inference.
+
+        Parameters
+        ----------
+        dtype : torch.dtype or 'auto'
+        kind : type, optional
+            One of the `Auto` classes of transformers.
+
+        Raises
+        ------
+        InputError
+            If it cannot be loaded, or lacks weights that would then be random.
+        """
         # A configuration could otherwise name an attention kernel, which would be fetched and imported.
         safely = {"use_safetensors": True, "attn_implementation": None}
         with self._explained("weights"), torch.random.fork_rng([]):
@@ -54,6 +79,7 @@ class Checkpoint:
         return model.eval().requires_grad_(False)
 
     def tokenizer(self) -> Any:
+        """Load its tokenizer, and refuse one without a vocabulary."""
         with self._explained("tokenizer"):
             self._fetch("tokenizer_config.json")
             self._fetch("tokenizer.json")
@@ -63,7 +89,7 @@ class Checkpoint:
             return tokenizer
 
     def image_processor(self) -> Any:
-        """Pillow's, so that values do not depend on whether torchvision is installed."""
+        """Load its image processor: Pillow's, so that values do not depend on whether torchvision is installed."""
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         with self._explained("image processor"):

@@ -43,11 +43,13 @@ class Multihot(PlainFeature):
         return self, replace(stimuli, objects=replace(own, text=spelt).with_categories(training.columns))
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         require_objects(stimuli)
         width = len(stimuli.objects.categories) if stimuli.objects else _COCO_CATEGORIES
         return Needs(self, width, len(stimuli.rows), objects=True)
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        """See `PlainFeature.extract`."""
         events = inputs.stimuli.read()
         assert inputs.objects is not None
         objects = inputs.objects.table.read()

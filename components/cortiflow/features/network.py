@@ -26,6 +26,18 @@ _PROBE_START = 5
 
 
 class Network:
+    """One tower of a pretrained model, on a device.
+
+    Parameters
+    ----------
+    checkpoint : Checkpoint
+    tower : {'vision', 'text', 'both'}
+    precision : {'float32', 'bfloat16'}
+    device : str
+    memory : int
+        Bytes for arrays, which bound the size of a batch.
+    """
+
     def __init__(self, checkpoint: Checkpoint, tower: Tower, precision: str, device: str, memory: int) -> None:
         self.checkpoint = checkpoint
         self.device = torch.device(device)
@@ -54,20 +66,33 @@ class Network:
 
     @cached_property
     def tokenizer(self) -> Any:
+        """The checkpoint's, loaded on first use."""
         return self.checkpoint.tokenizer()
 
     @cached_property
     def image_processor(self) -> Any:
+        """The checkpoint's, loaded on first use."""
         return self.checkpoint.image_processor()
 
     @property
     def most_tokens(self) -> int:
+        """The length of the longest text that it takes, special tokens included."""
         positions = getattr(self.model.config, "max_position_embeddings", None) or 512
         unused = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1  # RoBERTa counts from there.
         return int(min(positions - unused, self.tokenizer.model_max_length))
 
     def pieces(self, text: str) -> list[list[int]]:
-        """A text's token ids. One that is too long for the network comes in pieces of equal length."""
+        """A text's token ids. One that is too long for the network comes in pieces of equal length.
+
+        Parameters
+        ----------
+        text : str
+
+        Returns
+        -------
+        list of list of int
+            Each piece has the text's special tokens around it.
+        """
         encoding = self.tokenizer(text, return_special_tokens_mask=True, split_special_tokens=True, verbose=False)
         ids = encoding["input_ids"]
         special = encoding["special_tokens_mask"]
@@ -79,7 +104,15 @@ class Network:
         return [ids[:start] + ids[part] + ids[stop:] for part in tiles(stop, -(-(stop - start) // count), start)]
 
     def batches(self, shapes: Sequence[Hashable], tokens: Sequence[int]) -> Iterator[list[int]]:
-        """Indices of items, grouped so that a batch has one shape and lengths that need little padding."""
+        """Indices of items, grouped so that a batch has one shape and lengths that need little padding.
+
+        Parameters
+        ----------
+        shapes : sequence
+            For each item, anything that must be equal within a batch, such as a picture's size.
+        tokens : sequence of int
+            Each item's length.
+        """
         by_shape = defaultdict(list)
         for index in sorted(range(len(tokens)), key=tokens.__getitem__):
             by_shape[shapes[index], self._minds_padding and tokens[index]].append(index)
@@ -93,6 +126,13 @@ class Network:
             yield batch
 
     def padded(self, texts: Sequence[list[int]]) -> dict[str, Tensor]:
+        """The model's `input_ids` and `attention_mask`, both (n_texts, n_tokens), padded on the right.
+
+        Parameters
+        ----------
+        texts : sequence of list of int
+            Token ids.
+        """
         width = max(map(len, texts))
         filler = self.tokenizer.pad_token_id or 0
         ids = torch.tensor([text + [filler] * (width - len(text)) for text in texts], device=self.device)
@@ -100,13 +140,36 @@ class Network:
         return {"input_ids": ids, "attention_mask": (torch.arange(width, device=self.device) < lengths[:, None]).long()}
 
     def pixels(self, pictures: Sequence[Any]) -> Tensor:
+        """A batch of pictures on the device: (n_pictures, n_channels, height, width).
+
+        Parameters
+        ----------
+        pictures : sequence of arrays of shape (n_channels, height, width)
+        """
         stacked = torch.stack([torch.from_numpy(picture) for picture in pictures])
         return stacked.to(self.device, self.dtype, memory_format=torch.channels_last)
 
     def states(self, inputs: dict[str, Any], layers: set[int], first_token_only: bool) -> dict[int, Tensor]:
-        """Hidden states by layer: 0 is the embeddings, and the last, also −1, is the network's output.
+        """Run a batch through the network.
 
-        With `first_token_only`, the output's other tokens are not computed.
+        Parameters
+        ----------
+        inputs : dict
+            The model's arguments.
+        layers : set of int
+            0 is the embeddings, and the last, also −1, is the network's output.
+        first_token_only : bool
+            Whether the output's other tokens may be left out of the computation.
+
+        Returns
+        -------
+        dict of int to tensor
+            By layer: (n_items, n_tokens, n_units), or for maps (n_items, n_channels, height, width).
+
+        Raises
+        ------
+        InputError
+            If there is no such layer, or the network gives other values each time.
         """
         for layer in self._last_block:
             layer.first_token_only = first_token_only
@@ -121,6 +184,14 @@ class Network:
         return {layer: states[layer] for layer in layers}
 
     def require_layers(self, layers: set[int], count: int) -> None:
+        """Raise `InputError` if the network lacks any of some layers.
+
+        Parameters
+        ----------
+        layers : set of int
+        count : int
+            How many it has, the embeddings included.
+        """
         if wrong := [layer for layer in layers if not -count <= layer < count]:
             raise InputError(f"'{self.checkpoint.name}' has the layers 0 to {count - 1}, not {wrong[0]}.")
 

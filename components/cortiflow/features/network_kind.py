@@ -38,6 +38,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Encoded:
+    """One feature's values for a `Block`: (n_events, n_features)."""
+
     events: Events
     values: Floats
     words: int = 0
@@ -47,6 +49,8 @@ class Encoded:
 
 
 class NetworkFeature(FeatureKind):
+    """A kind that runs a pretrained network. Tasks that run together share networks, pictures and passes."""
+
     model: ModelName
     """`MODEL` or `MODEL@REVISION` on the Hugging Face Hub, or a folder with safetensors weights."""
     precision: AnyCase[Literal["float32", "bfloat16"]] = "float32"
@@ -70,10 +74,33 @@ class NetworkFeature(FeatureKind):
     @classmethod
     @abstractmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
-        """Several features of one network, from one pass of each input."""
+        """Compute several features of one network, from one pass of each input.
+
+        Parameters
+        ----------
+        features : sequence of this kind
+            With equal `preparation`.
+        network : Network
+        block : Block
+
+        Returns
+        -------
+        list of Encoded
+            One for each of `features`.
+        """
 
     def prepare(self, picture: "Image", network: "Network") -> Any:
-        """What the network takes for a picture. Kinds that see pictures define it; text kinds are never asked."""
+        """What the network takes for a picture. Kinds that see pictures define it; text kinds are never asked.
+
+        Parameters
+        ----------
+        picture : PIL.Image.Image
+        network : Network
+
+        Returns
+        -------
+        array of shape (n_channels, height, width)
+        """
         raise NotImplementedError
 
     @property
@@ -82,7 +109,10 @@ class NetworkFeature(FeatureKind):
         return self.tower, self.precision
 
     def shards(self, stimuli: StimulusSet) -> list[StimulusSet]:
-        """In the order of the rows, so that added stimuli leave all shards but the last alone."""
+        """See `FeatureKind.shards`.
+
+        They follow the rows' order, so that added stimuli leave all shards but the last alone.
+        """
         shard_of = {name: number // SHARD_STIMULI for number, name in enumerate(dict.fromkeys(stimuli.rows.stimulus))}
         if len(shard_of) <= SHARD_STIMULI:
             return [stimuli]
@@ -90,6 +120,14 @@ class NetworkFeature(FeatureKind):
         return [stimuli.part(np.flatnonzero(shard == number)) for number in range(shard.max() + 1)]
 
     def pretrained(self, dataset: Dataset, layers: Sequence[int] = ()) -> Pretrained:
+        """Find the model, and check that it has some layers.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            Remembers the model for its other stimulus sets.
+        layers : sequence of int, optional
+        """
         model: Pretrained = dataset.once(f"model {self.model}", lambda: find_model(self.model))
         depth = model.depth(self.tower)
         if wrong := [layer for layer in layers if depth and not -depth - 1 <= layer <= depth]:
@@ -97,7 +135,15 @@ class NetworkFeature(FeatureKind):
         return model
 
     def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
-        """`needs` with the model, for a task that passes about so many tokens through it."""
+        """Complete a task's needs with the model, pinned to its commit, and the work of running it.
+
+        Parameters
+        ----------
+        model : Pretrained
+        needs : Needs
+        tokens : float
+            About how many the task passes through the network.
+        """
         extractor = self.model_copy(update={"model": model.pinned})
         network = NetworkNeeds(model.name, model.files, model.parameters("text"))
         work = 2 * model.parameters(self.tower) * tokens
@@ -105,5 +151,14 @@ class NetworkFeature(FeatureKind):
 
 
 def require_seeing_layers(layers: Sequence[int], pool: str | None, depth: int | None) -> None:
+    """Refuse the class token of layer 0, which is the same for every stimulus.
+
+    Parameters
+    ----------
+    layers : sequence of int
+    pool : str or None
+    depth : int or None
+        The number of layers after the embeddings, if it is known.
+    """
     if pool in (None, "cls") and not {0, -(depth or 1 << 30) - 1}.isdisjoint(layers):
         raise InputError("at layer 0 the class token has not seen the stimulus yet. Set 'pool: mean'.")

@@ -40,6 +40,8 @@ ModelName = Annotated[str, AfterValidator(_resolve)]
 
 @dataclass(frozen=True)
 class Pretrained:
+    """A model that was found, and what its `config.json` says of it."""
+
     name: str
     pinned: str
     """`MODEL@COMMIT`, or empty for a folder, which counts by its `files`."""
@@ -48,28 +50,51 @@ class Pretrained:
 
     @property
     def transformers(self) -> str:
+        """The version of that library, which will run the model."""
         return version("transformers")
 
     def tower(self, which: str) -> dict[str, Any]:
-        """The `text` or `vision` part's configuration, in models that have both."""
+        """The configuration of one part, in models that have several; or else the whole.
+
+        Parameters
+        ----------
+        which : {'text', 'vision', 'both'}
+        """
         config: dict[str, Any] = self.config.get(f"{which}_config") or self.config
         return config
 
     def width(self, tower: str) -> int:
-        """Of the input embeddings, which some models keep narrower than their layers."""
+        """The width of the input embeddings, which some models keep narrower than their layers.
+
+        Parameters
+        ----------
+        tower : {'text', 'vision', 'both'}
+        """
         return _first(self.tower(tower), "embedding_size", "word_embed_proj_dim") or self.hidden_width(tower)
 
     def hidden_width(self, tower: str) -> int:
+        """The number of units per token in the hidden layers.
+
+        Parameters
+        ----------
+        tower : {'text', 'vision', 'both'}
+        """
         return _first(self.tower(tower), "hidden_size", "n_embd", "d_model", "dim") or 768
 
     def text_width(self, layers: Sequence[int]) -> int:
-        """Of some layers of the text tower, side by side. The output may be projected to another width."""
+        """The width of some layers of the text tower, side by side.
+
+        Parameters
+        ----------
+        layers : sequence of int
+            The last of a model may be projected to another width than the others.
+        """
         hidden = self.hidden_width("text")
         output = _first(self.tower("text"), "word_embed_proj_dim") or hidden
         return sum(output if layer in (-1, self.depth("text")) else hidden for layer in layers)
 
     def image_processor(self) -> dict[str, Any]:
-        """Its settings; none if the model has no file of them."""
+        """The settings of its image processor; empty if the model has no file of them."""
         file = self.files.get(MODEL_SOURCE + PROCESSOR)
         if self.pinned:
             model, _, commit = self.pinned.partition("@")
@@ -81,13 +106,24 @@ class Pretrained:
             return dict(json.loads(file.read()))
 
     def depth(self, tower: str) -> int | None:
+        """The number of layers or stages after the embeddings; None if the configuration does not say.
+
+        Parameters
+        ----------
+        tower : {'text', 'vision', 'both'}
+        """
         config = self.tower(tower)
         return len(config.get("depths") or []) or _first(
             config, "num_hidden_layers", "n_layer", "n_layers", "num_layers"
         )
 
     def parameters(self, tower: str) -> float:
-        """Roughly, without embeddings."""
+        """Roughly how many weights it has, without its embeddings.
+
+        Parameters
+        ----------
+        tower : {'text', 'vision', 'both'}
+        """
         return 2.5e7 if "depths" in self.config else 12.0 * (self.depth(tower) or 12) * self.hidden_width(tower) ** 2
 
 
@@ -140,15 +176,9 @@ def find_model(name: str) -> Pretrained:
     with config.reading("a model's configuration"):
         settings = dict(json.loads(config.read()))
         # transformers follows these names to a pickle even when it is told to use safetensors.
-        named = [
-            settings.get("transformers_weights") or WEIGHTS,
-            *(json.loads(index.read())["weight_map"].values() if index else []),
-        ]
-    if (
-        not has_weights
-        or named[0] not in (WEIGHTS, INDEX)
-        or not all(file.endswith(".safetensors") for file in named[1:])
-    ):
+        named = settings.get("transformers_weights") or WEIGHTS
+        shards = json.loads(index.read())["weight_map"].values() if index else []
+    if not has_weights or named not in (WEIGHTS, INDEX) or not all(file.endswith(".safetensors") for file in shards):
         raise InputError(f"'{name}' has no safetensors weights. Pickled ones, such as .bin, are never loaded.")
     return Pretrained(name, pinned, files, settings)
 

@@ -9,13 +9,21 @@ _LEADING_TOKENS = {"deit": 2, "siglip_vision_model": 0, "ijepa": 0}
 
 @dataclass(frozen=True)
 class LayerShape:
+    """The size of a layer's output for one picture."""
+
     channels: int
     places: int
     """A map's height times its width, or the number of tokens."""
 
 
 def picture_sides(processor: dict[str, Any]) -> tuple[int, int]:
-    """The height and width in pixels that an image processor's settings give a square picture."""
+    """The height and width in pixels that an image processor's settings give a square picture.
+
+    Parameters
+    ----------
+    processor : dict
+        Those settings. Without a size, 224 is assumed.
+    """
     size = (processor.get("do_center_crop") and processor.get("crop_size")) or processor.get("size") or 224
     if isinstance(size, dict):
         edge = size.get("shortest_edge") or 224
@@ -24,7 +32,17 @@ def picture_sides(processor: dict[str, Any]) -> tuple[int, int]:
 
 
 def layer_shape(config: dict[str, Any], layer: int, sides: tuple[int, int]) -> LayerShape | None:
-    """A layer's shape for pictures of `sides` pixels; None for a family whose layout is not known here."""
+    """A layer's shape; None for a family of networks whose layout is not known here.
+
+    Parameters
+    ----------
+    config : dict
+        The vision tower's configuration.
+    layer : int
+        0 is the stem or the embeddings, and −1 the output.
+    sides : tuple of int
+        A picture's height and width, in pixels.
+    """
     family = config.get("model_type")
     stages = config.get("hidden_sizes")
     patch = config.get("patch_size")

@@ -27,6 +27,7 @@ class Speech(PlainFeature):
         return "counts of 39 phonemes, with the phoneme and word rates"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         if dataset.tr is None or not stimuli.transcripts:
             raise InputError(
                 "speech features need a continuous recording (dataset.tr) and TextGrids, "
@@ -35,6 +36,7 @@ class Speech(PlainFeature):
         return Needs(self, _WIDTH, 4 * count_words(stimuli), texts=True)
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        """See `PlainFeature.extract`."""
         assert inputs.texts is not None
         words = inputs.texts.words.read()
         phones = inputs.texts.phones.read()

@@ -36,6 +36,7 @@ class Text(NetworkFeature):
         return f"{self.model}'s encoding of the {self.captions} caption text"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         require_captions(stimuli)
         model = self.pretrained(dataset, self.layers)
         count = len(stimuli.rows)
@@ -45,6 +46,7 @@ class Text(NetworkFeature):
 
     @classmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        """See `NetworkFeature.encode`."""
         import torch
 
         texts = [[feature._text(captions) for captions in block.captions] for feature in features]
@@ -64,10 +66,11 @@ class Text(NetworkFeature):
                 own.append((states[layer][:, 0] if pool == "cls" else (states[layer] * weights).sum(1)).float().cpu())
         order = np.argsort(np.concatenate(batches))
         sizes = np.array(list(map(len, pieces.values())))
-        means = {
-            key: np.add.reduceat(torch.cat(own).numpy()[order], sizes.cumsum() - sizes) / sizes[:, None]
-            for key, own in found.items()
-        }
+        first_pieces = sizes.cumsum() - sizes
+        means = {}
+        for key, own in found.items():
+            by_piece = torch.cat(own).numpy()[order]
+            means[key] = np.add.reduceat(by_piece, first_pieces) / sizes[:, None]
         number = {text: row for row, text in enumerate(pieces)}
         results = []
         for feature, pool, read in zip(features, pools, texts, strict=True):

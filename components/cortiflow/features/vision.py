@@ -49,6 +49,7 @@ class Vision(NetworkFeature):
         return f"activations of {self.model} at layer {layers}, with at most {self.units:,} sampled units of each"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         pictures = find_pictures(stimuli, dataset)
         model = self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
@@ -73,9 +74,11 @@ class Vision(NetworkFeature):
 
     @property
     def preparation(self) -> tuple[Any, ...]:
+        """See `NetworkFeature.preparation`."""
         return *super().preparation, self.crop
 
     def prepare(self, picture: "Image", network: "Network") -> Any:
+        """See `NetworkFeature.prepare`."""
         processor = network.image_processor
         options = {}
         if not self.crop and (getattr(processor, "do_center_crop", None) or getattr(processor, "crop_pct", None)):
@@ -87,6 +90,7 @@ class Vision(NetworkFeature):
 
     @classmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        """See `NetworkFeature.encode`."""
         import torch
 
         layers = {layer for feature in features for layer in feature.layers}
@@ -126,5 +130,18 @@ class Vision(NetworkFeature):
 
 @cache
 def sampled_units(count: int, units: int, seed: int) -> Integers:
-    """Which of a flattened layer's values are kept, in ascending order."""
+    """Which of a flattened layer's values are kept, in ascending order.
+
+    Parameters
+    ----------
+    count : int
+        How many values the layer has.
+    units : int
+        How many to keep.
+    seed : int
+
+    Returns
+    -------
+    int array of shape (units,)
+    """
     return np.sort(np.random.default_rng([seed, count, *b"units"]).choice(count, units, replace=False))

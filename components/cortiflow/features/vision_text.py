@@ -36,6 +36,7 @@ class VisionText(NetworkFeature):
         return f"{self.model}'s class token for the picture with its texts ({self.captions}), averaged"
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         pictures = find_pictures(stimuli, dataset)
         model = self.pretrained(dataset)
         count = len(stimuli.rows)
@@ -55,10 +56,12 @@ class VisionText(NetworkFeature):
         return self.network_needs(model, needs, 160 * count * (6 if self.captions in ("all", "each") else 1))
 
     def prepare(self, picture: "Image", network: "Network") -> Any:
+        """See `NetworkFeature.prepare`."""
         return network.image_processor(picture)["pixel_values"][0]
 
     @classmethod
     def encode(cls, features: Sequence[Self], network: "Network", block: Block) -> list[Encoded]:
+        """See `NetworkFeature.encode`."""
         texts = [[feature._texts(block, row) for row in range(len(block.rows))] for feature in features]
         pairs = dict.fromkeys((row, text) for own in texts for row, read in enumerate(own) for text in read)
         pieces = {pair: network.pieces(pair[1]) for pair in pairs}
@@ -67,7 +70,8 @@ class VisionText(NetworkFeature):
         means = {pair: np.mean([next(encoded) for _ in own], axis=0) for pair, own in pieces.items()}
         results = []
         for own in texts:
-            values = np.array([np.mean([means[row, text] for text in read], axis=0) for row, read in enumerate(own)])
+            by_picture = [[means[row, text] for text in read] for row, read in enumerate(own)]
+            values = np.array([np.mean(with_each_text, axis=0) for with_each_text in by_picture])
             used = [(row, text) for row, read in enumerate(own) for text in read]
             words = sum(len(text.split()) for _, text in used)
             split = sum(len(pieces[pair]) > 1 for pair in used)

@@ -52,6 +52,7 @@ class WordEmbedding(PlainFeature):
         return self.model_copy(update={"source": ""}), stimuli
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
+        """See `FeatureKind.needs`."""
         n_events = count_words(stimuli)
         if not self.source:  # The task is given a lexicon that is in the store already.
             return Needs(self, 1024, n_events, texts=True)
@@ -61,6 +62,7 @@ class WordEmbedding(PlainFeature):
         return Needs(self.model_copy(update={"source": ""}), lexicon.width, n_events, texts=True, lexicon=lexicon)
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
+        """See `PlainFeature.extract`."""
         assert inputs.texts is not None
         assert inputs.lexicon is not None
         words = inputs.texts.words.read()

@@ -31,6 +31,8 @@ _SECTIONS = ("dataset", "features", "models", "statistics", "surface", "analyses
 
 
 class Heading(Settings):
+    """The settings at the top of a study file."""
+
     name: str
     """Names the study's runs and its folder of results. By default, the file's name."""
     seed: NonNegativeInt = 0
@@ -118,7 +120,19 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_study(location: Location, problems: Problems) -> Study:
-    """Read a study file. Raises `InputError` only if it is no YAML mapping; the rest goes to `problems`."""
+    """Read a study file, and return its valid parts.
+
+    Parameters
+    ----------
+    location : Location
+    problems : Problems
+        Gets what is wrong with the other parts.
+
+    Raises
+    ------
+    InputError
+        If the file is no YAML mapping at all.
+    """
     text = read_text(location, _MOST_BYTES)
     try:
         content = yaml.load(text, _Loader)
@@ -161,17 +175,33 @@ def load_study(location: Location, problems: Problems) -> Study:
 
 
 def is_study_file(given: str) -> bool:
-    """Rather than a study's name."""
+    """Whether a command's argument is a study's file, rather than its name.
+
+    Parameters
+    ----------
+    given : str
+    """
     return given.lower().endswith((".yaml", ".yml", ".json")) or locate(given).is_file()
 
 
 def name_or_file(given: str) -> str:
-    """A study's name, from itself or from its file."""
+    """A study's name, from itself or from its file.
+
+    Parameters
+    ----------
+    given : str
+    """
     return load_study(locate(given), Problems()).heading.name if is_study_file(given) else given
 
 
 def study_name(where: str) -> str:
-    """The name of a study that may be wrong in any way."""
+    """The name of a study that may be wrong in any way.
+
+    Parameters
+    ----------
+    where : str
+        Its file.
+    """
     try:
         return load_study(locate(where), Problems()).heading.name
     except (InputError, OSError):

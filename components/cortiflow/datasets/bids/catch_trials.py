@@ -16,6 +16,13 @@ _ALWAYS_APART = 3.0  # seconds
 def find_catch_trials(table: Table, shown: Shown) -> tuple[Floats, Floats]:
     """Find the rows without a stimulus that take a trial's place: not rests, and not what happens within a trial.
 
+    Parameters
+    ----------
+    table : Table
+        A run's events.
+    shown : Shown
+        Those of them that name a stimulus.
+
     Returns
     -------
     onsets, durations : arrays of shape (n_catch_trials,)

@@ -24,10 +24,27 @@ def _plain(name: str) -> str:
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """The names that fit a pattern, in the spelling of any release of fMRIPrep.
+
+    Parameters
+    ----------
+    pattern : str
+        With `*` for any text.
+    names : iterable of str
+    """
     return [name for name in names if fnmatchcase(_plain(name), _plain(pattern))]
 
 
 class ConfoundTable:
+    """One run's table of confounds.
+
+    Parameters
+    ----------
+    location : Location
+    n_volumes : int
+        Of the run. The table must have as many rows.
+    """
+
     def __init__(self, location: Location, n_volumes: int) -> None:
         self._table: Table = read_table(location, [])
         if len(self._table.rows) != n_volumes:
@@ -40,7 +57,18 @@ class ConfoundTable:
         return int(np.argmin(np.any(marks, axis=0))) if marks else 0
 
     def select(self, wanted: list[str]) -> dict[str, Floats]:
-        """Columns by name or `*` pattern; `motion` is the six estimates, `compcor` six components and the cosines."""
+        """Read some confounds.
+
+        Parameters
+        ----------
+        wanted : list of str
+            Columns or `*` patterns. `motion` is the six estimates, and `compcor` six components and the cosines.
+
+        Returns
+        -------
+        dict of str to array of shape (n_volumes,)
+            By the column's name.
+        """
         names = []
         for item in map(_plain, wanted):
             if item == "compcor":

@@ -38,6 +38,14 @@ def rows_with_names(table: Table, column: str, known: StimulusSet | None) -> lis
 
     R and pandas write `NA` and `NaN` where BIDS has `n/a`. These are names if the table of stimuli lists them or,
     without such a table, if they are no more frequent than other names.
+
+    Parameters
+    ----------
+    table : Table
+        A run's events.
+    column : str
+    known : StimulusSet or None
+        From the table of stimuli.
     """
     cells = table.optional(column)
     counts = Counter(filter(None, cells))

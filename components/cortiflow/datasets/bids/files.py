@@ -17,12 +17,19 @@ RunKey = tuple[tuple[str, str], ...]
 
 
 def label(text: str) -> str:
-    """An entity's value for comparing: run-01 is run-1."""
+    """An entity's value in the form in which it is compared: run-01 is run-1, and letter case does not count.
+
+    Parameters
+    ----------
+    text : str
+    """
     return str(int(text)) if text.isdecimal() else text.casefold()
 
 
 @dataclass(frozen=True)
 class BidsFile:
+    """A file, with the parts of its name: `sub-01_task-a_bold.nii.gz` has two entities, a suffix and an extension."""
+
     location: Location
     entities: dict[str, str]
     suffix: str
@@ -30,6 +37,12 @@ class BidsFile:
 
     @classmethod
     def parse(cls, location: Location) -> "BidsFile":
+        """Split a file's name. Names from before fMRIPrep 1.2 are read as today's.
+
+        Parameters
+        ----------
+        location : Location
+        """
         stem, dot, extension = location.name.partition(".")
         *leading, last = stem.split("_")
         entities = dict(part.split("-", 1) for part in (*leading, last) if "-" in part)
@@ -49,6 +62,13 @@ class BidsFile:
         return {"sub", "task"} <= self.entities.keys() and self.entities.get("part", "mag") == "mag"
 
     def has(self, entities: dict[str, str]) -> bool:
+        """Whether its name has all of some entities.
+
+        Parameters
+        ----------
+        entities : dict of str to str
+            An empty value asks that the name lack the entity.
+        """
         return all(label(self.entities.get(key, "")) == label(value) for key, value in entities.items())
 
 
@@ -79,13 +99,28 @@ class Tree:
 
     @classmethod
     def of_subject(cls, root: Location, subject: str) -> "Tree":
+        """List the dataset's top folder, and a subject's folders of sessions, `func` and `anat`.
+
+        Parameters
+        ----------
+        root : Location
+        subject : str
+            The label, without `sub-`.
+        """
         own = root / f"sub-{subject}"
         levels = [own, *(own / name for name in own.names() if name.startswith("ses-"))]
         folders = [root, *levels, *(level / kind for level in levels for kind in ("func", "anat"))]
         return cls([BidsFile.parse(folder / name) for folder in folders for name in folder.names()])
 
     def with_entities_of(self, raw: "Tree", is_excluded: Callable[[BidsFile], bool]) -> "Tree":
-        """These derivatives, with any entities of their raw runs, such as `dir` or `ce`, that their names lack."""
+        """These derivatives, with any entities of their raw runs, such as `dir` or `ce`, that their names lack.
+
+        Parameters
+        ----------
+        raw : Tree
+        is_excluded : callable
+            Whether the study leaves out a raw file. That decides between runs that fit equally.
+        """
         of_runs = [file for file in raw.files if file.is_of_a_run and file.suffix in ("bold", "events")]
         images = [file for file in of_runs if file.extension in VOLUMES]
         described = [file for file in of_runs if file.extension not in VOLUMES]
@@ -103,7 +138,14 @@ class Tree:
         return Tree([replace(file, entities=sources.get(file.run, {}) | file.entities) for file in self.files])
 
     def inherited(self, file: BidsFile, suffix: str, extension: str) -> list[BidsFile]:
-        """The files that apply to `file`, or to an echo that it was made from, the most specific last."""
+        """The files that apply to `file`, or to an echo that it was made from, the most specific last.
+
+        Parameters
+        ----------
+        file : BidsFile
+        suffix, extension : str
+            Of the files that are wanted, such as `events` and `.tsv`.
+        """
 
         def applies(other: BidsFile) -> bool:
             required = {key: value for key, value in other.entities.items() if key not in _WITHIN_A_RUN}
@@ -116,6 +158,12 @@ class Tree:
         return sorted(filter(applies, found), key=specificity)
 
     def sidecar(self, file: BidsFile) -> dict[str, Any]:
+        """A run's metadata, merged from all the JSON files that it inherits from.
+
+        Parameters
+        ----------
+        file : BidsFile
+        """
         return {
             key: value for f in self.inherited(file, "bold", ".json") for key, value in read_json(f.location).items()
         }
@@ -123,7 +171,16 @@ class Tree:
     def beside(
         self, file: BidsFile, suffixes: tuple[str, ...], extensions: tuple[str, ...], **entities: str
     ) -> BidsFile | None:
-        """Another file derived from the same run, and from the same echo if each has its own."""
+        """Another file derived from the same run, and from the same echo if each has its own.
+
+        Parameters
+        ----------
+        file : BidsFile
+        suffixes, extensions : tuple of str
+            Any of which the other file may have.
+        **entities : str
+            All of which it must have.
+        """
         alike = [f for f in self.files if f.suffix in suffixes and f.extension in extensions and f.run == file.run]
         echo = {"echo": file.entities.get("echo", "")}
         return max((other for other in alike if other.has(entities)), key=lambda other: other.has(echo), default=None)
@@ -142,5 +199,11 @@ def _only_run(files: list[BidsFile]) -> dict[str, str]:
 
 
 def read_json(location: Location) -> dict[str, Any]:
+    """Read a file that holds one JSON object.
+
+    Parameters
+    ----------
+    location : Location
+    """
     with location.reading("a JSON object"):
         return dict(json.loads(read_text(location, 16 << 20)))

@@ -20,6 +20,8 @@ class Incomplete(InputError):
 
 @dataclass(frozen=True)
 class SubjectFiles:
+    """One subject's raw files and fMRIPrep's derivatives of them."""
+
     name: str
     raw: Tree
     derived: Tree
@@ -29,6 +31,19 @@ class SubjectFiles:
     def find(
         cls, name: str, root: Location, derived: Location, freesurfer: Location | None, exclude: list[str]
     ) -> "SubjectFiles":
+        """List a subject's files.
+
+        Parameters
+        ----------
+        name : str
+            The label, without `sub-`.
+        root, derived : Location
+            The raw dataset, and fMRIPrep's output.
+        freesurfer : Location or None
+            The subjects folder.
+        exclude : list of str
+            The runs that the study leaves out, by their entities.
+        """
         raw = Tree.of_subject(root, name)
         own = Tree.of_subject(derived, name).with_entities_of(raw, lambda file: _is_excluded(file, exclude))
         return cls(name, raw, own, freesurfer)
@@ -36,7 +51,18 @@ class SubjectFiles:
     def bolds(
         self, tasks: list[str] | None, space: str | None, resolution: str | None, exclude: list[str]
     ) -> list[tuple[BidsFile, BidsFile | None]]:
-        """Each run's time series, with the right hemisphere's if it has two files, by session and run."""
+        """Each run's time series, with the right hemisphere's if it has two files, by session and run.
+
+        Parameters
+        ----------
+        tasks, space, resolution, exclude
+            As the settings of `Bids`.
+
+        Raises
+        ------
+        Incomplete
+            If a run that is wanted has not been preprocessed.
+        """
         tasks = tasks and [task.removeprefix("task-") for task in tasks]
         if not all(map(_entities, exclude)):
             raise InputError("each item of 'exclude' must be BIDS entities, such as sub-01_run-3.")
@@ -67,14 +93,27 @@ class SubjectFiles:
         return [file for file in found if "echo" not in file.entities or file.run not in combined]
 
     def unmatched(self, exclude: list[str]) -> set[str]:
-        """Those of `exclude` that name none of this subject's files."""
+        """The exclusions that name none of this subject's files.
+
+        Parameters
+        ----------
+        exclude : list of str
+        """
         files = [*self.raw.files, *self.derived.files]
         return {text for text in exclude if not any(file.has(_entities(text)) for file in files)}
 
     def mask(self, bold: BidsFile, ribbon: bool) -> Mask | None:
-        """The cortical ribbon, or else the brain mask, in the space of a run's volumes."""
+        """A mask in the space of a run's volumes; None if there is no such file.
+
+        Parameters
+        ----------
+        bold : BidsFile
+        ribbon : bool
+            True for the cortical ribbon, and False for the brain mask.
+        """
         place = {key: bold.entities.get(key, "") for key in ("space", "res")}
-        desc, suffix = ("aparcaseg", "dseg") if ribbon else ("brain", "mask")
+        desc = "aparcaseg" if ribbon else "brain"
+        suffix = "dseg" if ribbon else "mask"
         if found := self.derived.beside(bold, (suffix,), VOLUMES, desc=desc, **place):
             return Mask(found.location, "cortex" if ribbon else "nonzero")
         for file in self._anatomical(bold) if ribbon and place["space"] == "T1w" else []:
@@ -84,6 +123,12 @@ class SubjectFiles:
         return None
 
     def anatomy(self, bold: BidsFile) -> Anatomy:
+        """The space that a run is in, and the files that lead from it to the cortex.
+
+        Parameters
+        ----------
+        bold : BidsFile
+        """
         space = bold.entities.get("space", "the space of the functional runs")
         if space == "fsaverage":
             space = _MESH_OF_DENSITY.get(bold.entities.get("den", ""), space)
@@ -105,12 +150,22 @@ class SubjectFiles:
 
 
 def space_of(file: BidsFile) -> str:
-    """The value of the setting `space` that chooses a file."""
+    """The value of the setting `space` that chooses a file.
+
+    Parameters
+    ----------
+    file : BidsFile
+    """
     return file.entities.get("space", "func")
 
 
 def resolution_of(file: BidsFile) -> str:
-    """The value of the setting `resolution` that chooses a file."""
+    """The value of the setting `resolution` that chooses a file.
+
+    Parameters
+    ----------
+    file : BidsFile
+    """
     return file.entities.get("res") or file.entities.get("den", "func")
 
 

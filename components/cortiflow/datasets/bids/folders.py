@@ -5,12 +5,23 @@ from cortiflow.store.location import Location
 
 
 def subjects_in(folder: Location) -> list[str]:
-    """The labels of a folder's subjects."""
+    """The labels, without `sub-`, of the subjects in a folder.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     return [name[len("sub-") :] for name in folder.names() if name.startswith("sub-") and "." not in name]
 
 
 def derivatives_folders(root: Location) -> list[Location]:
-    """The folders under a dataset's `root` that may be fMRIPrep's output: the usual one, or else any with a version."""
+    """The folders that may be fMRIPrep's output: the usual one, or else any with a version.
+
+    Parameters
+    ----------
+    root : Location
+        The raw dataset.
+    """
     derivatives = root / "derivatives"
     if usual := _output_in(derivatives):
         return [usual]
@@ -18,7 +29,20 @@ def derivatives_folders(root: Location) -> list[Location]:
 
 
 def find_derivatives(root: Location, given: Location | None) -> Location:
-    """fMRIPrep's output: in the folder that the study gives, or else the only one under `root`."""
+    """The folder of fMRIPrep's output.
+
+    Parameters
+    ----------
+    root : Location
+        The raw dataset.
+    given : Location or None
+        The folder that the study gives.
+
+    Raises
+    ------
+    InputError
+        If there is none, or there are several and none is given.
+    """
     found = [_output_in(given)] if given else list(derivatives_folders(root))
     if len(found) > 1:
         raise InputError(f"there are several outputs of fMRIPrep. Set 'derivatives' to one of: {listing(found)}.")
@@ -29,7 +53,13 @@ def find_derivatives(root: Location, given: Location | None) -> Location:
 
 
 def find_freesurfer(root: Location, derived: Location) -> Location | None:
-    """FreeSurfer's subjects folder: within fMRIPrep's output since version 21, and beside it before."""
+    """FreeSurfer's subjects folder: within fMRIPrep's output since version 21, and beside it before.
+
+    Parameters
+    ----------
+    root, derived : Location
+        The raw dataset, and fMRIPrep's output.
+    """
     for parent in (derived / "sourcedata", derived.parent, root / "derivatives"):
         if (parent / "freesurfer").names():
             return parent / "freesurfer"

@@ -89,6 +89,7 @@ class Bids(DatasetKind):
         return [f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {tr:g} s."]
 
     def describe(self, problems: Problems) -> Dataset:
+        """See `DatasetKind.describe`."""
         self._check_settings()
         root = locate(self.root)
         derived = find_derivatives(root, locate(self.derivatives) if self.derivatives else None)

@@ -21,13 +21,18 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class Playback:
-    """Events do not say where in a file a row begins. How long its timed words or frames go on tells, or nothing."""
+    """Tells how stimuli were played, from how long their timed words or frames go on. Events alone do not say."""
 
     known: StimulusSet | None
     _lengths: dict[str, float] = field(default_factory=dict)
 
     def length(self, stimulus: str) -> float:
-        """The time of a stimulus's last word or frame, in seconds; NaN if it has none."""
+        """The time of a stimulus's last word or frame, in seconds; NaN if it has none.
+
+        Parameters
+        ----------
+        stimulus : str
+        """
         if self.known and stimulus not in self._lengths:
             times = self.known.rows.time[self.known.rows.stimulus == stimulus]
             if transcript := self.known.transcripts.get(stimulus):
@@ -37,7 +42,21 @@ class Playback:
         return self._lengths.get(stimulus, np.nan)
 
     def showings(self, shown: Shown, table: Table, run_end: float) -> Shown:
-        """Join successive rows that mark parts of one showing, such as a story's opening music and its speech."""
+        """Join successive rows that mark parts of one showing, such as a story's opening music and its speech.
+
+        Parameters
+        ----------
+        shown : Shown
+        table : Table
+            The events that they come from, for messages.
+        run_end : float
+            In seconds.
+
+        Returns
+        -------
+        Shown
+            A row for each time that a stimulus was played from its start.
+        """
         parts = [shown.select(slice(0))]
         for (stimulus, _), members in groupby(range(len(shown)), lambda n: (shown.stimulus[n], shown.test[n])):
             streak = shown.select(list(members))
@@ -50,7 +69,13 @@ class Playback:
         return joined
 
     def require_whole(self, samples: Samples) -> None:
-        """Refuse a stimulus whose parts are in several runs or among other stimuli: they would pass for repeats."""
+        """Refuse a stimulus whose parts are in several runs or among other stimuli: they would pass for repeats.
+
+        Parameters
+        ----------
+        samples : Samples
+            All of one subject's.
+        """
         reach: dict[str, dict[str, float]] = defaultdict(dict)
         for stimulus, showing, time in zip(samples.stimulus, samples.run, samples.time, strict=True):
             reach[stimulus][showing] = time

@@ -21,6 +21,8 @@ _MEAN_SLICE_TIME = "Runs without a StartTime are timed by the mean of their Slic
 
 @dataclass(frozen=True)
 class Run:
+    """A preprocessed run, as its headers and tables describe it. Times are in seconds on its events' clock."""
+
     bold: BidsFile
     file: ResponseFile
     targets: Targets
@@ -34,28 +36,48 @@ class Run:
 
     @property
     def name(self) -> str:
+        """Such as `sub-01_task-a_run-2`."""
         return run_name(self.bold)
 
     @property
     def times(self) -> Floats:
+        """When each volume that is kept counts as taken: (n_volumes,)."""
         return self.start_time + self.tr * np.arange(self.file.n_rows)
 
     @property
     def end(self) -> float:
-        """In seconds."""
+        """When its last volume ends."""
         return self.start_time + self.tr * self.file.n_rows
 
 
 def run_name(file: BidsFile) -> str:
+    """The entities that name a file's run, such as `sub-01_task-a_run-2`.
+
+    Parameters
+    ----------
+    file : BidsFile
+    """
     return "_".join(f"{key}-{value}" for key, value in file.entities.items() if key in dict(file.run))
 
 
 def read_run(
     bold: BidsFile, right: BidsFile | None, raw: Tree, derived: Tree, wanted: list[str], notes: list[str]
 ) -> Run:
-    """`wanted` are the confounds to use."""
+    """Read a run's header, sidecars, confounds and events. Unsteady volumes at its start are left out.
+
+    Parameters
+    ----------
+    bold : BidsFile
+    right : BidsFile or None
+        The right hemisphere, if `bold` is the left one.
+    raw, derived : Tree
+    wanted : list of str
+        The confounds, as for `ConfoundTable.select`.
+    notes : list of str
+        What had to be assumed is added to it.
+    """
     with open_array(bold.location) as array:
-        (n_volumes, n_targets) = array.shape
+        n_volumes, n_targets = array.shape
         targets = array.targets
         streams = array.streams
     assert targets is not None
@@ -96,6 +118,13 @@ def read_run(
 
 
 def find_confounds(bold: BidsFile, derived: Tree) -> BidsFile | None:
+    """A run's table of confounds, under the name that any release of fMRIPrep gives it.
+
+    Parameters
+    ----------
+    bold : BidsFile
+    derived : Tree
+    """
     return derived.beside(bold, ("timeseries", "regressors", "confounds"), (".tsv",))
 
 

@@ -23,6 +23,8 @@ SPLITS = {"test": True, "true": True, "1": True, "yes": True, "train": False, "f
 
 @dataclass(frozen=True)
 class RunSamples:
+    """A run's samples, and when in the run each of them was."""
+
     samples: Samples
     timing: TrialEvents | Moments
     catch_trials: TrialEvents | None = None
@@ -30,6 +32,8 @@ class RunSamples:
 
 @dataclass(frozen=True)
 class SampleMaker:
+    """Turns runs into samples, and marks those that the study holds out."""
+
     column: str | None
     """Of the events. Without one, a run's task is its stimulus."""
     test_entities: dict[str, list[str]]
@@ -40,6 +44,16 @@ class SampleMaker:
     problems: Problems
 
     def trials(self, run: Run, number: int, categories: bool) -> RunSamples:
+        """A sample for each event that names a stimulus.
+
+        Parameters
+        ----------
+        run : Run
+        number : int
+            Its place in the scan session, from 0.
+        categories : bool
+            Whether the events name only kinds of stimuli.
+        """
         shown = self._shown(run, trials=True)
         count = len(shown)
         types = shown.stimulus
@@ -56,7 +70,16 @@ class SampleMaker:
         return RunSamples(samples, events, catch_trials)
 
     def moments(self, run: Run, number: int, tr: float) -> RunSamples:
-        """The run on a grid of `tr`. Each moment belongs to the stimulus that began last."""
+        """A sample for each moment of a regular grid. It belongs to the stimulus that began last.
+
+        Parameters
+        ----------
+        run : Run
+        number : int
+            Its place in the scan session, from 0.
+        tr : float
+            The grid's step, in seconds.
+        """
         shown = self._shown(run, trials=False)
         if self.column and run.events:
             shown = self.playback.showings(shown, run.events, run.end)

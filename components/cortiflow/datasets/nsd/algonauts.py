@@ -48,6 +48,7 @@ class Algonauts(DatasetKind):
         return "the Algonauts 2023 release (Gifford et al., 2023) of the Natural Scenes Dataset (Allen et al., 2022)"
 
     def describe(self, problems: Problems) -> Dataset:
+        """See `DatasetKind.describe`."""
         root = locate(self.root)
         available = [name for name in root.names() if (root / name / "training_split/training_fmri").names()]
         if not available:

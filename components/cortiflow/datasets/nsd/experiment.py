@@ -13,6 +13,8 @@ from cortiflow.store.location import Location
 
 @dataclass(frozen=True)
 class Experiment:
+    """NSD's design: each trial fills a slot, and each subject has their own image in that slot."""
+
     slots: Integers
     """(trials,): the same for every subject."""
     images: Integers
@@ -23,6 +25,13 @@ class Experiment:
 
     @classmethod
     def read(cls, location: Location) -> "Experiment":
+        """Read and check the design.
+
+        Parameters
+        ----------
+        location : Location
+            `nsd_expdesign.mat`.
+        """
         import scipy.io
 
         with location.require_file().reading("NSD's design"):
@@ -39,16 +48,38 @@ class Experiment:
         return cls(slots.ravel() - 1, images - 1, np.sort(shared.ravel()) - 1, pattern.sum(2))
 
     def shown(self, subject: int, session: int) -> Integers:
-        """The `nsdId` of each trial of a session."""
+        """The `nsdId` of each trial of a scan session: (n_trials,).
+
+        Parameters
+        ----------
+        subject, session : int
+            From 0.
+        """
         sizes = self.run_sizes.sum(1)
         start = sizes[:session].sum()
         return np.asarray(self.images[subject, self.slots[start : start + sizes[session]]])
 
     def runs(self, session: int) -> Integers:
+        """The run, from 0, of each trial of a scan session: (n_trials,).
+
+        Parameters
+        ----------
+        session : int
+            From 0.
+        """
         return np.repeat(np.arange(self.run_sizes.shape[1]), self.run_sizes[session])
 
     def check_against(self, log: Location, subject: int, sessions: list[int]) -> None:
-        """The log of button presses lists the images too."""
+        """Raise `InputError` if the log of button presses lists other images than the design.
+
+        Parameters
+        ----------
+        log : Location
+            A subject's `responses.tsv`.
+        subject : int
+        sessions : list of int
+            Both count from 0.
+        """
         table = read_table(log, ["session", "73kid"])
         logged = table.numbers("session") - 1
         images = table.numbers("73kid") - 1

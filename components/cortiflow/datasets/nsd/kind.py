@@ -28,6 +28,13 @@ NSD_REFERENCE = {
 
 
 def subject_name(given: str) -> str:
+    """NSD's name for a subject: `subj01` for `1`.
+
+    Parameters
+    ----------
+    given : str
+        A number, or that name already.
+    """
     return f"subj{int(given):02}" if given.isdecimal() else given
 
 
@@ -80,6 +87,7 @@ class Nsd(DatasetKind):
         return [f"NSD's own betas were used (version {self.betas}, in {self._space})."]
 
     def describe(self, problems: Problems) -> Dataset:
+        """See `DatasetKind.describe`."""
         if self._space == "fsaverage" and (self.betas == "glmsingle" or self.mask != "brainmask"):
             raise InputError("time series and masks are volumes: set 'space' to func1pt8mm or func1mm.")
         root = locate(self.root)

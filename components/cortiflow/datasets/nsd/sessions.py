@@ -22,19 +22,39 @@ _IMAGE_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class Session:
+    """A scan session's files, and the shape of one sample in them."""
+
     scan: Scan
     shape: tuple[int, ...]
     """A hemisphere's (vertices,) or the (x, y, z) grid."""
 
 
 def session_numbers(folder: Location) -> list[int]:
-    """The sessions that a folder of betas or time series has any file of, from 0."""
+    """The sessions that a folder of betas or time series has any file of, from 0.
+
+    Parameters
+    ----------
+    folder : Location
+    """
     found = (re.search(r"(?:betas|timeseries)_session(\d+)[._]", name) for name in folder.names())
     return sorted({int(match[1]) - 1 for match in found if match})
 
 
 def betas(folder: Location, session: int, n_trials: int, on_surface: bool) -> Session:
-    """They are z-scored within the session, so the volumes' factor of 300 does not matter."""
+    """A scan session of NSD's own betas.
+
+    They are z-scored within the session, so the volumes' factor of 300 does not matter.
+
+    Parameters
+    ----------
+    folder : Location
+    session : int
+        From 0.
+    n_trials : int
+        By the design. The files must have as many.
+    on_surface : bool
+        True for fsaverage, and False for volumes.
+    """
     stem = f"betas_session{session + 1:02}"
     if on_surface:
         files = [folder / f"{hemisphere}.{stem}.mgh" for hemisphere in ("lh", "rh")]
@@ -55,7 +75,17 @@ def betas(folder: Location, session: int, n_trials: int, on_surface: bool) -> Se
 
 
 def time_series(folder: Location, session: int, shown: Integers, space: str) -> Session:
-    """The runs with images; some sessions begin and end with a run of rest."""
+    """A scan session's runs with images. Some sessions also begin and end with a run of rest, which is left out.
+
+    Parameters
+    ----------
+    folder : Location
+    session : int
+        From 0.
+    shown : int array of shape (n_trials,)
+        The `nsdId`s by the design, which the runs' own tables must agree with.
+    space : {'func1pt8mm', 'func1mm'}
+    """
     tr = _TRS[space]
     prefix = f"timeseries_session{session + 1:02}_run"
     files: list[ResponseFile] = []

@@ -19,16 +19,38 @@ INFO = "nsd_stim_info_merged.csv"
 
 
 def stimulus_ids(numbers: Iterable[int]) -> Texts:
-    """From `nsdId`, which counts from 0."""
+    """The ids of some images, such as `nsd-00042`.
+
+    Parameters
+    ----------
+    numbers : iterable of int
+        Their `nsdId`s, which count from 0.
+    """
     return texts(f"nsd-{number:05}" for number in numbers)
 
 
 def plain_set(name: str, numbers: Integers) -> StimulusSet:
+    """A set of images of which only the ids are known.
+
+    Parameters
+    ----------
+    name : str
+    numbers : int array of shape (n_images,)
+        Their `nsdId`s.
+    """
     rows = Tokens(stimulus_ids(numbers), np.full(len(numbers), np.nan), texts([""] * len(numbers)))
     return StimulusSet(name, rows, f"the set '{name}' (captions and objects need NSD's {INFO})", ordered=False)
 
 
 def find_coco(given: str | None, root: Location) -> Location:
+    """The folder of COCO's annotations: the given one, or the first of the usual places that holds files.
+
+    Parameters
+    ----------
+    given : str or None
+    root : Location
+        The dataset.
+    """
     if given:
         return locate(given)
     places = [root / "coco", root / "annotations", root / "nsddata_stimuli/stimuli/nsd/annotations"]
@@ -37,12 +59,21 @@ def find_coco(given: str | None, root: Location) -> Location:
 
 @dataclass(frozen=True)
 class ImageInfo:
+    """NSD's table of all its images."""
+
     table: Table
     order: Integers
     """The table's row for each `nsdId`."""
 
     @classmethod
     def read(cls, location: Location) -> "ImageInfo":
+        """Read the table, and check its ids.
+
+        Parameters
+        ----------
+        location : Location
+            `nsd_stim_info_merged.csv`.
+        """
         table = read_table(location, ["nsdid", "cocoid", "cocosplit", "cropbox", "shared1000"])
         numbers = table.numbers("nsdid")
         if not np.array_equal(np.sort(numbers), np.arange(len(numbers))):
@@ -51,10 +82,22 @@ class ImageInfo:
 
     @property
     def shared(self) -> Flags:
+        """By `nsdId`, whether an image is among those that all subjects saw: (n_images,)."""
         return np.isin(np.char.lower(self.table.texts("shared1000")), ["true", "1"])[self.order]
 
     def describe(self, name: str, numbers: Integers, coco: Location, images: Location | None = None) -> StimulusSet:
-        """The set of some images, with the way to their annotations."""
+        """The set of some images, with the way to their annotations.
+
+        Parameters
+        ----------
+        name : str
+        numbers : int array of shape (n_images,)
+            Their `nsdId`s.
+        coco : Location
+            The folder of COCO's annotations.
+        images : Location, optional
+            `nsd_stimuli.hdf5`.
+        """
         if numbers.max() >= len(self.order):
             raise InputError(f"{self.table.location} has no row for the nsdId {numbers.max()}.")
         rows = self.order[numbers]

@@ -33,9 +33,21 @@ _COMMON_NAME = re.compile(rf"({_COMMON_WORDS}|[-_ ])*", re.IGNORECASE)
 
 
 def starter_study(root: Location, file: Location) -> str:
-    """The text of a study `file` for the dataset in `root`.
+    """The text of a first study file for a dataset.
 
     Where nothing describes a BIDS dataset's trials, this also starts a table of stimuli beside `file`.
+
+    Parameters
+    ----------
+    root : Location
+        The dataset's folder.
+    file : Location
+        Where the study file will be. Its paths are relative to that.
+
+    Raises
+    ------
+    InputError
+        If the folder is in no layout that Cortiflow knows.
     """
     if not root.names():
         raise InputError(f"{root} is no folder, or is empty.")

@@ -30,7 +30,13 @@ class _Run(RunEvents):
 
 
 def draft_bids(root: Location, path: Paths) -> Draft | None:
-    """None if `root` is no BIDS dataset."""
+    """Guess a BIDS dataset's settings from its files and events; None if it is no BIDS dataset.
+
+    Parameters
+    ----------
+    root : Location
+    path : Paths
+    """
     if not subjects_in(root):
         return None
     dataset: Entries = {"kind": ("bids", "with fMRIPrep's derivatives")}

@@ -24,6 +24,8 @@ Entries = dict[str, tuple[Any, str]]
 
 @dataclass
 class Draft:
+    """The guessed sections of a study file."""
+
     dataset: Entries
     features: Entries = field(default_factory=dict)
     continuous: bool = False
@@ -38,6 +40,12 @@ class Paths:
     base: Location
 
     def to(self, location: Location) -> str:
+        """A relative path if the place is near, and otherwise its full address.
+
+        Parameters
+        ----------
+        location : Location
+        """
         if isinstance(location, LocalLocation) and isinstance(self.base, LocalLocation):
             relative = os.path.relpath(location.path.resolve(), self.base.path.resolve())
             return relative if relative.count("..") < 3 else str(location.path.resolve())
@@ -45,6 +53,15 @@ class Paths:
 
 
 def speech_features(embedding: str, note: str) -> Entries:
+    """The usual features of stories: a word embedding, and phonemes and rates.
+
+    Parameters
+    ----------
+    embedding : str
+        Its `source`.
+    note : str
+        The comment on that line.
+    """
     return {
         "semantic": ({"kind": "word_embedding", "source": embedding}, note),
         "speech": ({"kind": "speech"}, "phoneme and word rates"),
@@ -52,15 +69,36 @@ def speech_features(embedding: str, note: str) -> Entries:
 
 
 def of_columns(columns: list[str]) -> Entries:
+    """The usual feature for each of the columns `image`, `text` and `labels`.
+
+    Parameters
+    ----------
+    columns : list of str
+        Those that the table of stimuli fills.
+    """
     return {name: (feature, note) for column, (name, feature, note) in FROM_COLUMNS.items() if column in columns}
 
 
 def stimuli_table(root: Location) -> Location | None:
+    """A dataset's table of stimuli, at its top or in its folder `stimuli`.
+
+    Parameters
+    ----------
+    root : Location
+    """
     return find_table(root, "stimuli") or find_table(root / "stimuli", "stimuli")
 
 
 def offered_features(root: Location, path: Paths, continuous: bool) -> Entries:
-    """What the table of stimuli offers, the arrays that have a row for each of its rows, and tables of features."""
+    """What the table of stimuli offers, the arrays that have a row for each of its rows, and tables of features.
+
+    Parameters
+    ----------
+    root : Location
+    path : Paths
+    continuous : bool
+        False for trials.
+    """
     found: Entries = {}
     if location := stimuli_table(root):
         table = read_table(location, ["stimulus"])

@@ -28,6 +28,8 @@ _STREAKY = 0.4  # of the way from chance to always, in how often a trial is like
 
 @dataclass(frozen=True)
 class RunEvents:
+    """One run's events."""
+
     entities: dict[str, str]
     """Those of the run's name."""
     table: Table | None
@@ -35,11 +37,24 @@ class RunEvents:
     _named: dict[str, list[int]] = field(default_factory=dict, init=False)
 
     def cells(self, column: str, named_in: str | None = None) -> list[str]:
-        """By onset, a column's cells in the rows that have a value in it, or in the column `named_in`."""
+        """A column's cells, by onset, in the rows that have a value in it.
+
+        Parameters
+        ----------
+        column : str
+        named_in : str, optional
+            Another column, whose rows with a value are taken instead.
+        """
         cells = self.table.texts(column) if self.table else []
         return [cells[row] for row in self._rows(named_in or column)]
 
     def onsets(self, column: str) -> Floats:
+        """The onsets, in seconds and in order, of the rows that have a value in a column.
+
+        Parameters
+        ----------
+        column : str
+        """
         return self.table.numbers("onset")[self._rows(column)] if self.table else np.zeros(0)
 
     def _rows(self, column: str) -> list[int]:
@@ -50,7 +65,12 @@ class RunEvents:
 
 
 def descriptive_columns(runs: Sequence[RunEvents]) -> list[str]:
-    """The columns that may say what was shown: all runs have them, they vary, and they count or measure nothing."""
+    """The columns that may say what was shown: all runs have them, they vary, and they count or measure nothing.
+
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    """
     headers = [run.table.header for run in runs if run.table]
     shared = [name for name in next(iter(headers), []) if all(header.count(name) == 1 for header in headers)]
     found = []
@@ -73,7 +93,14 @@ def _counts(name: str, by_run: list[list[str]]) -> bool:
 
 
 def stimulus_column(runs: Sequence[RunEvents], known: Collection[str]) -> str | None:
-    """The column whose values a table of stimuli lists; or else, by its name, the one that tells most stimuli apart."""
+    """The column whose values a table of stimuli lists; or else, by its name, the one that tells most stimuli apart.
+
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    known : collection of str
+        The ids in the table of stimuli, case-folded.
+    """
 
     def rank(name: str) -> tuple[bool, bool, bool, bool, int]:
         values = {cell.casefold() for run in runs for cell in run.cells(name)}
@@ -86,7 +113,13 @@ def stimulus_column(runs: Sequence[RunEvents], known: Collection[str]) -> str | 
 
 
 def names_kinds(runs: Sequence[RunEvents], column: str) -> bool:
-    """Whether a column has too few values, or repeats them too often within a run, to hold some of them out."""
+    """Whether a column has too few values, or repeats them too often within a run, to hold some of them out.
+
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    column : str
+    """
     by_run = [run.cells(column) for run in runs]
     n_values = len({cell for cells in by_run for cell in cells})
     repeats = sum(map(len, by_run)) / sum(len(set(cells)) for cells in by_run)
@@ -94,7 +127,14 @@ def names_kinds(runs: Sequence[RunEvents], column: str) -> bool:
 
 
 def kinds_of_stimuli(runs: Sequence[RunEvents], column: str) -> dict[str, str]:
-    """Each stimulus's kind, from a column such as `trial_type` or else its name without numbers; or nothing."""
+    """Each stimulus's kind, from a column such as `trial_type` or else its name without numbers; or nothing.
+
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    column : str
+        The one that names the stimulus.
+    """
     for other in filter(_OF_KINDS.search, descriptive_columns(runs)):
         pairs = {pair for run in runs for pair in zip(run.cells(column), run.cells(other, column), strict=True)}
         kinds = dict(pairs)
@@ -105,7 +145,14 @@ def kinds_of_stimuli(runs: Sequence[RunEvents], column: str) -> dict[str, str]:
 
 
 def in_blocks(runs: Sequence[RunEvents], column: str) -> bool:
-    """Whether trials come in bursts between rests, or like ones follow each other far more often than by chance."""
+    """Whether trials come in bursts between rests, or like ones follow each other far more often than by chance.
+
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    column : str
+        The one that names the stimulus.
+    """
     gaps = np.concatenate([np.diff(run.onsets(column)) for run in runs])
     if len(gaps) and (gaps > max(8, 3 * np.median(gaps))).sum() >= 2 * len(runs):
         return True
@@ -128,7 +175,15 @@ def _in_streaks(by_run: list[list[str]]) -> bool:
 def last_units(runs: Sequence[RunEvents], column: str, unit_of: Callable[[RunEvents], str], apart: bool) -> list[str]:
     """The last runs or sessions, with about a sixth of the trials; none if some subject would lack either split.
 
-    With `apart`, no subject may see a stimulus both within them and outside.
+    Parameters
+    ----------
+    runs : sequence of RunEvents
+    column : str
+        The one that names the stimulus.
+    unit_of : callable
+        Gives the label of what a run is held out with: itself, its session or its task.
+    apart : bool
+        Whether no subject may see a stimulus both within those units and outside.
     """
     linked = {unit_of(run): {unit_of(run)} for run in runs}
     first_unit: dict[tuple[str, str], str] = {}
@@ -161,7 +216,15 @@ def _shares(runs: Sequence[RunEvents], column: str, is_held_out: Callable[[RunEv
 
 
 def most_repeated(shown: list[tuple[str, str]], fewest: int = _FEWEST_HELD_OUT) -> list[str]:
-    """Of (subject, stimulus) showings, a share of each subject's stimuli: those shown most, which give a ceiling."""
+    """A share of each subject's stimuli to hold out: those shown most often, which give a noise ceiling.
+
+    Parameters
+    ----------
+    shown : list of (subject, stimulus)
+        One for each showing.
+    fewest : int, optional
+        Per subject.
+    """
     counts = Counter(name for _, name in shown)
     by_subject = defaultdict(set)
     for subject, name in shown:
