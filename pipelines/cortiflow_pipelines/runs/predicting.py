@@ -171,7 +171,7 @@ def _inputs_of(manifest: dict[str, Any], store: Store) -> FeatureInputs:
 
 def _fingerprints(manifest: dict[str, Any], inputs: FeatureInputs) -> dict[str, str]:
     """Of the files that a task read, apart from pictures."""
-    recorded = {own["location"]: own["fingerprint"] for own in manifest["sources"].values()}
+    recorded = {str(locate(own["location"])): own["fingerprint"] for own in manifest["sources"].values()}
     files = [inputs.file, *inputs.more_files, *inputs.model_files.values()]
     return {str(file): recorded[str(file)] for file in files if file}
 
