@@ -13,7 +13,20 @@ _FEWEST = 4
 
 
 def relation(measure: Floats, values: Any) -> dict[str, Any]:
-    """Pearson's and Spearman's correlation with numbers, or a one-way analysis of variance for levels."""
+    """Pearson's and Spearman's correlation with numbers, or a one-way analysis of variance for levels.
+
+    Parameters
+    ----------
+    measure : array of shape (n_subjects,)
+    values : array of shape (n_subjects,)
+        Numbers or text. Subjects with NaN or empty text are left out.
+
+    Returns
+    -------
+    dict
+        `subjects`, `test`, `r`, `spearman_r`, `explained_variance` and `p`. Figures are NaN where they do not apply,
+        and for fewer than four subjects.
+    """
     import scipy.stats
 
     present = np.isfinite(measure) & np.array([value != "" and value == value for value in values])
@@ -32,5 +45,6 @@ def relation(measure: Floats, values: Any) -> dict[str, Any]:
             rank = scipy.stats.spearmanr(measure, numbers).statistic
             return found | {"r": r, "spearman_r": rank, "explained_variance": r**2, "p": p}
         groups = [measure[cells == level] for level in levels]
-        explained = 1 - sum(len(group) * group.var() for group in groups) / (len(measure) * measure.var())
+        squares_within = sum(len(group) * group.var() for group in groups)
+        explained = 1 - squares_within / (len(measure) * measure.var())
         return found | {"explained_variance": explained, "p": scipy.stats.f_oneway(*groups).pvalue}

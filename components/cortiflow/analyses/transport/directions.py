@@ -12,9 +12,20 @@ from cortiflow.store.location import Location
 
 
 def read_directions(location: Location, n_features: int, features: Sequence[str] = ()) -> tuple[list[str], Floats]:
-    """Names and (directions, features) values, from an array or from a table with a column `name`.
+    """Read rows of weights from an array, or from a table with a column `name`.
 
-    Such a table's columns are taken in order, unless they are headed by the names of the `features`.
+    Parameters
+    ----------
+    location : Location
+    n_features : int
+    features : sequence of str, optional
+        Their names. A table's columns are taken in order, unless they are headed by these.
+
+    Returns
+    -------
+    names : list of str
+        Numbers from 1, if the file has none.
+    values : array of shape (n_directions, n_features)
     """
     if is_number_table(location):
         names, header, values = read_named_columns(location, "name")

@@ -20,6 +20,12 @@ _READING = (
 
 
 def transport_figures(scene: Scene) -> Iterator[Drawn]:
+    """All figures of this section. A run without transport has none.
+
+    Parameters
+    ----------
+    scene : Scene
+    """
     if (devs := scene.frame("transport")) is None:
         return
     devs = _with(devs, "verdict").merge(scene.frame("transport_details"))
@@ -44,13 +50,13 @@ def _with(table: Any, name: str) -> Any:
 
 
 def _devs(devs: Any) -> Drawn:
-    devs, rows = devs.sort_values("dev"), np.arange(len(devs))
+    devs = devs.sort_values("dev")
+    rows = np.arange(len(devs))
     figure, (left, right) = grid(2, 2, 1.6 + 0.22 * min(len(devs), _NAMED_SUBJECTS), sharey=True)
     colours = palette(4)
     for name, colour, shift in (("dev", colours[0], -0.12), ("dev_unit_trace", colours[1], 0.12)):
-        left.errorbar(
-            devs[name], rows + shift, xerr=devs[f"{name}_high"] - devs[name], fmt="o", markersize=4, color=colour
-        )
+        margin = devs[f"{name}_high"] - devs[name]
+        left.errorbar(devs[name], rows + shift, xerr=margin, fmt="o", markersize=4, color=colour)
     for ax, ending in ((left, ""), (right, "_unit_trace")):
         ax.plot(devs[f"dev_split_half{ending}"], rows, "|", markersize=9, markeredgewidth=2, color=colours[2])
         ax.plot(devs[f"dev_between_halves{ending}"], rows, "|", markersize=9, markeredgewidth=2, color=colours[3])
@@ -58,7 +64,10 @@ def _devs(devs: Any) -> Drawn:
     right.set(title="half fits at unit trace", xlabel="dEV")
     verdicts = devs.verdict.astype(object).where(devs.verdict.notna(), "not tested")
     names = [f"{short(subject)} ({verdict})" for subject, verdict in zip(devs.subject, verdicts, strict=True)]
-    left.set_yticks(*((rows, names) if len(devs) <= _NAMED_SUBJECTS else ([],)))
+    if len(devs) <= _NAMED_SUBJECTS:
+        left.set_yticks(rows, names)
+    else:
+        left.set_yticks([])
     legend(figure, ["dEV", "unit-trace dEV", "own two halves", "a half against the others'"], colours)
     return Drawn("dev", _SECTION, f"Each subject against the group. {_READING}", figure)
 
@@ -69,7 +78,10 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     ]
     if (group := scene.frame("transport_group_map")) is not None:
         shown.insert(0, ("all subjects", group_screen(group), group))
-    panels = [Panel(name, screen.view, *screen.values([t.variability, t.opacity])) for name, screen, t in shown]
+    panels = []
+    for name, screen, table in shown:
+        variability, opacity = screen.values([table.variability, table.opacity])
+        panels.append(Panel(name, screen.view, variability, opacity))
     limit = np.median([upper_limit([panel.values[panel.opacity > 0.3]]) for panel in panels])
     caption = (
         "How much more (red) or less (blue) unusual a place is than its subject as a whole. Opacity is training "
@@ -78,21 +90,17 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
     yield Drawn("transport-variability", _SECTION, caption, map_grid(panels, "change in 1 − dEV", (-limit, limit)))
     if not all(panel.view for panel in panels):
         return
-    colours = [
-        Panel(p.title, p.view, screen.values(t[RGB].T).T, p.opacity)
-        for p, (_, screen, t) in zip(panels, shown, strict=True)
-    ]
+    colours = []
+    for panel, (name, screen, table) in zip(panels, shown, strict=True):
+        colours.append(Panel(name, screen.view, screen.values(table[RGB].T).T, panel.opacity))
     caption = "Tuning on three axes as red, green and blue, on one scale. Opacity is training accuracy."
     yield Drawn("tuning", _SECTION, caption, map_grid(colours))
     if group is not None and group.tuning_variance.notna().any():
-        variance = Panel("all subjects", panels[0].view, shown[0][1].values(group.tuning_variance), panels[0].opacity)
+        name, screen, _ = shown[0]
+        variance = Panel(name, screen.view, screen.values(group.tuning_variance), panels[0].opacity)
         figure = map_grid([variance], "variance", (0, upper_limit([variance.values])), scene.options.colours)
-        yield Drawn(
-            "tuning-variance",
-            _SECTION,
-            "The variance of those three coordinates over subjects, at one strength.",
-            figure,
-        )
+        caption = "The variance of those three coordinates over subjects, at one strength."
+        yield Drawn("tuning-variance", _SECTION, caption, figure)
 
 
 def _categories(categories: Any, own: Any) -> Drawn:
@@ -104,13 +112,7 @@ def _categories(categories: Any, own: Any) -> Drawn:
     ax.hlines(rows, categories.low, categories.high, color="black")
     ax.plot(own.share, own.category.map(place), ".", color="0.3", markersize=2.5)
     ax.plot(categories.expected, rows, "|", color="C3", markersize=12)
-    ax.set_yticks(
-        rows,
-        [
-            f"{short(name, 16)}: {short(words, 44)}"
-            for name, words in zip(categories.category, categories.words, strict=True)
-        ],
-    )
+    ax.set_yticks(rows, [f"{short(row.category, 16)}: {short(row.words, 44)}" for row in categories.itertuples()])
     ax.set_xlabel("share of variability")
     caption = "Categories of tuning by their nearest words, with 95% intervals over subjects and an even share in red. "
     return Drawn("categories", _SECTION, caption + "Blue ones differ from it across subjects at q < 0.05.", figure)
@@ -153,11 +155,11 @@ def _words(words: Any, axes: Any, labels: Any) -> Drawn:
             if label := named.get((subject, axis, end)):
                 ax.text(x, 0.88, f"“{short(label)}”", ha=side, weight="bold", color=colour, in_layout=False)
         ax.annotate("", (0.02, 0.75), (0.98, 0.75), arrowprops={"arrowstyle": "<->", "color": "0.5"})
-        ax.set_title(f"{short(subject)}, axis {axis}" + " (weaker than in the others)" * (row.relative_variance < 1))
-    caption = (
-        "The words at the ends of each subject's first reliable axes."
-        + " Labels in quotes are model-labelled." * bool(named)
-    )
+        remark = " (weaker than in the others)" if row.relative_variance < 1 else ""
+        ax.set_title(f"{short(subject)}, axis {axis}{remark}")
+    caption = "The words at the ends of each subject's first reliable axes."
+    if named:
+        caption += " Labels in quotes are model-labelled."
     return Drawn("axis-words", _SECTION, caption, figure)
 
 

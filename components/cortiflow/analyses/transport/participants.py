@@ -32,7 +32,19 @@ class Covariates(Columns):
 
 
 def read_participants(location: Location, subjects: list[str]) -> Covariates:
-    """Read every named column of a table for the `subjects`, with numbers and levels each spelt in one way."""
+    """Read every named column of a table, with numbers and levels each spelt in one way.
+
+    Parameters
+    ----------
+    location : Location
+    subjects : list of str
+        Other rows are ignored.
+
+    Raises
+    ------
+    InputError
+        If a subject is missing or listed twice, or a column is ambiguous.
+    """
     id_column, table = _with_ids(location)
     ids = [_plain(name) for name in table.required(id_column)]
     if len(set(ids)) < len(ids):

@@ -13,6 +13,8 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Labelling(Settings):
+    """The chat model that names personal axes."""
+
     model: ModelName
     """A Hugging Face chat model or its folder; with `endpoint`, the model's name there."""
     endpoint: str | None = None
@@ -31,6 +33,8 @@ class Labelling(Settings):
 
 
 class Transport(OfWeights):
+    """Individual differences in one feature space's weights."""
+
     exponent: NonNegativeFloat = 0.5
     """A target's weights get the length of its cross-validated split R² to this power."""
     group: StudyPath | None = None

@@ -13,14 +13,19 @@ _CLEAR_GAP = 0.05
 
 
 def transport_findings(scene: Scene) -> Iterator[str]:
+    """Sentences on the dEV, the verdicts and the categories.
+
+    Parameters
+    ----------
+    scene : Scene
+    """
     if (devs := scene.frame("transport")) is None:
         return
     details = scene.frame("transport_details")
     yield (
         f"The group explains {devs.dev.mean():.1%} of a subject's distribution of weights on average "
-        f"({devs.dev.min():.1%} to "
-        f"{devs.dev.max():.1%}), and {devs.dev_unit_trace.mean():.1%} at unit trace. A subject's own halves "
-        f"reach {devs.dev_split_half.mean():.1%}."
+        f"({devs.dev.min():.1%} to {devs.dev.max():.1%}), and {devs.dev_unit_trace.mean():.1%} at unit trace. "
+        f"A subject's own halves reach {devs.dev_split_half.mean():.1%}."
     )
     if len(weak := devs.subject[(devs.dev_unit_trace - devs.dev > _CLEAR_GAP) & (details.relative_variance < 1)]):
         yield (
@@ -52,18 +57,21 @@ def _verdicts(devs: Any, details: Any) -> Iterator[str]:
 
 
 def transport_methods(record: RunRecord) -> Iterator[str]:
+    """The methods paragraph, with this run's settings.
+
+    Parameters
+    ----------
+    record : RunRecord
+    """
     if not (settings := record.study["analyses"]["transport"]):
         return
     yield (
         "Weights were averaged over delays and scaled to the cross-validated split R² to the power "
         f"{settings['exponent']:g}. "
         f"Each subject's were carried to those of {'a stored group' if settings['group'] else 'all others'} by "
-        "Gaussian optimal "
-        "transport (Peyré & Cuturi, 2019), which gives the distributional explained variance, dEV (Visconti di "
-        "Oleggio Castello "
-        "et al., 2025). Intervals are from a jackknife over training folds. The dEV was also taken at unit "
-        "trace, and between fits to "
-        "alternate folds."
+        "Gaussian optimal transport (Peyré & Cuturi, 2019), which gives the distributional explained variance, dEV "
+        "(Visconti di Oleggio Castello et al., 2025). Intervals are from a jackknife over training folds. The dEV was "
+        "also taken at unit trace, and between fits to alternate folds."
     )
     yield (
         "To tell tuning from noise, the covariance of each subject's tuning was estimated without bias, from "

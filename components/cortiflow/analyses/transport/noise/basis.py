@@ -27,7 +27,17 @@ class Basis:
 
     @classmethod
     def of(cls, covariance: Floats, standardise: bool, most: int) -> "Basis":
-        """At most `most` components of features with a (features, features) `covariance`."""
+        """Find the leading components. Those of negligible variance are dropped.
+
+        Parameters
+        ----------
+        covariance : array of shape (n_features, n_features)
+            Of the features in their own units.
+        standardise : bool
+            Whether the features are first scaled to unit variance.
+        most : int
+            Of components.
+        """
         deviations = np.sqrt(np.diag(covariance)) if standardise else np.ones(len(covariance))
         deviations = np.where(deviations > 0, deviations, 1)
         axes, variances = principal_axes(covariance / np.outer(deviations, deviations), min(most, len(covariance)))
@@ -36,10 +46,22 @@ class Basis:
         return cls(axes[kept], variances[kept], deviations)
 
     def gains(self, penalty: float = 1) -> Floats:
-        """How a ridge penalty would shrink each component. It is the same for everyone, so it favours nobody."""
+        """(components,): how ridge would shrink each one. It is the same for everyone, so it favours nobody.
+
+        Parameters
+        ----------
+        penalty : float, default=1
+            In units of the components' mean variance.
+        """
         return self.variances / (self.variances + penalty)
 
     def leading(self, count: int) -> "Basis":
+        """The basis of the first components.
+
+        Parameters
+        ----------
+        count : int
+        """
         return Basis(self.axes[:count], self.variances[:count], self.deviations)
 
 
@@ -54,7 +76,16 @@ class Room:
 
     @classmethod
     def of(cls, n_samples: int, n_delays: int, other_widths: Sequence[int]) -> "Room":
-        """For the fewest samples that any fit has. The other feature spaces get at most half of the room."""
+        """Share out the room. The other feature spaces get at most half of it.
+
+        Parameters
+        ----------
+        n_samples : int
+            The fewest that any fit has.
+        n_delays : int
+        other_widths : sequence of int
+            The numbers of features of the model's other spaces.
+        """
         regressors = n_samples // _SAMPLES_PER_REGRESSOR
         others = min(regressors // 2 // max(1, len(other_widths)), MOST_COMPONENTS * n_delays)
         left = regressors - sum(min(others, width * n_delays) for width in other_widths)

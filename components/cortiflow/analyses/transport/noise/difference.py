@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from cortiflow.analyses.transport.noise.signal import Signal, largest_errors, root
-from cortiflow.analyses.weights.axes import principal_axes
+from cortiflow.analyses.weights.axes import principal_axes, variances_along
 from cortiflow.array_types import Floats
 
 Verdict = Literal["typical", "unusual", "noisy"]
@@ -27,7 +27,12 @@ _LEAST_RESOLUTION = 1e-6
 
 
 class Difference:
-    """A subject against the others. Both covariances must have a positive trace.
+    """A subject against the others.
+
+    Parameters
+    ----------
+    own, others : Signal
+        Both covariances must have a positive trace.
 
     Attributes
     ----------
@@ -59,12 +64,12 @@ class Difference:
 
     @cached_property
     def change(self) -> Floats:
-        """I − T, exactly."""
+        """(components, components): I − T, exactly."""
         return np.eye(len(self.source)) - covariance_map(self.source, self._target)
 
     @cached_property
     def residual_covariance(self) -> Floats:
-        """Of W − WT."""
+        """(components, components), of W − WT."""
         return np.asarray(self.change.T @ self.source @ self.change)
 
     @cached_property
@@ -85,20 +90,21 @@ class Difference:
     @cached_property
     def axes_p(self) -> Floats:
         """The same for what each of `axes` holds. It allows for their number, and for their being chosen."""
-        variances = ((self.axes @ self._moved(self.first_order)) * self.axes).sum(1)
+        variances = variances_along(self.axes, self._moved(self.first_order))
         return np.maximum.accumulate(self._chance_of(variances))
 
     @property
     def axes_relative_variance(self) -> Floats:
         """Along each of `axes`, the subject's share of variance over the others': below 1 for tuning that they lack."""
-        own, others = (((self.axes @ side) * self.axes).sum(1) for side in (self.source, self._target))
-        return np.asarray(own / others)
+        return np.asarray(variances_along(self.axes, self.source) / variances_along(self.axes, self._target))
 
     @property
     def axes_beyond_noise(self) -> Floats:
+        """(axes, components): the leading `axes` whose p is at most `LEVEL`."""
         return np.asarray(self.axes[self.axes_p <= LEVEL])
 
     def _moved(self, change: Floats) -> Floats:
+        """The covariance LCL of what a change L moves; or that of each of several."""
         return np.asarray(change @ self._pooled.astype(change.dtype) @ change)
 
     @cached_property
@@ -112,7 +118,15 @@ class Difference:
 
 
 def verdict(difference: Difference | None, relative_strength: float) -> Verdict:
-    """`unusual` beyond noise; else `noisy` if the signal is weak or resolves too little; else `typical`."""
+    """`unusual` beyond noise; else `noisy` if the signal is weak or resolves too little; else `typical`.
+
+    Parameters
+    ----------
+    difference : Difference or None
+        None if the subject or the others have no signal.
+    relative_strength : float
+        The subject's signal-to-noise ratio over the others' mean.
+    """
     if difference is None:
         return "noisy"
     if difference.p <= LEVEL:
@@ -121,7 +135,12 @@ def verdict(difference: Difference | None, relative_strength: float) -> Verdict:
 
 
 def covariance_map(source: Floats, target: Floats) -> Floats:
-    """The optimal transport map between two covariances."""
+    """The optimal transport map T between two covariances.
+
+    Parameters
+    ----------
+    source, target : array of shape (n_components, n_components)
+    """
     import torch
 
     from cortiflow.analyses.transport.paper.gaussian import Gaussian, optimal_map
@@ -134,7 +153,10 @@ def _positive_part(covariance: Floats) -> Floats:
 
 
 def _solve_lyapunov(covariance: Floats, differences: Floats) -> Floats:
-    values, vectors = (part.astype(differences.dtype) for part in np.linalg.eigh(covariance))
+    """The L with LC + CL = D, for one or several D. On the eigenvectors of C it is Dᵢⱼ / (λᵢ + λⱼ)."""
+    values, vectors = np.linalg.eigh(covariance)
+    values = values.astype(differences.dtype)
+    vectors = vectors.astype(differences.dtype)
     rotated = vectors.T @ differences @ vectors
     rotated /= values[:, None] + values
     return np.asarray(vectors @ rotated @ vectors.T)

@@ -18,17 +18,24 @@ LISTED_AXES = 2
 
 @dataclass(frozen=True)
 class AxesAgainstNoise(PersonalAxes):
+    """Personal axes of the signal, with their tests."""
+
     p: Floats
+    """The chance that noise alone moves as much along some axis."""
     relative_variance: Floats
+    """The subject's share of variance along it, over the others'."""
     reliable: Flags
     """Whether it and all before it are beyond noise, and stable when the targets are resampled."""
 
 
 @dataclass(frozen=True)
 class Personal:
+    """A subject's weights, with the difference that was found on the basis."""
+
     weights: Matrix
     """(targets, features), adjusted."""
     moments: Moments
+    """Of those."""
     basis: Basis
     difference: Difference
 
@@ -41,7 +48,14 @@ class Personal:
         return 1 - residuals.voxel_dev() - overall
 
     def shares(self, category: Integers, count: int) -> Shares:
-        """For each target's `category`, from 0 to `count` − 1. Targets without weights are in none."""
+        """Each category's share of the subject's variability.
+
+        Parameters
+        ----------
+        category : int array of shape (n_targets,)
+            From 0 to `count` − 1. Targets without weights are in none.
+        count : int
+        """
         axes = self.moments.mean.new_tensor(self.basis.axes)
         scores = []
         squares = []
@@ -55,9 +69,14 @@ class Personal:
         return Shares.of(self.difference, np.vstack(scores), np.hstack(squares), np.hstack(categories), count)
 
     def axes(self, n_bootstraps: int, threshold: float, rng: np.random.Generator) -> AxesAgainstNoise:
-        """The reliable ones, or else the first few.
+        """The reliable axes, or else the first few.
 
         For the bootstrap, the weights are carried to the signal's covariance, which gives their residuals its axes.
+
+        Parameters
+        ----------
+        n_bootstraps, threshold, rng
+            As for `Residuals.personal_axes`.
         """
         on_basis = self.basis.axes
         n_beyond = len(self.difference.axes_beyond_noise)

@@ -27,6 +27,8 @@ _SETTLED = 0.1  # of a weight
 
 @dataclass(frozen=True)
 class Reference:
+    """A group's signal."""
+
     signal: Signal
     """The members' signals, shrunk, weighted and summed."""
     shrinkage: Floats
@@ -36,6 +38,14 @@ class Reference:
 
     @classmethod
     def of(cls, members: Members, basis: Basis) -> "Reference":
+        """Choose the shrinkage and the members' weights, and sum their signals.
+
+        Parameters
+        ----------
+        members : callable
+            From a number of draws to the members' signals. It is called several times.
+        basis : Basis
+        """
         shrinkage = _shrinkage(members, basis)
 
         def shrunk(n_draws: int) -> Iterator[Signal]:
@@ -45,15 +55,36 @@ class Reference:
         return cls(_summed(shrunk(N_DRAWS), weights), shrinkage, weights)
 
     def leading(self, count: int) -> "Reference":
-        """On the first `count` components."""
+        """The reference on the first components.
+
+        Parameters
+        ----------
+        count : int
+        """
         return Reference(self.signal.scaled(np.ones(count)), self.shrinkage[:count], self.weights)
 
     def against(self, own: Signal, member: int | None) -> Difference | None:
-        """Of a member from the rest, or of someone else from all. None if either side has no signal."""
+        """The difference of a member from the rest, or of someone else from all. None if either side has no signal.
+
+        Parameters
+        ----------
+        own : Signal
+            As it was measured, not shrunk.
+        member : int or None
+            The subject's place in the group; None for someone else.
+        """
         return _difference(own.scaled(self.shrinkage), self.signal, 0 if member is None else self.weights[member])
 
     def relative_strength(self, own: Signal, member: int | None) -> float:
-        """The subject's strength over the others' mean; NaN if they have none."""
+        """The subject's signal-to-noise ratio over the others' mean; NaN if they have no signal.
+
+        Parameters
+        ----------
+        own : Signal
+            As it was measured, not shrunk.
+        member : int or None
+            The subject's place in the group; None for someone else.
+        """
         is_member = member is not None
         others = (self.signal.strength - is_member * own.strength) / (len(self.weights) - is_member)
         return own.strength / others if others > 0 else np.nan
@@ -62,7 +93,9 @@ class Reference:
 def _shrinkage(members: Members, basis: Basis) -> Floats:
     """That of the least penalty at which the median member's errors are small, or else of the largest."""
     candidates = [basis.gains(penalty) / basis.gains() for penalty in _PENALTIES]
-    fine = [[_is_fine(member.scaled(gains)) for gains in candidates] for member in members(_PILOT_DRAWS)]
+    fine = []
+    for member in members(_PILOT_DRAWS):
+        fine.append([_is_fine(member.scaled(gains)) for gains in candidates])
     enough = np.flatnonzero(np.mean(fine, axis=0) >= 0.5)
     return candidates[enough[0] if len(enough) else -1]
 
@@ -79,7 +112,8 @@ def _weights(members: Members) -> Floats:
     weights = np.ones(sum(1 for _ in members(1)))
     for _ in range(_MOST_ROUNDS):
         everyone = _summed(members(_PILOT_DRAWS), weights)
-        found, of_noise = np.zeros((2, len(weights)))
+        found = np.zeros(len(weights))
+        of_noise = np.zeros(len(weights))
         for number, member in enumerate(members(_PILOT_DRAWS)):
             if difference := _difference(member, everyone, weights[number]):
                 found[number] = difference.largest

@@ -28,6 +28,7 @@ class Shares:
 
     @property
     def found(self) -> Floats:
+        """(categories,): the subject's shares."""
         return np.asarray(self.even + self.departures[0])
 
     @classmethod
@@ -44,13 +45,16 @@ class Shares:
             Their squared lengths on all features.
         category : (targets,) array
             Each target's, from 0 to `count` − 1.
+        count : int
         """
         changes = np.concatenate([difference.first_order[None], difference.null], dtype=np.float32)
         products = (changes @ changes).reshape(len(changes), -1)
         variability = np.full((len(changes), count), np.nan)
         for number in np.unique(category):
+            # For a symmetric change L, ‖WL‖² is the sum of the elements of L² times those of WᵀW.
             own = scores[category == number]
-            variability[:, number] = products @ np.float32(own.T @ own / squares[category == number].sum()).ravel()
+            cross_products = own.T @ own / squares[category == number].sum()
+            variability[:, number] = products @ np.float32(cross_products).ravel()
         present = np.isfinite(variability[0])
         even = np.where(present, 1 / present.sum(), np.nan)
         totals = np.nansum(variability, axis=1).clip(np.finfo(np.float32).tiny)
@@ -66,7 +70,18 @@ class Shares:
 
 
 def with_contrasts(shares: Floats, sides: list[Contrast]) -> Floats:
-    """(rows, categories) shares, and after them the difference between the means of each pair of lists."""
+    """Append to the categories' shares the difference between the mean shares of each contrast's sides.
+
+    Parameters
+    ----------
+    shares : array of shape (n_rows, n_categories)
+        NaN is left out of the means.
+    sides : list of Contrast
+
+    Returns
+    -------
+    array of shape (n_rows, n_categories + n_contrasts)
+    """
     known = np.ma.masked_invalid(shares)
     contrasts = [known[:, first].mean(1) - known[:, second].mean(1) for first, second in sides]
     return np.asarray(np.ma.column_stack([known, *contrasts]).filled(np.nan))
@@ -81,6 +96,7 @@ class SharesTest:
     high: Floats
     """With `low`, the 95% interval that goes with `p_across_subjects`."""
     expected: Floats
+    """If all categories were alike."""
     p: Floats
     """Two-sided: whether these subjects' mean departs from `expected` by more than their noise allows."""
     p_across_subjects: Floats
@@ -88,7 +104,13 @@ class SharesTest:
 
 
 class SharesOverSubjects:
-    """Takes one subject's `Shares` at a time. Draws with the same number must be of one draw of everyone's noise."""
+    """The test of mean shares against noise. It takes one subject at a time.
+
+    Parameters
+    ----------
+    n_columns : int
+        Of categories and contrasts.
+    """
 
     def __init__(self, n_columns: int) -> None:
         self._count = np.zeros(n_columns, int)
@@ -98,6 +120,13 @@ class SharesOverSubjects:
         self._errors: Any = 0.0
 
     def add(self, shares: Shares) -> None:
+        """Take in one more subject.
+
+        Parameters
+        ----------
+        shares : Shares
+            Subjects' draws with the same number must be of one draw of everyone's noise.
+        """
         departures = np.nan_to_num(shares.departures)
         self._count = self._count + np.isfinite(shares.even)
         self._even = self._even + np.nan_to_num(shares.even)
@@ -106,6 +135,7 @@ class SharesOverSubjects:
         self._errors = self._errors + shares.uncertainty * departures[1:]
 
     def test(self) -> SharesTest:
+        """Test the means of the subjects so far. Without any, all is NaN."""
         if not self._count.any():
             return SharesTest(*np.full((len(fields(SharesTest)), len(self._count)), np.nan))
         with warnings.catch_warnings(action="ignore"):  # about categories that too few subjects have

@@ -31,7 +31,20 @@ _FREQUENCIES_AT_ONCE = 256
 
 
 def delay_profile(delays: list[int], tr: float | None) -> Floats:
-    """How much each delay counts: like a haemodynamic response, which has less noise than their plain mean."""
+    """How much each delay counts: like a haemodynamic response, which has less noise than their plain mean.
+
+    Parameters
+    ----------
+    delays : list of int
+        In samples.
+    tr : float or None
+        In seconds; None for trials.
+
+    Returns
+    -------
+    array of shape (n_delays,)
+        It sums to 1.
+    """
     lags = np.maximum(delays, 0) * (tr or 0) / _PEAK_SECONDS
     profile = np.maximum((lags * np.exp(1 - lags)) ** 4, _LEAST_OF_PEAK)
     return np.asarray(profile / profile.sum())
@@ -52,7 +65,13 @@ class Projections:
     """(components, components): those weights' cross-products, each target's times its own squares."""
 
     def __add__(self, other: "Projections") -> "Projections":
-        return Projections(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+        return Projections(
+            count=self.count + other.count,
+            total=self.total + other.total,
+            projected=self.projected + other.projected,
+            squares=self.squares + other.squares,
+            fourth=self.fourth + other.fourth,
+        )
 
 
 class SignalFit:
@@ -68,12 +87,14 @@ class SignalFit:
         What the weights are multiplied by, before they are summed over delays.
     parts : (samples,) array
         Labels of two or more sets of samples whose noise is independent, such as runs.
+    device : torch.device
     """
 
     def __init__(self, scores: Any, others: Any, gains: Floats, parts: Any, device: torch.device) -> None:
         n_samples, n_delays, n_components = scores.shape
-        columns = [to_tensor(values, device, torch.float64) for values in (scores.reshape(n_samples, -1), others)]
-        design = torch.cat(columns, dim=1)
+        own_columns = to_tensor(scores.reshape(n_samples, -1), device, torch.float64)
+        design = torch.cat([own_columns, to_tensor(others, device, torch.float64)], dim=1)
+        # It takes the weights of all regressors to those of the components, summed over delays.
         reading = design.new_zeros(n_components, design.shape[1])
         reading[:, : n_delays * n_components] = design.new_tensor(np.hstack([np.diag(row) for row in gains]))
         self._span, self._filters = _least_squares(design, reading)
@@ -89,7 +110,13 @@ class SignalFit:
             self._parts.append((held, padded))
 
     def project(self, responses: Any) -> Projections:
-        """From (samples, targets) responses. Targets that are constant or not finite are left out."""
+        """Project some targets' responses, each in units of its noise.
+
+        Parameters
+        ----------
+        responses : array of shape (n_samples, n_targets)
+            Targets that are constant or not finite are left out.
+        """
         y = to_tensor(responses, self._span.device, torch.float32)
         spread = y.amax(0) - y.amin(0)
         y = y[:, (spread > 0) & spread.isfinite()]
@@ -106,7 +133,15 @@ class SignalFit:
         return Projections(y.shape[1], y.sum(1).double(), projected, float(lengths.sum()), fourth)
 
     def signal(self, found: Projections, seed: int) -> Signal:
-        """Of the targets whose projections were summed, about their mean. `seed` is the subject's own."""
+        """The covariance of the targets' tuning about their mean, and draws of its error.
+
+        Parameters
+        ----------
+        found : Projections
+            Summed over all targets.
+        seed : int
+            The subject's own.
+        """
         mean = found.total / max(1, found.count)
         projected = found.projected.clone()
         for held, filters in self._parts:
@@ -162,7 +197,9 @@ def _power(spectrum: Tensor) -> Tensor:
 def _counting_noise_once(noise: Tensor, of_noise_alone: Tensor, filters: Tensor, covariance: Tensor) -> Tensor:
     """The products of two parts' noise are in the projections of both, so half of their variance is taken out."""
     axes = torch.linalg.eigh(covariance).eigenvectors.to(noise.dtype)
-    whole, alone = (_power(filters).T @ (spectrum @ axes).abs().square() for spectrum in (noise, of_noise_alone))
+    passed = _power(filters).T
+    whole = passed @ (noise @ axes).abs().square()
+    alone = passed @ (of_noise_alone @ axes).abs().square()
     noise_share = (alone / whole.clamp(min=_TINY)).clamp(max=1)
     return torch.mm(noise @ axes * (1 - noise_share / 2).sqrt(), axes.T)
 
@@ -173,7 +210,8 @@ def _with_random_multipliers(filters: Tensor, noise: Tensor) -> Floats:
     count = filters.shape[1]
     total = filters.new_zeros(N_DRAWS, count * count, dtype=torch.float32)
     for some in tiles(len(filters), _FREQUENCIES_AT_ONCE):
-        left, right = (spectrum[some].to(torch.complex64) for spectrum in (filters, noise))
+        left = filters[some].to(torch.complex64)
+        right = noise[some].to(torch.complex64)
         products = (left.conj()[:, :, None] * right[:, None, :]).flatten(1)
         multipliers = rng.standard_normal((len(products), 2, N_DRAWS), np.float32).reshape(-1, N_DRAWS)
         parts = torch.stack([products.real, products.imag], dim=1).flatten(0, 1)
@@ -184,6 +222,7 @@ def _with_random_multipliers(filters: Tensor, noise: Tensor) -> Floats:
 def _errors_of_units(found: Projections, covariance: Tensor, seed: int) -> Floats:
     """Each target's unit, its noise, is itself estimated, which matters where the signal is strong."""
     typical = found.fourth / max(found.squares, _TINY) / len(found.total)
-    left, right = (root(matrix.cpu().numpy()).astype(np.float32) for matrix in (typical, covariance))
+    left = root(typical.cpu().numpy()).astype(np.float32)
+    right = root(covariance.cpu().numpy()).astype(np.float32)
     rng = np.random.default_rng([seed, *b"units"])
     return np.asarray(left @ rng.standard_normal((N_DRAWS, *left.shape), np.float32) @ right)

@@ -11,15 +11,37 @@ from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import tiles
 
 _SHUFFLED_AT_ONCE = 1 << 22
+_RESAMPLINGS = 2000
 _FEWEST_RESAMPLED = 10  # Resampling fewer subjects gives intervals that are far too narrow.
 
 
 def unit_rows(values: Floats) -> Floats:
-    return np.asarray(values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), np.finfo(np.float32).tiny))
+    """Scale each row to length 1. A row of zeros stays as it is.
+
+    Parameters
+    ----------
+    values : array of shape (n_rows, n_features)
+    """
+    lengths = np.linalg.norm(values, axis=1, keepdims=True)
+    return np.asarray(values / np.maximum(lengths, np.finfo(np.float32).tiny))
 
 
 def cluster(weights: Floats, count: int, seed: int) -> Floats:
-    """Unit centroids of the directions of adjusted weights, largest cluster first. Accurate targets count more."""
+    """Cluster the directions of weights by k-means, in which accurate targets count more.
+
+    Parameters
+    ----------
+    weights : array of shape (n_targets, n_features)
+        Adjusted, so that their length says how accurate they are.
+    count : int
+        Of clusters, unless there are fewer targets.
+    seed : int
+
+    Returns
+    -------
+    array of shape (count, n_features)
+        Centroids of unit length, the largest cluster's first.
+    """
     from sklearn.cluster import KMeans
 
     importance = np.square(weights).sum(1)
@@ -31,9 +53,21 @@ def cluster(weights: Floats, count: int, seed: int) -> Floats:
 
 
 def shares(variability: Floats, category: Any, count: int, n_permutations: int, rng: np.random.Generator) -> Floats:
-    """Each category's mean variability over the sum of those means: as found, then with the targets permuted.
+    """Each category's mean variability, over the sum of those means.
 
-    The result is (1 + permutations, categories), NaN for a category without targets.
+    Parameters
+    ----------
+    variability : array of shape (n_targets,)
+        1 − each target's dEV.
+    category : int array of shape (n_targets,)
+        From 0 to `count` − 1.
+    count, n_permutations : int
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    array of shape (1 + n_permutations, count)
+        As found, and then with the targets permuted. NaN for a category without targets.
     """
     sizes = np.bincount(category, minlength=count)
     ordered = variability[np.argsort(category, kind="stable")]
@@ -56,33 +90,52 @@ class GroupTest:
     high: Floats
     """With `low`, a 95% interval over subjects: by resampling them, or Student's if they are few."""
     expected: Floats
+    """The mean over permutations."""
     p: Floats
     """Two-sided, from permuting targets. Noise alone makes it small, as noise favours some categories."""
 
 
 class SubjectsStatistics:
-    """Takes one subject's (1 + permutations, statistics) at a time."""
+    """The paper's permutation test of means over subjects. It takes one subject at a time."""
 
     def __init__(self) -> None:
         self._total: Any = 0.0
         self._found: list[Floats] = []
 
     def add(self, values: Floats) -> None:
+        """Take in one more subject.
+
+        Parameters
+        ----------
+        values : array of shape (1 + n_permutations, n_statistics)
+            As found, and then permuted. NaN for a statistic that the subject lacks.
+        """
         self._total = self._total + np.nan_to_num(values)
         self._found.append(values[0])
 
     def test(self, rng: np.random.Generator) -> GroupTest:
+        """Test the means of the subjects so far.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            Resamples the subjects.
+        """
         found = np.array(self._found)
         present = np.isfinite(found)
         n = len(found)
+        count = present.sum(0)
         with warnings.catch_warnings(action="ignore"):  # about statistics that too few subjects have
-            means = self._total / present.sum(0)
+            means = self._total / count
             expected = means[1:].mean(0)
             distances = np.abs(means - expected)
-            p = np.where(present.any(0), (distances >= distances[0] * (1 - 1e-9)).mean(0), np.nan)
-            times = rng.multinomial(n, np.full(n, 1 / n), size=2000)
-            low, high = np.nanpercentile(times @ np.nan_to_num(found) / (times @ present), [2.5, 97.5], axis=0)
-            count = present.sum(0)
+            as_far = distances >= distances[0] * (1 - 1e-9)  # Ties count, whatever their rounding.
+            p = np.where(count > 0, as_far.mean(0), np.nan)
+
+            times = rng.multinomial(n, np.full(n, 1 / n), size=_RESAMPLINGS)
+            resampled_means = times @ np.nan_to_num(found) / (times @ present)
+            by_resampling = np.nanpercentile(resampled_means, [2.5, 97.5], axis=0)
             margin = scipy.stats.t.ppf(0.975, count - 1) * np.nanstd(found, axis=0, ddof=1) / np.sqrt(count)
-        low, high = np.where(count < _FEWEST_RESAMPLED, [means[0] - margin, means[0] + margin], [low, high])
+        by_student = [means[0] - margin, means[0] + margin]
+        low, high = np.where(count < _FEWEST_RESAMPLED, by_student, by_resampling)
         return GroupTest(means[0], low, high, expected, p)

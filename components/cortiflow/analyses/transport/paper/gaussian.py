@@ -19,46 +19,77 @@ _NEGLIGIBLE = 1e-13  # of the largest eigenvalue: the square of what float32 wei
 
 @dataclass(frozen=True)
 class Gaussian:
+    """A centred Gaussian, held as a root of its covariance."""
+
     root: Tensor
     """(features, rank), with orthogonal columns; its product with itself is the covariance."""
 
     @classmethod
     def of(cls, covariance: Tensor) -> "Gaussian":
+        """Factorise a covariance. Directions of negligible variance are dropped.
+
+        Parameters
+        ----------
+        covariance : tensor of shape (n_features, n_features)
+        """
         values, vectors = eigh(covariance.clone())
         kept = values > _NEGLIGIBLE * values[-1].abs()
         return cls(vectors[:, kept] * values[kept].sqrt())
 
     @property
     def rank(self) -> int:
+        """The number of directions along which it varies."""
         return self.root.shape[1]
 
     @property
     def trace(self) -> float:
+        """Its total variance."""
         return float(self.root.square().sum())
 
 
 @dataclass(frozen=True)
 class Similarity:
+    """How much of a source's distribution a target's explains. It is 1 for equal covariances."""
+
     dev: float
+    """1 − ‖W − WT‖² / ‖W‖²."""
     unit_trace: float
     """The dEV once both covariances have unit trace, which ignores how strong each side's signal is."""
 
 
 def similarity(source: Gaussian, target: Gaussian) -> Similarity:
-    """NaN if the source does not vary."""
+    """The dEV, from the two covariances alone. NaN if the source does not vary.
+
+    Per target, ‖W − WT‖² is the squared Wasserstein distance tr Cs + tr Ct − 2F, with the fidelity
+    F = tr (Cs^½ Ct Cs^½)^½, and ‖W‖² is tr Cs. So the dEV is (2F − tr Ct) / tr Cs.
+
+    Parameters
+    ----------
+    source, target : Gaussian
+        Over the same features.
+    """
     if len(source.root) != len(target.root):
         raise InputError(f"the source has {len(source.root)} features, but the target {len(target.root)}.")
     if not source.rank:
         return Similarity(np.nan, np.nan)
     fidelity = float(torch.linalg.svdvals(source.root.T @ target.root).sum())
+    dev = (2 * fidelity - target.trace) / source.trace
     unit_trace = 2 * fidelity / (source.trace * target.trace) ** 0.5 - 1 if target.rank else np.nan
-    return Similarity(min(1.0, (2 * fidelity - target.trace) / source.trace), float(np.minimum(1, unit_trace)))
+    return Similarity(min(1.0, dev), float(np.minimum(1, unit_trace)))  # Rounding can pass 1.
 
 
 def optimal_map(source: Gaussian, target: Gaussian) -> Tensor:
-    """T, which moves centred (targets, features) weights W to WT at the least squared distance.
+    """T, which moves centred weights W to the target's covariance, as WT, at the least squared distance.
 
     A source of lower rank than the target cannot be spread over all of it, and reaches only the nearest part.
+
+    Parameters
+    ----------
+    source, target : Gaussian
+
+    Returns
+    -------
+    tensor of shape (n_features, n_features)
     """
     left, singular, right = torch.linalg.svd(source.root.T @ target.root, full_matrices=False)
     kept = singular > 1e-2 * _NEGLIGIBLE * singular[:1]
@@ -67,7 +98,14 @@ def optimal_map(source: Gaussian, target: Gaussian) -> Tensor:
 
 
 def jackknife_half_width(estimates: list[float]) -> float:
-    """Of a 95% interval, from the estimates without each of n blocks. NaN for fewer than three."""
+    """Half the width of a 95% interval, by Student's t.
+
+    Parameters
+    ----------
+    estimates : list of float
+        Without each of n blocks. Fewer than three give NaN.
+    """
     if (n := len(estimates)) < 3:
         return np.nan
-    return float(scipy.special.stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * np.var(estimates)))
+    standard_error = np.sqrt((n - 1) * np.var(estimates))
+    return float(scipy.special.stdtrit(n - 1, 0.975) * standard_error)

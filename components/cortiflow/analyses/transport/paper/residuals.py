@@ -24,6 +24,8 @@ _NEGLIGIBLE = 1e-10  # of the weights' variance
 
 @dataclass(frozen=True)
 class PersonalAxes:
+    """The leading principal axes of a subject's W − WT."""
+
     axes: Floats
     """(axes, features): the leading reliable ones, each with its largest loading positive."""
     variance: Floats
@@ -34,21 +36,36 @@ class PersonalAxes:
 
 @dataclass(frozen=True)
 class Residuals:
+    """A subject's W − WT, held as its two factors W and I − T."""
+
     weights: Matrix
+    """(targets, features), adjusted and not centred."""
     moments: Moments
+    """Of those."""
     change: Tensor
     """I − T, as (features, features); `voxel_dev` and `covariance` also take its product with some axes."""
 
     @classmethod
     def of(cls, weights: Matrix, moments: Moments, transport: Tensor) -> "Residuals":
+        """The residuals of a transport map.
+
+        Parameters
+        ----------
+        weights : array or tensor of shape (n_targets, n_features)
+        moments : Moments
+            Of those weights.
+        transport : tensor of shape (n_features, n_features)
+            T.
+        """
         return cls(weights, moments, torch.eye(len(transport), device=transport.device) - transport)
 
     @property
     def covariance(self) -> Tensor:
+        """(features, features), of W − WT."""
         return self.change.T @ self.moments.covariance @ self.change
 
     def voxel_dev(self) -> Floats:
-        """1 − ‖w − wT‖² / ‖w‖² for centred w; NaN for a target whose weights are zero or missing."""
+        """(targets,): 1 − ‖w − wT‖² / ‖w‖² for centred w; NaN for a target whose weights are zero or missing."""
         found = np.full(self.weights.shape[0], np.nan)
         for rows, block, valid in weight_blocks(self.weights, self.change.device):
             used = valid & block.any(1)
@@ -65,7 +82,22 @@ class Residuals:
         at_least: int = 0,
         at_most: int | None = None,
     ) -> PersonalAxes:
-        """Bootstraps are reweighted covariances in a leading subspace, widened until it is ample for the axes kept."""
+        """The principal axes of W − WT, up to the first that is not reliable when the targets are resampled.
+
+        A bootstrap is a reweighted covariance in a leading subspace. A few pilot draws widen that subspace until it is
+        ample for the axes that are kept, and then all are drawn.
+
+        Parameters
+        ----------
+        n_bootstraps : int
+        threshold : float
+            The least reliability.
+        rng : numpy.random.Generator
+        at_least : int, default=0
+            So many are given even if they are not reliable.
+        at_most : int, optional
+            No more than these count as reliable.
+        """
         covariance = self.covariance.cpu().numpy()
         axes, shares = principal_axes(covariance, len(covariance))
         variances = shares * covariance.trace()
@@ -79,7 +111,7 @@ class Residuals:
         while True:
             correlations = _bootstrap(scores, n_alike, axes[:width], draws, np.random.default_rng(seed))
             reliability = np.median(correlations, axis=0) * _staying_share(scores, n_alike, shares / shares[0], width)
-            kept = int(np.append(reliability[:at_most] >= threshold, False).argmin())
+            kept = int(np.logical_and.accumulate(reliability[:at_most] >= threshold).sum())
             if draws == n_bootstraps and (width == rank or kept * _LEAST_PER_AXIS <= width):
                 kept = min(rank, max(kept, at_least))
                 return PersonalAxes(axes[:kept], shares[:kept], reliability[:kept])
@@ -89,42 +121,62 @@ class Residuals:
             width = min(rank, max(width + width // 2, int(np.ceil(kept * _SUBSPACE_PER_AXIS))))
 
     def _scores(self, axes: Floats) -> tuple[Tensor, int]:
-        """The residuals on the axes. Targets of zero weight are alike, so the last row stands for all of them."""
+        """The residuals on the axes, as (rows, axes), and the number of targets that the last row stands for.
+
+        Those are the targets of zero weight, which are all alike.
+        """
         reading = self.change @ self.change.new_tensor(axes).T
-        parts = [
-            ((block[valid & block.any(1)] - self.moments.mean) @ reading).float()
-            for _, block, valid in weight_blocks(self.weights, reading.device)
-        ]
-        scores = torch.cat([*parts, (-self.moments.mean @ reading).float()[None]])
-        return scores, self.moments.count - len(scores) + 1
+        parts = []
+        for _, block, valid in weight_blocks(self.weights, reading.device):
+            centred = block[valid & block.any(1)] - self.moments.mean
+            parts.append((centred @ reading).float())
+        of_zero_weights = (-self.moments.mean @ reading).float()
+        n_alike = self.moments.count - sum(map(len, parts))
+        return torch.cat([*parts, of_zero_weights[None]]), n_alike
 
 
 def _bootstrap(scores: Tensor, n_alike: int, axes: Floats, n_bootstraps: int, rng: np.random.Generator) -> Any:
     """For each resampling of the targets, each axis's best absolute correlation: (bootstraps, axes)."""
     width, n_features = axes.shape
-    scores, count = scores[:, :width].contiguous(), len(scores) - 1 + n_alike
-    rows, columns = torch.tril_indices(width, width, device=scores.device)
+    scores = scores[:, :width].contiguous()
+    count = len(scores) - 1 + n_alike
     # Loadings are correlated about their means, which are the axes' parts along the constant vector.
     constant = scores.new_tensor(axes.sum(1) / n_features**0.5).double() * (n_features > 2)
     found = []
     for part in tiles(n_bootstraps, _DRAWS_AT_ONCE):
-        draws = (rng.integers(count, size=count).clip(max=len(scores) - 1) for _ in range(part.stop - part.start))
-        times = scores.new_tensor(
-            np.stack([np.bincount(draw, minlength=len(scores)).astype(np.float32) for draw in draws])
-        )
-        products = scores.new_zeros(len(times), len(rows))
-        for some in tiles(len(scores), max(64, _PRODUCTS_AT_ONCE // len(rows))):
-            block = scores[some].T.contiguous()
-            products += matmul(times[:, some], (block[rows] * block[columns]).T)
-        means = (times @ scores).double() / count
-        covariances = -means[:, :, None] * means[:, None, :]
-        covariances[:, rows, columns] += products / count
-        vectors = torch.linalg.eigh(covariances).eigenvectors
-        along = constant @ vectors
-        inner = vectors - constant[:, None] * along[:, None, :]
-        lengths = ((1 - constant.square())[:, None] * (1 - along.square())[:, None, :]).clamp(min=1e-12).sqrt()
-        found.append((inner / lengths).abs().amax(2).clamp(max=1).cpu().numpy())
+        times = np.zeros((part.stop - part.start, len(scores)), np.float32)
+        for draw in times:
+            drawn = rng.integers(count, size=count).clip(max=len(scores) - 1)
+            draw[:] = np.bincount(drawn, minlength=len(scores))
+        covariances = _resampled_covariances(scores, scores.new_tensor(times), count)
+        correlations = _loading_correlations(torch.linalg.eigh(covariances).eigenvectors, constant)
+        found.append(correlations.abs().amax(2).clamp(max=1).cpu().numpy())
     return np.concatenate(found)
+
+
+def _resampled_covariances(scores: Tensor, times: Tensor, count: int) -> Tensor:
+    """(draws, axes, axes), right in the lower triangle alone. `times` says how often each draw has each row."""
+    width = scores.shape[1]
+    rows, columns = torch.tril_indices(width, width, device=scores.device)
+    products = scores.new_zeros(len(times), len(rows))
+    for some in tiles(len(scores), max(64, _PRODUCTS_AT_ONCE // len(rows))):
+        block = scores[some].T.contiguous()
+        products += matmul(times[:, some], (block[rows] * block[columns]).T)
+    means = (times @ scores).double() / count
+    covariances = -means[:, :, None] * means[:, None, :]
+    covariances[:, rows, columns] += products / count
+    return covariances
+
+
+def _loading_correlations(vectors: Tensor, constant: Tensor) -> Tensor:
+    """(draws, axes, resampled axes): Pearson's r over the features, from the resampled axes on the original ones."""
+    along_constant = constant @ vectors
+    covariances = vectors - constant[:, None] * along_constant[:, None, :]
+    original_variances = 1 - constant.square()
+    resampled_variances = 1 - along_constant.square()
+    deviations = (original_variances[:, None] * resampled_variances[:, None, :]).clamp(min=1e-12).sqrt()
+    correlations: Tensor = covariances / deviations
+    return correlations
 
 
 def _staying_share(scores: Tensor, n_alike: int, variances: Floats, width: int) -> Floats:

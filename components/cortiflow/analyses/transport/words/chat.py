@@ -18,6 +18,18 @@ _TIMEOUT_SECONDS = 120
 
 
 def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
+    """Load a chat model, which answers greedily.
+
+    Parameters
+    ----------
+    checkpoint : Checkpoint
+    device : str
+
+    Raises
+    ------
+    InputError
+        If it has no chat template.
+    """
     import torch
     import transformers
 
@@ -43,7 +55,15 @@ def in_process(checkpoint: "Checkpoint", device: str) -> Chat:
 
 
 def at_endpoint(endpoint: str, model: str) -> Chat:
-    """Redirects are not followed, so the words and the key go to this address alone."""
+    """Ask a server. Redirects are not followed, so the words and the key go to this address alone.
+
+    Parameters
+    ----------
+    endpoint : str
+        An OpenAI-compatible address, with or without `/chat/completions`.
+    model : str
+        Its name there.
+    """
     import urllib3
 
     key = os.environ.get(KEY_VARIABLE, "").strip()

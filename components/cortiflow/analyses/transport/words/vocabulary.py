@@ -6,25 +6,40 @@ import numpy as np
 
 from cortiflow.array_types import Floats, Texts
 
-END_WORDS = 50
+_END_WORDS = 50
 _NEAREST_WORDS = 10
 
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """Words with their places in a feature space."""
+
     words: Texts
     vectors: Floats
     """(words, features), scaled as the features of a model are."""
 
     def ends(self, axis: Floats) -> dict[str, list[tuple[str, float]]]:
-        """The words at the `positive` and `negative` end with their projections, outermost first."""
+        """The words at the `positive` and the `negative` end of an axis with their projections, outermost first.
+
+        Parameters
+        ----------
+        axis : array of shape (n_features,)
+        """
         projections = self.vectors @ axis
         order = np.argsort(projections, kind="stable")
-        count = min(END_WORDS, max(1, len(self.words) // 2))
-        sides = {"positive": order[::-1][:count], "negative": order[:count]}
-        return {end: [(self.words[n], float(projections[n])) for n in rows] for end, rows in sides.items()}
+        count = min(_END_WORDS, max(1, len(self.words) // 2))
+        return {
+            "positive": [(self.words[row], float(projections[row])) for row in order[::-1][:count]],
+            "negative": [(self.words[row], float(projections[row])) for row in order[:count]],
+        }
 
     def nearest(self, direction: Floats) -> list[str]:
-        """By cosine similarity."""
+        """The ten words of the highest cosine similarity, nearest first.
+
+        Parameters
+        ----------
+        direction : array of shape (n_features,)
+        """
         lengths = np.maximum(np.linalg.norm(self.vectors, axis=1), 1e-12)
-        return list(self.words[np.argsort(-(self.vectors @ direction) / lengths, kind="stable")[:_NEAREST_WORDS]])
+        similarities = (self.vectors @ direction) / lengths
+        return list(self.words[np.argsort(-similarities, kind="stable")[:_NEAREST_WORDS]])
