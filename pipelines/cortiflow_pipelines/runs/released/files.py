@@ -48,10 +48,11 @@ def released_files(folder: Location) -> dict[str, list[str]]:
     ----------
     folder : Location
     """
+    record = run_record(folder)
     found = {
-        "run": _of_run(folder),
+        "run": _of_run(folder, record),
         "maps": _maps(folder / "maps"),
-        "tables": _tables(folder / "tables"),
+        "tables": _tables(folder / "tables", record),
         "figures": _figures(folder / "figures"),
         "predictions": _predictions(folder),
         "audit": _audit(folder),
@@ -60,14 +61,14 @@ def released_files(folder: Location) -> dict[str, list[str]]:
     return {part: names for part, names in listed.items() if names}
 
 
-def _of_run(folder: Location) -> Iterator[str]:
-    if tables := list(_own_tables(folder)):
+def _of_run(folder: Location, record: RunRecord | None) -> Iterator[str]:
+    if tables := list(_own_tables(folder, record)):
         yield from tables
         if "transport.parquet" in tables:
             yield "transport_group.npz"
     if b": Cortiflow</title>" in _start(folder / "report.html"):
         yield "report.html"
-    if record := run_record(folder):
+    if record:
         yield "run.json"
         yield from (name for name in _maps(folder / "maps") if _is_written_by_run(folder, name, record))
 
@@ -81,8 +82,10 @@ def _is_written_by_run(folder: Location, name: str, record: RunRecord) -> bool:
     return (sidecar.get("Subject"), sidecar.get("Model")) in fits
 
 
-def _own_tables(folder: Location) -> Iterator[str]:
-    for name in filter(_TABLES.fullmatch, folder.names()):
+def _own_tables(folder: Location, record: RunRecord | None) -> Iterator[str]:
+    """Those that the record names count too, for a later release's folder that was copied without its list."""
+    recorded = {f"{name}.parquet" for name in record.tables} if record else set()
+    for name in (name for name in folder.names() if name in recorded or _TABLES.fullmatch(name)):
         with suppress(ValueError, OSError), (folder / name).open() as file:
             if _has_our_encoding(pq.read_metadata(file)):
                 yield name
@@ -96,8 +99,8 @@ def _has_our_encoding(metadata: Any) -> bool:
     return not any(column.has_dictionary_page and column.physical_type != "BYTE_ARRAY" for column in columns)
 
 
-def _tables(folder: Location) -> Iterator[str]:
-    for name in _own_tables(folder):
+def _tables(folder: Location, record: RunRecord | None) -> Iterator[str]:
+    for name in _own_tables(folder, record):
         yield f"tables/{name}"
         yield f"tables/{name.removesuffix('.parquet')}.tsv"
 
