@@ -92,7 +92,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-4
+            name: comp-for-loop-1-6
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1026,7 +1026,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-7
+            name: comp-for-loop-1-3
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1062,7 +1062,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-8
+            name: comp-for-loop-1-4
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -1872,10 +1872,10 @@ components:
   comp-for-loop-1-3:
     dag:
       tasks:
-        mapper:
+        features:
           cachingOptions: {}
           componentRef:
-            name: comp-mapper
+            name: comp-features
           inputs:
             parameters:
               batch:
@@ -1892,7 +1892,7 @@ components:
             maxRetryCount: 2
             policy: POLICY_ALWAYS
           taskInfo:
-            name: mapper
+            name: features
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -2128,6 +2128,70 @@ components:
   comp-for-loop-1-4:
     dag:
       tasks:
+        features-gpu:
+          cachingOptions: {}
+          componentRef:
+            name: comp-features-gpu
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: features-gpu
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-5:
+    dag:
+      tasks:
+        mapper:
+          cachingOptions: {}
+          componentRef:
+            name: comp-mapper
+          inputs:
+            parameters:
+              batch:
+                componentInputParameter: pipelinechannel--batches-loop-item
+              run:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              store:
+                componentInputParameter: pipelinechannel--store
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 129600s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: mapper
+    inputDefinitions:
+      parameters:
+        pipelinechannel--batches:
+          parameterType: LIST
+        pipelinechannel--batches-loop-item:
+          parameterType: STRING
+        pipelinechannel--store:
+          parameterType: STRING
+  comp-for-loop-1-6:
+    dag:
+      tasks:
         clean:
           cachingOptions: {}
           componentRef:
@@ -2157,7 +2221,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-5:
+  comp-for-loop-1-7:
     dag:
       tasks:
         glmsingle:
@@ -2189,7 +2253,7 @@ components:
           parameterType: STRING
         pipelinechannel--store:
           parameterType: STRING
-  comp-for-loop-1-6:
+  comp-for-loop-1-8:
     dag:
       tasks:
         glmsingle-gpu:
@@ -2213,70 +2277,6 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: glmsingle-gpu
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-7:
-    dag:
-      tasks:
-        features:
-          cachingOptions: {}
-          componentRef:
-            name: comp-features
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: features
-    inputDefinitions:
-      parameters:
-        pipelinechannel--batches:
-          parameterType: LIST
-        pipelinechannel--batches-loop-item:
-          parameterType: STRING
-        pipelinechannel--store:
-          parameterType: STRING
-  comp-for-loop-1-8:
-    dag:
-      tasks:
-        features-gpu:
-          cachingOptions: {}
-          componentRef:
-            name: comp-features-gpu
-          inputs:
-            parameters:
-              batch:
-                componentInputParameter: pipelinechannel--batches-loop-item
-              run:
-                runtimeValue:
-                  constant: '{{$.pipeline_job_uuid}}'
-              store:
-                componentInputParameter: pipelinechannel--store
-          retryPolicy:
-            backoffDuration: 30s
-            backoffFactor: 2.0
-            backoffMaxDuration: 129600s
-            maxRetryCount: 2
-            policy: POLICY_ALWAYS
-          taskInfo:
-            name: features-gpu
     inputDefinitions:
       parameters:
         pipelinechannel--batches:
@@ -2332,7 +2332,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-5
+            name: comp-for-loop-1-7
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2368,7 +2368,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-6
+            name: comp-for-loop-1-8
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -2584,7 +2584,7 @@ components:
       tasks:
         for-loop-1:
           componentRef:
-            name: comp-for-loop-1-3
+            name: comp-for-loop-1-5
           inputs:
             parameters:
               pipelinechannel--batches:
@@ -3905,15 +3905,15 @@ deploymentSpec:
         - --study
         - '{{$.inputs.parameters[''study'']}}'
         - --limits
-        - '{"ingest": 4294967296, "lexicon": 8589934592, "mapper": 4294967296, "clean":
-          4294967296, "glmsingle": 8589934592, "features": 8589934592, "to_cortex":
-          4294967296, "regions": 4294967296, "vocabulary": 4294967296, "responses":
-          8589934592, "design": 4294967296, "factorize": 17179869184, "pool": 4294967296,
-          "basis": 4294967296, "fit": 17179869184, "stats": 4294967296, "project":
-          4294967296, "summarise": 4294967296, "compare": 4294967296, "group": 4294967296,
-          "tuning": 17179869184, "signal": 17179869184, "atlas": 4294967296, "networks":
-          4294967296, "transport": 8589934592, "cohort": 4294967296, "label": 17179869184,
-          "report": 8589934592}'
+        - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592, "mapper":
+          4294967296, "clean": 4294967296, "glmsingle": 8589934592, "to_cortex": 4294967296,
+          "regions": 4294967296, "vocabulary": 4294967296, "responses": 8589934592,
+          "design": 4294967296, "factorize": 17179869184, "pool": 4294967296, "basis":
+          4294967296, "fit": 17179869184, "stats": 4294967296, "project": 4294967296,
+          "summarise": 4294967296, "compare": 4294967296, "group": 4294967296, "tuning":
+          17179869184, "signal": 17179869184, "atlas": 4294967296, "networks": 4294967296,
+          "transport": 8589934592, "cohort": 4294967296, "label": 17179869184, "report":
+          8589934592}'
         - --executor-input={{$}}
         - --store
         - '{{$.inputs.parameters[''store'']}}'

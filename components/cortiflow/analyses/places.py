@@ -10,8 +10,6 @@ from cortiflow.artifacts import ResultTable, Value
 from cortiflow.datasets.artifacts import Placed, Sided
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.surface.artifacts import Mapper
-from cortiflow.surface.stored import stored_map
-from cortiflow.task import Job
 
 
 class Places(Sided):
@@ -80,15 +78,3 @@ class CommonSpace(Inputs):
         assert self.common is not None
         table = self.common.sides.arrow()
         return {name: table[name] for name in ("target", "hemisphere", "vertex")}
-
-
-def to_common_space(job: Job, subject: int) -> Callable[[Floats], Floats]:
-    """Through the input `mapper N`, if that subject was fitted in another space than the group's."""
-    mapper = job.inputs.get(f"mapper {subject}")
-    return stored_map(mapper) if mapper else lambda values: values
-
-
-def common_places(job: Job) -> dict[str, Any]:
-    """The columns that say where a row of a group map is, from the input `common`."""
-    table = job.inputs["common"].table("targets")
-    return {name: table[name] for name in ("target", "hemisphere", "vertex")}

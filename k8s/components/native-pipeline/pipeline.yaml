@@ -8,7 +8,7 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: cortiflow-6be3c226bb00
+  name: cortiflow-ab2168ae1083
 spec:
   displayName: cortiflow 0.1.0
   pipelineName: cortiflow
@@ -101,7 +101,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-4
+                name: comp-for-loop-1-6
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1035,7 +1035,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-7
+                name: comp-for-loop-1-3
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1071,7 +1071,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-8
+                name: comp-for-loop-1-4
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -1881,10 +1881,10 @@ spec:
       comp-for-loop-1-3:
         dag:
           tasks:
-            mapper:
+            features:
               cachingOptions: {}
               componentRef:
-                name: comp-mapper
+                name: comp-features
               inputs:
                 parameters:
                   batch:
@@ -1901,7 +1901,7 @@ spec:
                 maxRetryCount: 2
                 policy: POLICY_ALWAYS
               taskInfo:
-                name: mapper
+                name: features
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -2137,6 +2137,70 @@ spec:
       comp-for-loop-1-4:
         dag:
           tasks:
+            features-gpu:
+              cachingOptions: {}
+              componentRef:
+                name: comp-features-gpu
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: features-gpu
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-5:
+        dag:
+          tasks:
+            mapper:
+              cachingOptions: {}
+              componentRef:
+                name: comp-mapper
+              inputs:
+                parameters:
+                  batch:
+                    componentInputParameter: pipelinechannel--batches-loop-item
+                  run:
+                    runtimeValue:
+                      constant: '{{$.pipeline_job_uuid}}'
+                  store:
+                    componentInputParameter: pipelinechannel--store
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 129600s
+                maxRetryCount: 2
+                policy: POLICY_ALWAYS
+              taskInfo:
+                name: mapper
+        inputDefinitions:
+          parameters:
+            pipelinechannel--batches:
+              parameterType: LIST
+            pipelinechannel--batches-loop-item:
+              parameterType: STRING
+            pipelinechannel--store:
+              parameterType: STRING
+      comp-for-loop-1-6:
+        dag:
+          tasks:
             clean:
               cachingOptions: {}
               componentRef:
@@ -2166,7 +2230,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-5:
+      comp-for-loop-1-7:
         dag:
           tasks:
             glmsingle:
@@ -2198,7 +2262,7 @@ spec:
               parameterType: STRING
             pipelinechannel--store:
               parameterType: STRING
-      comp-for-loop-1-6:
+      comp-for-loop-1-8:
         dag:
           tasks:
             glmsingle-gpu:
@@ -2222,70 +2286,6 @@ spec:
                 policy: POLICY_ALWAYS
               taskInfo:
                 name: glmsingle-gpu
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-7:
-        dag:
-          tasks:
-            features:
-              cachingOptions: {}
-              componentRef:
-                name: comp-features
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: features
-        inputDefinitions:
-          parameters:
-            pipelinechannel--batches:
-              parameterType: LIST
-            pipelinechannel--batches-loop-item:
-              parameterType: STRING
-            pipelinechannel--store:
-              parameterType: STRING
-      comp-for-loop-1-8:
-        dag:
-          tasks:
-            features-gpu:
-              cachingOptions: {}
-              componentRef:
-                name: comp-features-gpu
-              inputs:
-                parameters:
-                  batch:
-                    componentInputParameter: pipelinechannel--batches-loop-item
-                  run:
-                    runtimeValue:
-                      constant: '{{$.pipeline_job_uuid}}'
-                  store:
-                    componentInputParameter: pipelinechannel--store
-              retryPolicy:
-                backoffDuration: 30s
-                backoffFactor: 2.0
-                backoffMaxDuration: 129600s
-                maxRetryCount: 2
-                policy: POLICY_ALWAYS
-              taskInfo:
-                name: features-gpu
         inputDefinitions:
           parameters:
             pipelinechannel--batches:
@@ -2341,7 +2341,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-5
+                name: comp-for-loop-1-7
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2377,7 +2377,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-6
+                name: comp-for-loop-1-8
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -2593,7 +2593,7 @@ spec:
           tasks:
             for-loop-1:
               componentRef:
-                name: comp-for-loop-1-3
+                name: comp-for-loop-1-5
               inputs:
                 parameters:
                   pipelinechannel--batches:
@@ -3914,8 +3914,8 @@ spec:
             - --study
             - '{{$.inputs.parameters[''study'']}}'
             - --limits
-            - '{"ingest": 4294967296, "lexicon": 8589934592, "mapper": 4294967296,
-              "clean": 4294967296, "glmsingle": 8589934592, "features": 8589934592,
+            - '{"ingest": 4294967296, "lexicon": 8589934592, "features": 8589934592,
+              "mapper": 4294967296, "clean": 4294967296, "glmsingle": 8589934592,
               "to_cortex": 4294967296, "regions": 4294967296, "vocabulary": 4294967296,
               "responses": 8589934592, "design": 4294967296, "factorize": 17179869184,
               "pool": 4294967296, "basis": 4294967296, "fit": 17179869184, "stats":

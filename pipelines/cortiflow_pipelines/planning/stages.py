@@ -16,7 +16,6 @@ from cortiflow.scoring.projection_stage import project
 from cortiflow.scoring.stage import stats
 from cortiflow.stage import Phase, Stage
 from cortiflow.surface.stage import mapper, to_cortex
-from cortiflow_pipelines.planning.untyped import UNTYPED
 
 AnyStage = Stage[Any, Any, Any]
 
@@ -25,7 +24,6 @@ FUNCTIONS: tuple[AnyStage, ...] = (
     *(lexicon, features),
     *(mapper, clean, glmsingle, to_cortex),
     *(responses, design, factorize, fit, stats, project),
-    *UNTYPED,
     *dict.fromkeys(own for analysis in ANALYSES for own in analysis.stages),  # Analyses may share a stage.
     report,
 )
