@@ -36,7 +36,7 @@ class Output:
     Parameters
     ----------
     key : str
-        The task's key.
+        The task's key. Outputs with one key are equal.
     files : Artifact, optional
         Its files in the store. Without them this is a reference, which can be passed on but not read.
     """
@@ -44,6 +44,12 @@ class Output:
     def __init__(self, key: str, files: Artifact | None = None) -> None:
         self.key = key
         self._files = files
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Output) and other.key == self.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.key}>"
