@@ -28,10 +28,8 @@ def controls_table(controls: Any) -> TextTable:
     controls : pandas.DataFrame
         The run's table of that name.
     """
-    rows = [
-        [row.subject, row.model, f"{row.n_tests:,}", f"{row.rate_05:.1%}", f"{row.rate_01:.1%}", verdict]
-        for row, verdict in zip(
-            controls.itertuples(), raised_controls(controls).map({True: "too high", False: "holds"}), strict=True
-        )
-    ]
+    rows = []
+    for row, is_raised in zip(controls.itertuples(), raised_controls(controls), strict=True):
+        figures = [f"{row.rate_05:.1%}", f"{row.rate_01:.1%}", "too high" if is_raised else "holds"]
+        rows.append([row.subject, row.model, f"{row.n_tests:,}", *(figures if row.n_tests else ["-"] * 3)])
     return TextTable(["subject", "model", "null tests", "p < 0.05", "p < 0.01", "error rate"], rows, 2)
