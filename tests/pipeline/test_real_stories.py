@@ -29,6 +29,9 @@ def test_real_recordings_score_as_well_as_with_himalaya(real_data, tmp_path):
         r = scores.filter(pc.field("subject") == subject)["r"].to_numpy()
         assert len(r) == 200
         assert reference - 0.005 <= r.mean() < reference + 0.01
+    for control in pq.read_table(tmp_path / "out/controls.parquet").to_pylist():
+        assert 0.035 < control["rate_05"] < 0.07
+        assert 0.004 < control["rate_01"] < 0.02
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert record["dataset"]["counts"]["UTS01"]["train_rows"] == 3846
     assert {row["form"] for row in record["summary"]} == {"kernel"}

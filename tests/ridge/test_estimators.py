@@ -236,7 +236,8 @@ def test_bad_settings_are_named(model, message):
     [RidgeCV(cv=2)],
     expected_failed_checks=lambda _: {"check_supervised_y_no_nan": "targets without data are masked, not refused"},
 )
-def test_scikit_learn_conventions(estimator, check):
+def test_scikit_learn_conventions(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one of the checks is skipped.
     check(estimator)
 
 

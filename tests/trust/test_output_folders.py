@@ -186,7 +186,8 @@ def test_any_sequence_of_commands_leaves_the_latest_runs_files_and_no_others(tmp
     out, expected, previous = tmp_path_factory.mktemp("out"), {}, None
     for run_id, kind, names in commands:
         files = ((name, run_id.encode()) for name in names)
-        OutputFolder(locate(out)).write({"id": run_id, "report": run_id, "study": {}}, OWNER, {kind: files})
+        record = RunRecord(format=1, state="succeeded", id=run_id, report=run_id, study={}, tasks=[], failures=[])
+        OutputFolder(locate(out)).write(record, OWNER, {kind: files})
         expected = (expected if run_id == previous else {}) | {kind: names}
         previous = run_id
         assert visible(out) == {name: run_id.encode() for own in expected.values() for name in own}
