@@ -11,6 +11,7 @@ from torch import Tensor
 from cortiflow.compute.tiles import tiles
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+_FIRST_CUDA_WITH_BFLOAT16 = (8, 0)
 _ONEDNN_FROM_PRODUCTS = 1 << 22
 _SCIPY_FROM_ORDER = 1500
 _GRAM_BLOCK = 512
@@ -21,10 +22,27 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "128")
 
 
+def quick_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 if a device multiplies it faster than float32, and otherwise float32.
+
+    A product in bfloat16 sums in float32, but rounds its operands and its result by up to 0.4%.
+
+    Parameters
+    ----------
+    device : torch.device
+    """
+    if device.type == "cuda":
+        has_units = torch.cuda.get_device_capability(device) >= _FIRST_CUDA_WITH_BFLOAT16
+    else:
+        has_units = _HAS_ONEDNN and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if has_units else torch.float32
+
+
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` for two matrices.
 
     On x86, large float32 products go to torch's oneDNN kernel: MKL leaves AMD's AVX-512 units idle.
+    torch itself sends bfloat16 there.
 
     Parameters
     ----------
