@@ -60,7 +60,26 @@ class ResultTables:
         wanted : dict of str to str
             Parts that have another value for one of these labels are not read.
         """
+        return map(self._with_parcel_names, self._parts(name, wanted))
 
+    def _with_parcel_names(self, table: pa.Table) -> pa.Table:
+        """Put the column `parcel` after `target`, if the rows are of subjects' parcels."""
+        columns = table.column_names
+        if "parcel" in columns or not {"subject", "target"} <= set(columns) or not self._parcel_names:
+            return table
+        rows = zip(table["subject"].to_pylist(), table["target"].to_pylist(), strict=True)
+        names = pa.array([self._parcel_names[subject][target] for subject, target in rows], pa.string())
+        return table.add_column(columns.index("target") + 1, "parcel", names)
+
+    @cached_property
+    def _parcel_names(self) -> dict[str, list[str]]:
+        """By subject; empty unless the targets are parcels."""
+        if not self._results[0].places.parcel_names():
+            return {}
+        by_subject = {result.keys.subject: result for result in self._results}
+        return {subject: result.places.parcel_names() for subject, result in by_subject.items()}
+
+    def _parts(self, name: str, wanted: dict[str, str]) -> Iterator[pa.Table]:
         def is_wanted(labels: dict[str, str]) -> bool:
             return all(labels.get(label, value) == value for label, value in wanted.items())
 

@@ -219,7 +219,7 @@ class Results:
         return normalised_correlation(column(table, "r"), column(table, "noise_ceiling"))
 
     def places(self, subject: str) -> Targets:
-        """Where a subject's targets are: their voxels or vertices.
+        """Where a subject's targets are: their voxels, vertices or parcels.
 
         Parameters
         ----------
@@ -258,7 +258,7 @@ class Results:
 
         targets = self.places(subject)
         volume = targets.to_volume(self.map(subject, model, measure).astype(np.float32))
-        return nibabel.Nifti1Image(volume, targets.affine)
+        return nibabel.Nifti1Image(volume, targets.dense.affine)
 
     def weights(
         self, subject: str, model: str, targets: int | Sequence[int] | slice = slice(None), device: str = "auto"

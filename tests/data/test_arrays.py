@@ -174,7 +174,7 @@ def test_a_large_offset_is_taken_off_alike_by_rows_and_by_columns(tmp_path):
     np.save(tmp_path / "a.npy", values)
     raw = RawFiles(variables=[None], rows=[(0, 50)], mask=None, centred=True)
     with ExitStack() as stack:
-        (file,) = raw.open([locate(tmp_path / "a.npy")], [], None, stack)
+        (file,) = raw.open([locate(tmp_path / "a.npy")], [], None, {}, stack)
         by_rows = np.vstack([file.read(slice(0, 7)), file.read(slice(7, 50))]).astype(np.float32)
         by_columns = np.hstack([file.columns(slice(0, 4)), file.columns(slice(4, 24))]).astype(np.float32)
     np.testing.assert_array_equal(by_rows, by_columns)

@@ -44,6 +44,8 @@ class FittedStudy:
         if not self.survey.has_common_space:
             return CommonSpace(common=None, mappers={})
         first = self.members[0]
+        if self.survey.in_same_parcels:
+            return CommonSpace(common=first.targets, mappers={})
         mappers = {str(number): own.projection for number, own in enumerate(self.members) if own.projection}
         return CommonSpace(common=first.mapper or first.targets, mappers=mappers)
 

@@ -74,7 +74,8 @@ class CommonSpace(Inputs):
         return mapper.surface_map() if mapper else lambda values: values
 
     def columns(self) -> dict[str, Any]:
-        """The columns `target`, `hemisphere` and `vertex`, which say where each row of a group map is."""
+        """The columns that say where each row of a group map is: `target`, any `parcel`, `hemisphere`, `vertex`."""
         assert self.common is not None
         table = self.common.sides.arrow()
-        return {name: table[name] for name in ("target", "hemisphere", "vertex")}
+        wanted = ("target", "parcel", "hemisphere", "vertex")
+        return {name: table[name] for name in wanted if name in table.column_names}

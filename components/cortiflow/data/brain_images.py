@@ -2,9 +2,12 @@
 
 import gzip
 import math
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortiflow.data.array_file import ArrayFile, loaded_once, read_columns
-from cortiflow.data.targets import Targets
+from cortiflow.data.model import texts
+from cortiflow.data.targets import CORTEX_SIDES, Targets
 from cortiflow.errors import InputError
 from cortiflow.store.location import Location
 
@@ -42,6 +46,45 @@ def open_volume(location: Location, stack: ExitStack) -> Any:
 def _unzipped(location: Location, stack: ExitStack) -> Any:
     file = stack.enter_context(location.open())
     return stack.enter_context(gzip.GzipFile(fileobj=file)) if location.name.lower().endswith((".gz", ".mgz")) else file
+
+
+@contextmanager
+def as_path(location: Location) -> Iterator[Path]:
+    """Lend a copy on disk to nibabel's FreeSurfer readers, which take no stream.
+
+    Parameters
+    ----------
+    location : Location
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / location.name).write_bytes(location.read())
+        yield path
+
+
+def read_gifti(location: Location) -> Any:
+    """Read a GIFTI image.
+
+    Parameters
+    ----------
+    location : Location
+        It may be gzipped.
+    """
+    import nibabel
+
+    content = location.read()
+    return nibabel.GiftiImage.from_bytes(gzip.decompress(content) if location.name.endswith(".gz") else content)
+
+
+def cifti_header(image: Any) -> Any:
+    """What a NIfTI image says of its axes if it is a CIFTI file; else None.
+
+    Parameters
+    ----------
+    image : nibabel image
+        From `open_volume`.
+    """
+    extensions = getattr(image.header, "extensions", [])
+    return next((own.get_object() for own in extensions if own.get_code() == _CIFTI_EXTENSION), None)
 
 
 def label_values(image: Any) -> NDArray[Any]:
@@ -75,9 +118,8 @@ def open_image(location: Location, variable: str | None, stack: ExitStack) -> Ar
         Keeps the file open.
     """
     image = open_volume(location, stack)
-    for extension in getattr(image.header, "extensions", []):
-        if extension.get_code() == _CIFTI_EXTENSION:
-            return _cifti(location, image, extension.get_object())
+    if (header := cifti_header(image)) is not None:
+        return _cifti(location, image, header)
     shape = tuple(map(int, image.shape))
     if len(shape) < 4 or math.prod(shape[3:]) != max(shape[3:]):
         raise InputError(f"{location} has shape {shape}, not (x, y, z, samples).")
@@ -104,13 +146,18 @@ def _cifti(location: Location, image: Any, header: Any) -> ArrayFile:
     if not isinstance(samples, cifti2.SeriesAxis | cifti2.ScalarAxis):
         raise InputError(f"{location} is a CIFTI file of labels or connectivity, not a series or a set of scalar maps.")
     dense = isinstance(places, cifti2.BrainModelAxis)
-    targets = _grayordinates(places) if dense else Targets(len(places), "parcels")
+    targets = grayordinates(places) if dense else Targets(len(places), "parcels", names=texts(map(str, places.name)))
     return loaded_once(image.shape[4:], lambda: np.asarray(image.dataobj)[0, 0, 0, 0], targets)
 
 
-def _grayordinates(axis: Any) -> Targets:
-    sides = {"CIFTI_STRUCTURE_CORTEX_LEFT": "L", "CIFTI_STRUCTURE_CORTEX_RIGHT": "R"}
-    hemisphere = np.array([sides.get(name) for name in axis.name], object)
+def grayordinates(axis: Any) -> Targets:
+    """The vertices and voxels along an axis of a CIFTI file.
+
+    Parameters
+    ----------
+    axis : nibabel.cifti2.BrainModelAxis
+    """
+    hemisphere = np.array([CORTEX_SIDES.get(name) for name in axis.name], object)
     grid = axis.volume_shape and tuple(map(int, axis.volume_shape))
     structures = [(str(name), len(part), axis.nvertices.get(name, 0)) for name, _, part in axis.iter_structures()]
     return Targets(len(axis), "grayordinates", hemisphere, axis.vertex, axis.voxel, grid, axis.affine, structures)

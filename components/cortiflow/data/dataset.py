@@ -71,6 +71,19 @@ class Anatomy:
 
 
 @dataclass(frozen=True)
+class Parcellation:
+    """The atlas whose regions a subject's targets are."""
+
+    files: dict[str, Location]
+    names: tuple[str, ...]
+    space: str | None
+    """"mni" or an fsaverage mesh, if the atlas shows which."""
+    is_volume: bool
+    n_columns: int
+    """Of the response files, before they are averaged."""
+
+
+@dataclass(frozen=True)
 class Subject:
     """One person's samples, and the files that hold their responses."""
 
@@ -83,6 +96,7 @@ class Subject:
     anatomy: Anatomy = field(default_factory=Anatomy)
     ceilings: list[Location] = field(default_factory=list)
     """Files of noise ceilings, side by side, for responses that come averaged."""
+    parcels: Parcellation | None = None
 
     @property
     def may_be_centred(self) -> bool:

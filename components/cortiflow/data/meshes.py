@@ -23,3 +23,14 @@ def mesh_vertices(mesh: str) -> int:
             "Smaller fsaverage meshes order their vertices differently."
         )
     return MESH_VERTICES[mesh]
+
+
+def mesh_with(n_vertices: int) -> str | None:
+    """The name of the fsaverage mesh of some size; None if there is none.
+
+    Parameters
+    ----------
+    n_vertices : int
+        In each hemisphere.
+    """
+    return next((mesh for mesh, count in MESH_VERTICES.items() if count == n_vertices), None)

@@ -22,7 +22,7 @@ from cortiflow.errors import InputError
 from cortiflow.store.location import Location
 
 _LIKE_IDS = re.compile(r"stim\w*|(.*[ ._])?ids?|(image|item|trial|file)s?([ ._]?(id|name|number))?|index")
-_UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.\d+")  # The last two are how pandas and readr save it again.
+UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.\d+")  # The last two are how pandas and readr save it again.
 _COMMENT = re.compile(r"(?m)^#(?!N/A)[^\r\n]*")
 _FEWEST_IDS = 4  # Fewer numbers may equal the ids by chance.
 
@@ -83,7 +83,7 @@ def read_named_columns(
         table = read_table(location, [key])
     else:
         table = _without_key(location, text)
-    names = [name for name in table.header if name != key and not _UNNAMED.fullmatch(name)]
+    names = [name for name in table.header if name != key and not UNNAMED.fullmatch(name)]
     if not (names and table.rows):
         raise InputError(f"{location} has no columns of numbers.")
     ids = table.required(key) if key in table else _unnamed_ids(table, key, list(expected))
@@ -134,7 +134,7 @@ def _unnamed_ids(table: Table, key: str, expected: list[str]) -> list[str] | Non
     found = []
     wanted = [name.lstrip("0") for name in expected]
     for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
-        unnamed = _UNNAMED.fullmatch(name)
+        unnamed = UNNAMED.fullmatch(name)
         if unnamed and any(cells) and not (_counts(cells, 0) or _counts(cells, 1)):
             found.append(list(cells))
         elif _LIKE_IDS.fullmatch(name) or (not unnamed and _same_ids(cells, wanted)):

@@ -1,6 +1,6 @@
 """A subject's raw files as (samples, targets) matrices, with hemispheres joined and any mask applied."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -14,6 +14,7 @@ from cortiflow.compute.tiles import tiles
 from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.arrays import open_array
 from cortiflow.data.masks import Mask, MaskRule, read_mask
+from cortiflow.data.parcel_means import ToParcels
 from cortiflow.data.settings import Settings
 from cortiflow.data.targets import Targets
 from cortiflow.store.location import Location
@@ -33,9 +34,16 @@ class RawFiles(Settings):
     mask: MaskRule | None
     centred: bool = False
     """Whether a constant may be taken from each column of each file, so that a large offset costs no precision."""
+    atlas: str | None = None
+    """For parcels, the name of the atlas's file, which tells its format and may tell its space."""
 
     def open(
-        self, files: Sequence[Location], right_files: Sequence[Location], mask: Mask | None, stack: ExitStack
+        self,
+        files: Sequence[Location],
+        right_files: Sequence[Location],
+        mask: Mask | None,
+        atlas: Mapping[str, Location],
+        stack: ExitStack,
     ) -> Iterator[ArrayFile]:
         """Each file in turn, as a (samples, targets) matrix with its `targets`.
 
@@ -44,19 +52,25 @@ class RawFiles(Settings):
         files, right_files : list of Location
             The second are the right hemispheres if the first are the left ones, and otherwise empty.
         mask : Mask or None
+        atlas : dict
+            As `parcel_files` gives them, if the targets are parcels.
         stack : ExitStack
             Keeps the files open.
         """
         masked = None
+        to_parcels = None
         for number, variable in enumerate(self.variables):
             file = stack.enter_context(open_array(files[number], variable))
             if len(file.shape) == 4:
                 file = _flattened(file)
             if right_files:
-                file = _side_by_side(file, stack.enter_context(open_array(right_files[number])))
+                file = side_by_side(file, stack.enter_context(open_array(right_files[number])))
             if mask:
                 masked = masked or read_mask(mask, file.targets)
                 file = _within(file, masked) if file.targets and file.targets.grid else replace(file, targets=masked)
+            if atlas:
+                to_parcels = to_parcels or ToParcels.find(atlas, file.targets or Targets(file.shape[-1]))
+                file = to_parcels.apply(file, BLOCK_VALUES)
             if self.centred:
                 file = _centred(file)
             yield replace(file, targets=file.targets or Targets(file.shape[-1]))
@@ -119,7 +133,13 @@ def _flattened(file: ArrayFile) -> ArrayFile:
     return replace(file, shape=shape, read=lambda rows: file.read(rows).reshape(-1, targets.count), targets=targets)
 
 
-def _side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
+def side_by_side(left: ArrayFile, right: ArrayFile) -> ArrayFile:
+    """Two hemispheres' files as one.
+
+    Parameters
+    ----------
+    left, right : ArrayFile
+    """
     targets = Targets.of_hemispheres("surface", left.shape[1], right.shape[1])
     middle = left.shape[1]
     joined = ArrayFile((left.shape[0], targets.count), lambda rows: np.hstack([left.read(rows), right.read(rows)]))

@@ -123,15 +123,7 @@ def read_table(location: Location, required: Collection[str], allow_empty: bool 
         Whether it may have no rows.
     """
     text = table_text(location)
-    spaced = {name.replace("_", " "): name for name in required}
-    found = []
-    for separator in _separators(location):
-        for line, cells in islice(records(text, separator, location, strict=False), HEADER_WITHIN):
-            header = [spaced.get(cell.lower(), cell.lower()) for cell in cells]
-            if set(header) >= set(required):
-                found.append((separator, line, header))
-                break
-    if not found:
+    if not (found := _headers(location, text, required)):
         first = text.strip().partition("\n")[0].strip()[:80]
         raise InputError(
             f"{location} has no header with the columns {listing(required)}, separated by tabs, commas or "
@@ -141,6 +133,30 @@ def read_table(location: Location, required: Collection[str], allow_empty: bool 
     if not (table.rows or allow_empty):
         raise InputError(f"{location} has no rows.")
     return table
+
+
+def has_header(location: Location, required: Collection[str]) -> bool:
+    """Whether a table has some columns.
+
+    Parameters
+    ----------
+    location, required
+        As for `read_table`.
+    """
+    return bool(_headers(location, table_text(location), required))
+
+
+def _headers(location: Location, text: str, required: Collection[str]) -> list[tuple[str, int, list[str]]]:
+    """Each separator by which a line near the top has the columns, with that line's number and cells."""
+    spaced = {name.replace("_", " "): name for name in required}
+    found = []
+    for separator in _separators(location):
+        for line, cells in islice(records(text, separator, location, strict=False), HEADER_WITHIN):
+            header = [spaced.get(cell.lower(), cell.lower()) for cell in cells]
+            if set(header) >= set(required):
+                found.append((separator, line, header))
+                break
+    return found
 
 
 def table_text(location: Location) -> str:

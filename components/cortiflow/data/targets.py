@@ -1,7 +1,7 @@
 """Where each column of the responses is in the brain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,26 @@ from cortiflow.array_types import Floats, Integers, Texts
 from cortiflow.data.model import column
 from cortiflow.errors import InputError
 from cortiflow.store.artifact import Artifact, ArtifactWriter
+
+CORTEX_SIDES = {"CIFTI_STRUCTURE_CORTEX_LEFT": "L", "CIFTI_STRUCTURE_CORTEX_RIGHT": "R"}
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """The voxels or vertices that parcels are made of."""
+
+    places: "Targets"
+    parcel: Integers
+    """For each place, its parcel's column; −1 for none."""
+
+    def spread(self, values: Floats) -> Floats:
+        """Give each place its parcel's value, or NaN if it is in none.
+
+        Parameters
+        ----------
+        values : array of shape (n_parcels,)
+        """
+        return np.where(self.parcel >= 0, values[self.parcel], np.nan)
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,15 @@ class Targets:
     affine: Floats | None = None
     structures: Sequence[tuple[str, int, int]] = ()
     """For grayordinates, in order: each structure's name, its targets, and the vertices of its mesh."""
+    names: Texts | None = None
+    """For parcels."""
+    atlas: Atlas | None = None
+    """For parcels, where they lie."""
+
+    @property
+    def dense(self) -> "Targets":
+        """The voxels or vertices that parcels are made of; or else these targets themselves."""
+        return self.atlas.places if self.atlas else self
 
     @classmethod
     def of_volume(cls, mask: NDArray[Any], affine: Floats, x_fastest: bool = False) -> "Targets":
@@ -78,6 +107,8 @@ class Targets:
         ----------
         values : array of shape (n_targets,)
         """
+        if self.atlas:
+            return self.atlas.places.to_volume(self.atlas.spread(values))
         if self.voxels is None or self.grid is None:
             raise InputError("these responses come without voxel positions, so there is no volume to fill.")
         volume = np.full(self.grid, np.nan, np.result_type(values, np.float32))
@@ -86,7 +117,7 @@ class Targets:
         return volume
 
     def table(self) -> pa.Table:
-        """A row per target, with `target`, `space`, `hemisphere`, `vertex`, `i`, `j` and `k`, or nulls."""
+        """A row per target: `target`, any `parcel`, `space`, and `hemisphere`, `vertex`, `i`, `j` and `k` or nulls."""
         indices = np.full((self.count, 4), -1, np.int32)
         if self.vertex is not None:
             indices[:, 0] = self.vertex
@@ -94,6 +125,7 @@ class Targets:
             indices[:, 1:] = self.voxels
         table = {
             "target": np.arange(self.count),
+            **({} if self.names is None else {"parcel": pa.array(self.names, pa.string())}),
             "space": pa.repeat(self.space, self.count),
             "hemisphere": pa.array([None] * self.count if self.hemisphere is None else self.hemisphere, pa.string()),
             **{name: pa.array(v, mask=v < 0) for name, v in zip(["vertex", *"ijk"], indices.T, strict=True)},
@@ -108,9 +140,14 @@ class Targets:
         artifact : ArtifactWriter
         """
         artifact.write_table("targets", self.table())
-        artifact.attributes.update(
-            structures=self.structures, grid=self.grid, affine=None if self.affine is None else self.affine.tolist()
-        )
+        artifact.attributes.update(self._geometry())
+        if self.atlas:
+            artifact.write_table("atlas", self.atlas.places.table().append_column("column", [self.atlas.parcel]))
+            artifact.attributes["atlas"] = self.atlas.places._geometry()
+
+    def _geometry(self) -> dict[str, Any]:
+        affine = None if self.affine is None else self.affine.tolist()
+        return {"structures": self.structures, "grid": self.grid, "affine": affine}
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Targets":
@@ -120,16 +157,28 @@ class Targets:
         ----------
         artifact : Artifact
         """
-        table = artifact.table("targets")
-        grid = artifact.attributes["grid"]
+        targets = cls._from_table(artifact.table("targets"), artifact.attributes)
+        if "atlas" not in artifact.attributes:
+            return targets
+        table = artifact.table("atlas")
+        places = cls._from_table(table, artifact.attributes["atlas"])
+        return replace(targets, atlas=Atlas(places, column(table, "column")))
+
+    @classmethod
+    def _from_table(cls, table: pa.Table, geometry: dict[str, Any]) -> "Targets":
         vertex, *axes = (table[name].fill_null(-1).to_numpy() for name in ["vertex", *"ijk"])
+        names = column(table, "parcel") if "parcel" in table.column_names else None
         described = len(table), table["space"][0].as_py(), column(table, "hemisphere"), vertex
-        if grid is None:
-            return cls(*described, structures=artifact.attributes["structures"])
-        return cls(
-            *described,
-            np.stack(axes, axis=1),
-            tuple(grid),
-            np.array(artifact.attributes["affine"]),
-            artifact.attributes["structures"],
-        )
+        targets = cls(*described, structures=geometry["structures"], names=names)
+        if (grid := geometry["grid"]) is None:
+            return targets
+        return replace(targets, voxels=np.stack(axes, axis=1), grid=tuple(grid), affine=np.array(geometry["affine"]))
+
+    def mesh_sizes(self) -> dict[str, int]:
+        """By hemisphere, "L" and "R", the number of vertices of the mesh that some of the targets lie on."""
+        if self.structures:
+            return {CORTEX_SIDES[name]: size for name, _, size in self.structures if size and name in CORTEX_SIDES}
+        if self.vertex is None or self.hemisphere is None:
+            return {}
+        vertices = {side: self.vertex[self.hemisphere == side] for side in "LR"}
+        return {side: int(own.max()) + 1 for side, own in vertices.items() if (own >= 0).any()}

@@ -13,9 +13,12 @@ from cortiflow.data.hemispheres import pair_hemispheres
 from cortiflow.data.model import Samples, texts
 from cortiflow.data.names import Names, as_label
 from cortiflow.data.numbers import as_number, is_missing
+from cortiflow.data.responses import side_by_side
 from cortiflow.data.settings import Several, StudyPath
 from cortiflow.data.stimuli import StimulusSet, known_stimuli, read_stimuli
 from cortiflow.data.tables import Table, find_table, read_table, refuse_workbook
+from cortiflow.data.targets import Targets
+from cortiflow.datasets.parcellating import in_parcels
 from cortiflow.errors import InputError, Problems
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
@@ -35,10 +38,12 @@ class Arrays(DatasetKind):
     """Seconds between samples of a continuous recording. Without it, samples are trials."""
     variable: str | None = None
     """Which array to read from response files that hold several."""
+    parcels: StudyPath | None = None
+    """An atlas whose regions the columns are, in the order of their labels. Voxels and vertices are averaged."""
 
     def methods_text(self) -> str:
         """See `Kind.methods_text`."""
-        return "arrays of responses"
+        return "arrays of responses" + (f" in the parcels of {self.parcels}" if self.parcels else "")
 
     def describe(self, problems: Problems) -> Dataset:
         """See `DatasetKind.describe`."""
@@ -75,7 +80,10 @@ class Arrays(DatasetKind):
                 else:
                     if str(table) not in parsed:
                         parsed[str(table)] = self._samples(read_table(table, ["stimulus", "split"]), known, problems)
-                    dataset.subjects.append(self._subject(name, file, right_files.get(name), parsed[str(table)], table))
+                    subject, columns = self._subject(name, file, right_files.get(name), parsed[str(table)], table)
+                    if self.parcels:
+                        subject = in_parcels(subject, self.parcels, columns, dataset)
+                    dataset.subjects.append(subject)
         return dataset
 
     def _has_arrived(self, file: Location) -> bool:
@@ -87,7 +95,9 @@ class Arrays(DatasetKind):
         with open_array(file, self.variable) as array:
             return array.is_whole()
 
-    def _subject(self, name: str, file: Location, right: Location | None, samples: Samples, table: Location) -> Subject:
+    def _subject(
+        self, name: str, file: Location, right: Location | None, samples: Samples, table: Location
+    ) -> tuple[Subject, Targets]:
         with open_array(file, self.variable) as array:
             shape = array.shape
             streams = array.streams
@@ -99,14 +109,14 @@ class Arrays(DatasetKind):
         if shape[0] != len(samples):
             hint = " It may be transposed: rows must be samples." if shape[1] == len(samples) else ""
             raise InputError(f"{file} has {shape[0]:,} rows, but {table} has {len(samples):,}.{hint}")
-        n_targets = shape[1]
+        columns = array.targets or Targets(shape[1])
         if right:
-            with open_array(right) as array:
-                if array.shape[0] != shape[0]:
-                    raise InputError(f"{right} has {array.shape[0]:,} rows, but {file.name} has {shape[0]:,}.")
-                n_targets += array.shape[1]
+            with open_array(right) as other:
+                if other.shape[0] != shape[0]:
+                    raise InputError(f"{right} has {other.shape[0]:,} rows, but {file.name} has {shape[0]:,}.")
+                columns = side_by_side(array, other).targets or columns
         responses = ResponseFile(file, shape[0], self.variable, streams, right, by_columns=by_columns and not right)
-        return Subject(name, samples, [Scan("", [responses])], n_targets)
+        return Subject(name, samples, [Scan("", [responses])], columns.count), columns
 
     def _samples(self, table: Table, known: StimulusSet | None, problems: Problems) -> Samples:
         splits = [cell.lower() for cell in table.required("split")]

@@ -44,6 +44,10 @@ class Placed(Sided):
 
     targets = _Places()
 
+    def parcel_names(self) -> list[str]:
+        """Each target's name, or none unless they are an atlas's parcels."""
+        return self.sides.arrow()["parcel"].to_pylist() if "atlas" in self.files.attributes else []
+
 
 class SampleArrays(Output):
     """A scan session's recorded or estimated responses."""
@@ -78,6 +82,8 @@ class ResponseFiles(Inputs):
     """The right hemispheres, if `files` are the left ones."""
     mask: Location | None
     right_mask: Location | None
+    atlas: dict[str, Location]
+    """As `parcel_files` gives them, if the targets are parcels."""
 
     def open(self, how: RawFiles, stack: ExitStack) -> Iterator[ArrayFile]:
         """Each file in turn, as a (samples, targets) matrix.
@@ -89,4 +95,4 @@ class ResponseFiles(Inputs):
             Keeps the files open.
         """
         mask = Mask(self.mask, how.mask, self.right_mask) if self.mask and how.mask else None
-        return how.open(self.files, self.right_files, mask, stack)
+        return how.open(self.files, self.right_files, mask, self.atlas, stack)

@@ -9,12 +9,14 @@ import numpy as np
 from cortiflow.data.array_file import ArrayFile
 from cortiflow.data.arrays import array_suffix, files_by_stem, only_file, open_array
 from cortiflow.data.dataset import Dataset
-from cortiflow.data.model import Events
+from cortiflow.data.model import Events, texts
 from cortiflow.data.names import Names
 from cortiflow.data.number_tables import is_number_table, read_number_table
 from cortiflow.data.settings import StudyPath
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.errors import InputError
+from cortiflow.data.tables import find_table
+from cortiflow.data.timed_events import holds_timed_events, read_timed_events
+from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Extracted, Needs, PlainFeature, Training
 from cortiflow.features.inputs import FeatureInputs
 from cortiflow.store.locate import locate
@@ -26,9 +28,11 @@ class Array(PlainFeature):
 
     kind: Literal["array"] = "array"
     path: StudyPath
-    """A file with a row per row of `stimuli.tsv`; or of NSD's images. For stories, a folder of files."""
+    """A file with a row per row of `stimuli.tsv`; or of NSD's images. For stories, a folder. Or timed events."""
     variable: str | None = None
     """Which array to read from a file that holds several."""
+    timed: bool | None = None
+    """Whether `path` holds timed events. By default so for continuous data, if it has `stimulus` and `time`."""
 
     def methods_text(self) -> str:
         """See `Kind.methods_text`."""
@@ -48,13 +52,22 @@ class Array(PlainFeature):
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         """See `FeatureKind.needs`."""
         location = locate(self.path)
-        catalogue = stimuli.catalogue
+        in_folder = bool(location.names()) and not array_suffix(location.name)
+        if in_folder:
+            files = dataset.once(f"files in {location}", lambda: files_by_stem(location))
+            table = None if Names(files).get(stimuli.name) else find_table(location, stimuli.name)
+            location = table or only_file(files, stimuli.name, "file for", location)
+        if self._is_timed(location, dataset):
+            sets = [stimuli] if in_folder else dataset.stimulus_sets
+            return dataset.once(f"events in {location}", lambda: self._needs_of_events(location, sets, dataset))
+        catalogue = None if in_folder else stimuli.catalogue
         rows = len(stimuli.rows)
-        if location.names() and not array_suffix(location.name):
-            location = only_file(files_by_stem(location), stimuli.name, "file for", location)
-            catalogue = None
-        elif len(dataset.stimulus_sets) > 1 and not catalogue and (dataset.tr or not is_number_table(location)):
-            raise InputError(f"{location} must be a folder with a file per story, such as {stimuli.name}.npy.")
+        serves_several = not in_folder and len(dataset.stimulus_sets) > 1
+        if serves_several and not catalogue and (dataset.tr or not is_number_table(location)):
+            raise InputError(
+                f"{location} must be a folder with a file per story, such as {stimuli.name}.npy, or a table with the "
+                "columns stimulus and time."
+            )
         named = is_number_table(location) and bool(dataset.once(str(location), lambda: read_number_table(location)[0]))
         if not stimuli.ordered and not named:
             raise InputError(f"{location} needs a column 'stimulus', or the dataset a table 'stimuli' for its order.")
@@ -64,13 +77,36 @@ class Array(PlainFeature):
         if not shape or shape[0] != whole or 0 in shape:
             described = stimuli.described_in if whole == rows else "the dataset's list of images"
             hint = " It may be transposed: rows must be stimuli." if shape[1:] == (whole,) else ""
+            if dataset.tr and is_number_table(location):
+                hint += " Timed events need the columns stimulus and time."
             raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.{hint}")
         return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, file=location)
+
+    def _is_timed(self, location: Location, dataset: Dataset) -> bool:
+        if self.timed and not dataset.tr:
+            raise InputError("timed events need continuous data, but the dataset holds trials.")
+        if self.timed is None and dataset.tr:
+            return dataset.once(f"header of {location}", lambda: holds_timed_events(location))
+        return bool(self.timed)
+
+    def _needs_of_events(self, location: Location, sets: list[StimulusSet], dataset: Dataset) -> Needs:
+        """One task reads the table for all the sets that it serves."""
+        known = {name for stimuli in sets for name in stimuli.rows.stimulus}
+        shown = dataset.once("shown", lambda: {name for own in dataset.subjects for name in own.samples.stimulus})
+        found = read_timed_events(location, known, known & shown if shown else known)
+        if found.text_columns:
+            dataset.notes.append(f"{location}: columns of text are left out: {listing(found.text_columns)}.")
+        rows = Events(texts(sorted(known)), np.full(len(known), np.nan))
+        extractor = self.model_copy(update={"path": "", "timed": True})
+        return Needs(extractor, len(found.names), len(found.events), rows=rows, file=location)
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
         """See `PlainFeature.extract`."""
         events = inputs.stimuli.read()
         assert inputs.file is not None
+        if self.timed:
+            found = read_timed_events(inputs.file, events.stimulus.tolist())
+            return Extracted.of(found.events, found.values, found.names)
         file = self._open(inputs.file, events, stack)
         width = math.prod(file.shape[1:])
         if file.shape[0] == len(events):
@@ -91,6 +127,9 @@ class Array(PlainFeature):
             rows = {stimulus: row for row, stimulus in enumerate(ids)}
             names = Names(ids)
             if len(rows) < len(ids):
-                raise InputError(f"{location} repeats stimuli, so its rows must be in the order of the stimuli table.")
+                raise InputError(
+                    f"{location} repeats stimuli, so its rows must be in the order of the stimuli table. Timed events "
+                    "need the columns stimulus and time."
+                )
             values = values[[rows[names.find(name, "stimulus", str(location))] for name in events.stimulus]]
         return ArrayFile(values.shape, values.__getitem__, streams=False)

@@ -47,6 +47,8 @@ class Needs:
     n_events: int
     """The number of rows of values. An estimate will do."""
     _: KW_ONLY
+    rows: Events | None = None
+    """What the task gets as `stimuli`, if not the set's own rows. Sets that give the same share one task."""
     texts: bool = False
     """Whether it reads the stimuli's words, phones or captions."""
     objects: bool = False

@@ -86,9 +86,15 @@ class Survey:
         return len(meshes) == 1 and None not in meshes
 
     @property
+    def in_same_parcels(self) -> bool:
+        """Whether all subjects' targets are parcels, with the same names."""
+        names = {found.subject.parcels and found.subject.parcels.names for found in self.subjects}
+        return len(names) == 1 and None not in names
+
+    @property
     def has_common_space(self) -> bool:
         """Whether subjects can be compared place by place."""
-        return self.on_one_mesh or self.aligned
+        return self.in_same_parcels or self.on_one_mesh or self.aligned
 
     def model_named(self, given: str) -> str:
         """The study's own spelling of a model's name.

@@ -113,6 +113,8 @@ def _maps(run: Results, name: str) -> Iterator[tuple[pa.Table, dict[str, str]]]:
 def _places(run: Results, table: pa.Table, subject: str | None) -> Targets:
     if "hemisphere" not in table.column_names and subject:
         return run.places(subject)
+    if (first := run.places(run.subjects[0])).atlas and first.count == len(table):
+        return first
     mesh = next((mesh for mesh, count in MESH_VERTICES.items() if 2 * count == len(table)), None)
     if mesh and not table["hemisphere"].null_count:
         return Targets.of_hemispheres(mesh, len(table) // 2, len(table) // 2)
@@ -121,7 +123,10 @@ def _places(run: Results, table: pa.Table, subject: str | None) -> Targets:
 
 def _encoded(values: Floats, places: Targets, measure: str) -> Iterator[tuple[list[str], str, bytes]]:
     """For each file: the entities of its space, its extension and its content."""
-    if places.structures:
+    if places.atlas:
+        for where, extension, content in _encoded(places.atlas.spread(values), places.atlas.places, measure):
+            yield [*where, "seg-parcels"], extension, content
+    elif places.structures:
         yield ["space-fsLR"], ".dscalar.nii", _cifti(values, places, measure).to_bytes()
     elif places.space == "volume":
         image = nibabel.Nifti1Image(places.to_volume(values), places.affine)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cortiflow.array_types import Floats
+from cortiflow.data.meshes import mesh_with
 from cortiflow.data.model import column
 from cortiflow.report.screens import Screen
 from cortiflow.report.settings import ReportOptions
@@ -31,6 +32,7 @@ class Scene:
         """Those who are drawn one by one."""
         self.screens = {subject: Screen.of_subject(run, subject) for subject in self.subjects}
         self.on_cortex = all(screen.is_cortex for screen in self.screens.values())
+        self.has_parcels = run.places(self.subjects[0]).atlas is not None
 
     def frame(self, table: str, **labels: str) -> Any:
         """A table as a pandas data frame; None if the run has none of that name.
@@ -42,6 +44,19 @@ class Scene:
             Only these rows are read, as with `subject=`.
         """
         return self.run.table(table, **labels).to_pandas() if table in self.run.table_names else None
+
+    def group_screen(self, table: Any) -> Screen:
+        """The screen of a map in the subjects' common space.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame
+            With a row per place, and the column `hemisphere`.
+        """
+        if self.has_parcels and self.run.places(self.subjects[0]).count == len(table):
+            return self.screens[self.subjects[0]]
+        is_fsaverage = set(table.hemisphere.dropna()) == {"L", "R"} and mesh_with(len(table) // 2) is not None
+        return Screen.of_mesh(len(table), is_fsaverage)
 
     @cached_property
     def maps(self) -> dict[tuple[str, str], dict[str, Floats]]:

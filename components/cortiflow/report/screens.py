@@ -41,8 +41,10 @@ class Screen:
         targets = run.places(subject)
         if mapping := run.projection(subject):
             return cls(cortex_view(), mapping.on_mesh(MESH))
-        if targets.space == "volume" and targets.affine is not None and np.linalg.det(targets.affine):
-            view, shown = slices_view(targets)
+        places = targets.dense
+        if places.space == "volume" and places.affine is not None and np.linalg.det(places.affine):
+            view, voxels = slices_view(places)
+            shown = targets.atlas.parcel[voxels] if targets.atlas else voxels
             return cls(view, SurfaceMap(SurfaceMap.identity(targets.count).matrix[shown]), shown)
         return cls.of_mesh(targets.count, targets.space in MESH_VERTICES)
 
@@ -89,16 +91,3 @@ class Screen:
             0 is no label.
         """
         return self.mapping.labels(codes) if self.targets is None else codes[self.targets]
-
-
-def group_screen(table: Any) -> Screen:
-    """The screen of a map in the subjects' common space.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame
-        With a row per place, and the column `hemisphere`.
-    """
-    return Screen.of_mesh(
-        len(table), set(table.hemisphere.dropna()) == {"L", "R"} and len(table) in (20_484, 81_924, 327_684)
-    )

@@ -1,13 +1,10 @@
 """Surfaces, transforms and matrices, as FreeSurfer, pycortex, fMRIPrep and labs store them."""
 
-import gzip
 import io
 import json
 import re
-import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortiflow.data.arrays import hdf5_datasets
-from cortiflow.data.brain_images import open_volume
+from cortiflow.data.brain_images import as_path, open_volume, read_gifti
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
 
@@ -36,33 +33,6 @@ def in_package(package: str, path: str) -> Location | None:
     spec = find_spec(package)
     location = locate(Path(spec.origin).parent / path) if spec and spec.origin else None
     return location if location and location.is_file() else None
-
-
-@contextmanager
-def as_path(location: Location) -> Iterator[Path]:
-    """Lend a copy on disk to nibabel's FreeSurfer readers, which take no stream.
-
-    Parameters
-    ----------
-    location : Location
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / location.name).write_bytes(location.read())
-        yield path
-
-
-def read_gifti(location: Location) -> Any:
-    """Read a GIFTI image.
-
-    Parameters
-    ----------
-    location : Location
-        It may be gzipped.
-    """
-    import nibabel
-
-    content = location.read()
-    return nibabel.GiftiImage.from_bytes(gzip.decompress(content) if location.name.endswith(".gz") else content)
 
 
 @cache

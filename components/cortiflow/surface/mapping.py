@@ -72,21 +72,19 @@ class SurfaceMap:
         return cls(sum(sampled[1:], sampled[0]))
 
     @classmethod
-    def of_vertices(cls, right: Array, vertex: Array, per_hemisphere: int) -> "SurfaceMap":
+    def of_vertices(cls, vertex: Array, n_vertices: int) -> "SurfaceMap":
         """For targets that are some of a mesh's vertices already.
 
         Parameters
         ----------
-        right : bool array of shape (n_targets,)
-            Whether a target is in the right hemisphere.
         vertex : int array of shape (n_targets,)
-            Its number there.
-        per_hemisphere : int
-            The mesh's vertices.
+            Each one's number, with the right hemisphere's after the left's; −1 for a target that is no vertex.
+        n_vertices : int
+            Of both hemispheres.
         """
-        (kept,) = np.nonzero(vertex < per_hemisphere)
-        entries = np.ones(len(kept), np.float32), (vertex[kept] + per_hemisphere * right[kept], kept)
-        return cls(scipy.sparse.csr_array(entries, shape=(2 * per_hemisphere, len(vertex))))
+        (kept,) = np.nonzero(vertex >= 0)
+        entries = np.ones(len(kept), np.float32), (vertex[kept], kept)
+        return cls(scipy.sparse.csr_array(entries, shape=(n_vertices, len(vertex))))
 
     @classmethod
     def identity(cls, n_vertices: int) -> "SurfaceMap":
@@ -134,6 +132,17 @@ class SurfaceMap:
         """
         kept = np.isin(np.arange(self.matrix.shape[0]), vertices).astype(np.float32)
         return SurfaceMap((scipy.sparse.diags_array(kept) @ self.matrix).tocsr())
+
+    def of_parcels(self, parcel: Array, n_parcels: int) -> "SurfaceMap":
+        """Start from parcels instead. Each vertex takes the value of the one that most of its targets are in.
+
+        Parameters
+        ----------
+        parcel : int array of shape (n_targets,)
+            −1 for a target that is in none.
+        n_parcels : int
+        """
+        return SurfaceMap.of_vertices(self.labels(parcel + 1) - 1, n_parcels).reversed()
 
     def from_targets(self, valid: Array) -> "SurfaceMap":
         """Draw on some targets alone, with each vertex's weights summing to 1.

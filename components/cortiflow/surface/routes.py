@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cortiflow.data.dataset import Anatomy, Subject
+from cortiflow.data.label_files import files_of_atlas
 from cortiflow.data.meshes import HEMISPHERES, MESH_VERTICES, Mesh
 from cortiflow.data.settings import AnyCase, Settings, StudyPath
 from cortiflow.errors import InputError, listing
@@ -13,7 +14,7 @@ from cortiflow.store.location import Location
 from cortiflow.surface.files import in_package
 
 RouteName = Literal[
-    "matrix", "subset", "placed", "fsnative", "freesurfer", "pycortex", "nsd", "coordinates", "template"
+    "matrix", "subset", "placed", "sphere", "fsnative", "freesurfer", "pycortex", "nsd", "coordinates", "template"
 ]
 _SIDES = {"lh": ("L", "left"), "rh": ("R", "right")}
 
@@ -41,6 +42,8 @@ class Surface(Settings):
     """FreeSurfer's `fsaverage` folder, if it is not in the subjects folder."""
     coordinates: StudyPath | None = None
     """Each fsaverage vertex's place in MNI space."""
+    sphere: StudyPath | None = None
+    """For other surfaces, such as fsLR: their left sphere, registered to fsaverage, with the right one beside it."""
     volumes: AnyCase[Literal["mni", "anatomical"]] | None = None
     """Which space volumes are in, if the dataset does not say."""
 
@@ -51,12 +54,15 @@ class Surface(Settings):
 
     @classmethod
     def implied(cls, subject: Subject) -> "Surface | None":
-        """The section that data on fsaverage get without one, so that their medial wall is masked; else None.
+        """The section that data on fsaverage get without one, and parcels of a template; else None.
 
         Parameters
         ----------
         subject : Subject
         """
+        if subject.parcels:
+            on_a_template = subject.parcels.space or subject.anatomy.space == "mni"
+            return cls(mesh="fsaverage5") if on_a_template else None
         mesh = subject.anatomy.space
         if subject.mask and subject.mask.rule == "fsaverage":
             return cls.model_validate({"mesh": mesh})
@@ -69,6 +75,8 @@ class Surface(Settings):
         ----------
         subject : Subject
         """
+        if subject.parcels and self.space != "native":
+            raise InputError(f"parcels are fitted as they are. Under 'surface', write 'mesh: {self.space}' instead.")
         if self.matrix:
             return Route("matrix", {"matrix": locate(self.matrix.replace("{subject}", subject.name)).require_file()})
         route = self._anatomical_route(subject)
@@ -76,8 +84,11 @@ class Surface(Settings):
 
     def _anatomical_route(self, subject: Subject) -> Route:
         anatomy = subject.anatomy
-        space = anatomy.space or self.volumes
-        if subject.mask and subject.mask.rule == "fsaverage":
+        parcels = subject.parcels
+        space = (parcels and parcels.space) or anatomy.space or self.volumes
+        if self.sphere:
+            return Route("sphere", self._own_spheres(self.sphere, subject) | self._template(anatomy, "sphere"))
+        if (subject.mask and subject.mask.rule == "fsaverage") or (parcels and parcels.space in MESH_VERTICES):
             if MESH_VERTICES[str(space)] < MESH_VERTICES[self.target_mesh]:
                 raise InputError(f"the data are on {space}, which has fewer vertices than {self.target_mesh}.")
             return Route("placed", {})
@@ -92,7 +103,7 @@ class Surface(Settings):
                 return Route("coordinates", {"coordinates": locate(self.coordinates).require_file()})
             return Route("template", self._template(anatomy, "white") | self._template(anatomy, "pial"))
         if space not in ("anatomical", "fsnative", "pycortex"):
-            raise InputError(f"there is no route from {space or 'these targets'}. Set 'volumes' or 'matrix'.")
+            raise InputError(f"there is no route from {space or 'these targets'}. Set 'volumes', 'sphere' or 'matrix'.")
         surfaces = self._subject_folder(subject) / "surf"
         files = {f"{h}.sphere.reg": surfaces / f"{h}.sphere.reg" for h in HEMISPHERES} | anatomy.files
         if space == "anatomical":
@@ -100,6 +111,12 @@ class Surface(Settings):
         files = {name: file.require_file() for name, file in files.items()} | self._template(anatomy, "sphere")
         names: dict[str, RouteName] = {"anatomical": "freesurfer", "fsnative": "fsnative", "pycortex": "pycortex"}
         return Route(names[space], files | _cortex_labels(surfaces.parent, ""))
+
+    def _own_spheres(self, left: str, subject: Subject) -> dict[str, Location]:
+        files = files_of_atlas(locate(left.replace("{subject}", subject.name)))
+        if "right" not in files:
+            raise InputError(f"{left} must be the left hemisphere's sphere, with lh., hemi-L or .L. in its name.")
+        return {"lh.sphere.reg": files["left"], "rh.sphere.reg": files["right"]}
 
     def _subjects(self, anatomy: Anatomy) -> Location | None:
         return locate(self.freesurfer) if self.freesurfer else anatomy.freesurfer

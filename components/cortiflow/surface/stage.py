@@ -63,7 +63,9 @@ class CortexInputs(Inputs):
 def mapper(settings: MapperSettings, inputs: MapperInputs, job: Job[Mapper]) -> None:
     """Build the matrix from a subject's targets to a mesh's cortex."""
     targets = inputs.targets.targets.read()
-    mapping = _build(settings, targets, inputs.files).on_mesh(settings.mesh)
+    mapping = _build(settings, targets.dense, inputs.files).on_mesh(settings.mesh)
+    if targets.atlas and (settings.route != "matrix" or mapping.matrix.shape[1] == targets.dense.count):
+        mapping = mapping.of_parcels(targets.atlas.parcel, targets.count)
     n_each = mesh_vertices(settings.mesh)
     if "template lh.cortex" not in inputs.files:
         mapping = mapping.only(np.flatnonzero(~medial_wall(settings.mesh)))
@@ -85,14 +87,16 @@ def _build(settings: MapperSettings, targets: Targets, sources: Files) -> "Surfa
 
     route = settings.route
     if route == "placed":
-        assert targets.vertex is not None
-        return SurfaceMap.of_vertices(
-            np.asarray(targets.hemisphere == "R"), targets.vertex, mesh_vertices(settings.mesh)
-        )
+        return _on_their_mesh(targets, [mesh_vertices(settings.mesh)] * 2)
     if route == "matrix":
         return SurfaceMap(files.read_matrix(sources["matrix"]))
     if route in ("subset", "fsnative"):
         native = SurfaceMap.identity(targets.count)
+    elif route == "sphere":
+        sizes = [len(points) for points in surfaces("{}.sphere.reg")]
+        if (own := list(targets.mesh_sizes().values())) != sizes:
+            raise InputError(f"the spheres have {sizes} vertices, but the data's hemispheres {own or 'are unknown'}.")
+        native = _on_their_mesh(targets, sizes)
     elif targets.voxels is None or targets.affine is None:
         raise InputError("these responses come without voxel positions, so they cannot be mapped.")
     elif route == "nsd":
@@ -107,6 +111,18 @@ def _build(settings: MapperSettings, targets: Targets, sources: Files) -> "Surfa
         return native
     spheres = surfaces("{}.sphere.reg")
     return _cortex_only(native, "", len(spheres[0]), sources).registered(spheres, surfaces("template {}.sphere"))
+
+
+def _on_their_mesh(targets: Targets, sizes: list[int]) -> "SurfaceMap":
+    """For targets that are some of the first `sizes` vertices of the left and the right hemisphere."""
+    from cortiflow.surface.mapping import SurfaceMap
+
+    assert targets.vertex is not None
+    vertex = np.full(targets.count, -1)
+    for side, size, first in zip("LR", sizes, (0, sizes[0]), strict=True):
+        own = (targets.hemisphere == side) & (targets.vertex < size)
+        vertex[own] = first + targets.vertex[own]
+    return SurfaceMap.of_vertices(vertex, sum(sizes))
 
 
 def _to_surfaces(route: RouteName, affine: files.Array, sources: Files) -> files.Array:

@@ -126,7 +126,7 @@ class FeatureTasks:
     def _features(self, feature: str, shard: str, stimuli: StimulusSet, needs: Needs) -> FeatureValues:
         network = needs.network
         inputs = FeatureInputs(
-            stimuli=self.plan.table(_rows(stimuli)),
+            stimuli=self.plan.table(needs.rows or _rows(stimuli)),
             lexicon=self.lexicon(feature),
             texts=self._texts(stimuli, needs) if needs.texts else None,
             objects=self._objects(stimuli) if needs.objects else None,

@@ -154,6 +154,7 @@ def _raw_files(survey: StudySurvey, analyses: list[Analysis]) -> list[Location]:
     for found in survey.subjects:
         files += [path for scan in found.subject.scans for f in scan.files for path in (f.location, f.right)]
         files += [*found.subject.ceilings, *((mask.location, mask.right) if (mask := found.subject.mask) else [])]
+        files += found.subject.parcels.files.values() if found.subject.parcels else []
         files += found.route.files.values() if found.route else []
     files += feature_files(survey.needs)
     files += [file for analysis in analyses for file in analysis.raw_files()]

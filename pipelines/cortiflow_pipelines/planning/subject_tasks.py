@@ -28,7 +28,7 @@ from cortiflow.planning.survey import SubjectSurvey, Survey
 from cortiflow.surface.artifacts import Mapper
 from cortiflow.surface.stage import VALUES_AT_ONCE, CortexInputs, MapperInputs, MapperSettings, mapper, to_cortex
 
-_NO_FILES = ResponseFiles(files=[], right_files=[], mask=None, right_mask=None)
+_NO_FILES = ResponseFiles(files=[], right_files=[], mask=None, right_mask=None, atlas={})
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,12 @@ class SubjectTasks:
         return SubjectOutputs(to_mesh if to_mesh and on_mesh else raw[0], to_mesh, averaged, self._single_trials)
 
     def _ingest(self, scan: Scan, copies: bool) -> Ingested:
-        sizes = [4 * file.n_rows * self.found.subject.n_targets * copies for file in scan.files]
+        subject = self.found.subject
+        n_columns = subject.parcels.n_columns if subject.parcels else subject.n_targets
+        sizes = [4 * file.n_rows * n_columns * copies for file in scan.files]
         whole = 0 if all(file.streams for file in scan.files) else 3 * max(sizes)
         memory = whole + 6 * min(sum(sizes), 4 * BLOCK_VALUES)
-        cost = estimate(memory, sum(sizes), sum(sizes) * (8 if scan.recording else 1))
+        cost = estimate(memory, sum(sizes) * subject.n_targets / n_columns, sum(sizes) * (8 if scan.recording else 1))
         settings = IngestResponses(**self._how_to_read(scan.files).model_dump(), copies=copies)
         return self.plan.add(ingest_responses, settings, self._files(scan.files), self._labels(scan), cost)
 
@@ -93,15 +95,18 @@ class SubjectTasks:
             rows=[(file.skip, file.n_rows) for file in files],
             mask=subject.mask.rule if subject.mask else None,
             centred=subject.may_be_centred,
+            atlas=subject.parcels.files["left"].name if subject.parcels else None,
         )
 
     def _files(self, files: list[ResponseFile]) -> ResponseFiles:
         mask = self.found.subject.mask
+        parcels = self.found.subject.parcels
         return ResponseFiles(
             files=[file.location for file in files],
             right_files=[file.right for file in files if file.right],
             mask=mask.location if mask else None,
             right_mask=mask.right if mask else None,
+            atlas=parcels.files if parcels else {},
         )
 
     def _samples(self, scan: Scan, raw: Ingested) -> SampleArrays:

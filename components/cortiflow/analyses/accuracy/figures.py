@@ -19,7 +19,12 @@ def figures(scene: Scene) -> Iterator[Drawn]:
     yield _top_sets(scene.frame("accuracy"), scene.run.models)
     if (regions := scene.frame("regions")) is not None:
         for atlas, own in regions[regions.hemisphere == "both"].groupby("atlas", sort=False):
-            yield _regions(atlas, own, scene.run.models)
+            caption = f"Mean test r in the regions of {atlas}, with its standard error over subjects."
+            yield _regions(f"regions-{atlas}", f"{caption} A gap is an empty region.", own, scene.run.models)
+    if scene.has_parcels:
+        parcels = scene.frame("scores").rename(columns={"parcel": "region", "r": "mean_r"})
+        caption = "Test r in each parcel, with its standard error over subjects."
+        yield _regions("parcels", caption, parcels, scene.run.models)
     if (laterality := scene.frame("laterality")) is not None:
         yield _laterality(laterality, scene.run.models)
 
@@ -95,10 +100,9 @@ def _top_sets(accuracy: Any, models: list[str]) -> Drawn:
     return Drawn("top-percent", _HEADING, caption, figure)
 
 
-def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
+def _regions(figure_name: str, caption: str, regions: Any, models: list[str]) -> Drawn:
     grouped = regions.groupby(["model", "region"]).mean_r
     names = list(dict.fromkeys(regions.region))
-    caption = f"Mean test r in the regions of {atlas}, with its standard error over subjects. A gap is an empty region."
     if len(names) > _MOST_REGIONS:
         best = set(grouped.mean().groupby("region").max().nlargest(_MOST_REGIONS).index)
         names = [name for name in names if name in best]
@@ -115,7 +119,7 @@ def _regions(atlas: str, regions: Any, models: list[str]) -> Drawn:
     ax.set_xticks(range(len(names)), list(map(short, names)), rotation=45, ha="right")
     ax.set(ylabel="r", xlim=(-0.5, len(names) - 0.5))
     legend(figure, models, palette(len(models)))
-    return Drawn(f"regions-{atlas}", _HEADING, caption, figure)
+    return Drawn(figure_name, _HEADING, caption, figure)
 
 
 def _laterality(laterality: Any, models: list[str]) -> Drawn:

@@ -10,10 +10,13 @@ from cortiflow.report.section import Section
 
 _CLEAR_LATERALITY = 0.05
 _EDGE_SHARE = 0.1
+_MOST_LISTED = 4
 
 
 def _findings(scene: Scene) -> Iterator[str]:
     yield _best_model(scene)
+    if scene.has_parcels:
+        yield from _best_parcels(scene)
     if at_edge := sorted({row["model"] for row in scene.summary if (row["share_at_edge"] or 0) > _EDGE_SHARE}):
         yield (
             f"Check the penalties of {listing(at_edge)}: over {_EDGE_SHARE:.0%} of the significant targets chose the "
@@ -35,6 +38,17 @@ def _best_model(scene: Scene) -> str:
         f"{which} predicts {n_significant / max(1, n_scored):.1%} of the targets at q < {scene.fdr:g}, with r up to "
         f"{peak:.2f}."
     )
+
+
+def _best_parcels(scene: Scene) -> Iterator[str]:
+    """Chosen by training scores, so that their test r is not flattered."""
+    for model in scene.run.models[:_MOST_LISTED]:
+        scores = scene.frame("scores", model=model)
+        scores["significant"] = scores.q < scene.fdr
+        parcels = scores.groupby("parcel")[["cv_r2", "r", "significant"]].mean()
+        best = parcels.nlargest(_MOST_LISTED, "cv_r2")
+        if names := [f"{name} (r {r:.2f})" for name, r in best.r[best.significant >= 0.5].items()]:
+            yield f"The parcels that {model} fits best are {listing(names)}."
 
 
 def _laterality(scene: Scene) -> Iterator[str]:

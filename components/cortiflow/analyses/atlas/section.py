@@ -9,7 +9,7 @@ from cortiflow.errors import listing
 from cortiflow.record import RunRecord
 from cortiflow.report.drawing import RGB, Drawn, Panel, grid, map_grid, short
 from cortiflow.report.scene import Scene, upper_limit
-from cortiflow.report.screens import Screen, group_screen
+from cortiflow.report.screens import Screen
 from cortiflow.report.section import Layer, Section
 
 _HEADING = "Semantic atlas"
@@ -32,7 +32,7 @@ def _figures(scene: Scene) -> Iterator[Drawn]:
         return
     yield _loadings(loadings, scene.frame("atlas_axes").explained_variance)
     group = scene.frame("atlas_group_map")
-    if (screen := group_screen(group)).view:
+    if (screen := scene.group_screen(group)).view:
         yield _maps(scene, group, screen)
 
 

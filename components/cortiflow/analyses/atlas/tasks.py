@@ -53,7 +53,7 @@ class AtlasAnalysis(Analysis):
         size = 4 * len(fitted.rows) * fitted.n_targets
         responses = study.plan.add(
             pool,
-            PoolSettings(mesh=settings.mesh if members[0].mapper else None),
+            PoolSettings(mesh=settings.mesh if members[0].mapper and not study.survey.in_same_parcels else None),
             PoolInputs(responses=[member.responses for member in members], mappers=study.common_space().mappers),
             {},
             estimate(2 * size / len(members), size, 2 * size),
@@ -89,7 +89,7 @@ def _pooled_model(survey: Survey, settings: Atlas) -> _PooledModel:
 
 def _n_places(survey: Survey, mesh: Mesh) -> int:
     first = survey.subjects[0]
-    if first.surface is None:
+    if first.surface is None or survey.in_same_parcels:
         return first.n_targets
     if MESH_VERTICES[mesh] > MESH_VERTICES[first.surface.target_mesh]:
         raise InputError(f"the subjects are on {first.surface.target_mesh}, which has fewer vertices than {mesh}.")

@@ -7,7 +7,7 @@ from typing import Any
 from cortiflow.record import RunRecord
 from cortiflow.report.drawing import Drawn, Panel, grid, map_grid, short
 from cortiflow.report.scene import Scene, upper_limit
-from cortiflow.report.screens import Screen, group_screen
+from cortiflow.report.screens import Screen
 from cortiflow.report.section import Section
 
 _HEADING = "Variability between subjects"
@@ -18,7 +18,7 @@ def _figures(scene: Scene) -> Iterator[Drawn]:
     if (group := scene.frame("group_scores")) is None:
         return
     tables = dict(list(group.groupby("model", sort=False)))
-    screen = group_screen(next(iter(tables.values())))
+    screen = scene.group_screen(next(iter(tables.values())))
     variances = {model: table.variance_z.reset_index(drop=True) for model, table in tables.items()}
     yield _variance_maps(variances, screen, scene.options.colours)
 

@@ -56,10 +56,7 @@ def regions(settings: RegionsSettings, inputs: RegionsInputs, job: Job[Places]) 
     region_names = {}
     tables = []
     for atlas, own in zip(settings.atlases, inputs.atlases, strict=True):
-        if "right" in own.files:
-            labels = _surface_labels(own.files, targets, to_targets)
-        else:
-            labels = read_target_labels(own.files, targets)
+        labels = _labels(own.files, targets, to_targets)
         if not labels.values.any():
             raise InputError(f"no target lies in any region of '{atlas}'. Are the two in the same space?")
         region_names[atlas] = [labels.names[value] for value in sorted(labels.names)]
@@ -73,12 +70,27 @@ def regions(settings: RegionsSettings, inputs: RegionsInputs, job: Job[Places]) 
 
 def _hemispheres(targets: Targets, to_targets: "SurfaceMap | None") -> pa.Array:
     """For each target "L", "R" or null."""
-    if to_targets:
+    parcels_know_theirs = targets.atlas is not None and targets.dense.hemisphere is not None
+    if to_targets and not parcels_know_theirs:
         side_of_vertex = np.repeat([1, 2], to_targets.matrix.shape[1] // 2)
         return pa.array(np.array([None, "L", "R"])[to_targets.labels(side_of_vertex)], pa.string())
     if targets.hemisphere is None:
         return pa.nulls(targets.count, pa.string())
     return pa.array(targets.hemisphere, pa.string())
+
+
+def _labels(files: dict[str, Location], targets: Targets, to_targets: "SurfaceMap | None") -> Labels:
+    """A parcel takes the label that most of its voxels or vertices have."""
+    from cortiflow.surface.mapping import SurfaceMap
+
+    is_surface = "right" in files
+    by_target = (is_surface and to_targets is not None) or files["left"].name.lower().endswith(".npy")
+    places = targets if by_target else targets.dense
+    labels = _surface_labels(files, places, to_targets) if is_surface else read_target_labels(files, places)
+    if by_target or targets.atlas is None:
+        return labels
+    to_parcels = SurfaceMap.of_vertices(targets.atlas.parcel, targets.count)
+    return Labels(to_parcels.labels(labels.values), labels.names, 0)
 
 
 def _surface_labels(files: dict[str, Location], targets: Targets, to_targets: "SurfaceMap | None") -> Labels:

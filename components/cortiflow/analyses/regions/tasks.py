@@ -53,6 +53,7 @@ class Regions(Analysis):
 def _find(source: str, found: SubjectSurvey) -> AtlasFiles:
     folder = (found.surface or Surface()).template_folder(found.subject.anatomy)
     files = label_files(source.replace("{subject}", found.name), folder)
-    if "right" in files and found.subject.mask and not found.surface:
+    parcels = found.subject.parcels
+    if "right" in files and (found.subject.mask or (parcels and parcels.is_volume)) and not found.surface:
         raise InputError(f"{files['left']} labels a surface, so volumes need a 'surface' section.")
     return AtlasFiles(files=files)

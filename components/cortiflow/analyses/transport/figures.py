@@ -7,7 +7,6 @@ import numpy as np
 
 from cortiflow.report.drawing import RGB, Drawn, Panel, grid, legend, map_grid, palette, short, wrapped
 from cortiflow.report.scene import Scene, upper_limit
-from cortiflow.report.screens import group_screen
 
 _SECTION = "Individual differences"
 _NAMED_SUBJECTS = 40
@@ -77,7 +76,7 @@ def _maps(scene: Scene) -> Iterator[Drawn]:
         (subject, screen, scene.frame("transport_maps", subject=subject)) for subject, screen in scene.screens.items()
     ]
     if (group := scene.frame("transport_group_map")) is not None:
-        shown.insert(0, ("all subjects", group_screen(group), group))
+        shown.insert(0, ("all subjects", scene.group_screen(group), group))
     panels = []
     for name, screen, table in shown:
         variability, opacity = screen.values([table.variability, table.opacity])

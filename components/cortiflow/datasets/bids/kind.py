@@ -21,6 +21,7 @@ from cortiflow.datasets.bids.folders import find_derivatives, find_freesurfer, s
 from cortiflow.datasets.bids.playback import Playback
 from cortiflow.datasets.bids.runs import Run, read_run
 from cortiflow.datasets.bids.samples import RunSamples, SampleMaker
+from cortiflow.datasets.parcellating import in_parcels
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.store.locate import locate
 
@@ -66,7 +67,9 @@ class Bids(DatasetKind):
     tr: PositiveFloat | None = None
     """For continuous data, the TR that all runs are resampled to. By default their own, if they share one."""
     mask: str = "auto"
-    """`brain`, `ribbon`, `none` or a file, with `{subject}`. By default the ribbon, but the brain for trials."""
+    """`brain`, `ribbon`, `none` or a file, with `{subject}`. By default the ribbon; the brain for trials or parcels."""
+    parcels: StudyPath | None = None
+    """An atlas in the runs' space, with `{subject}`. The runs are averaged within each of its regions."""
 
     @field_validator("mask")
     @classmethod
@@ -83,10 +86,12 @@ class Bids(DatasetKind):
 
     def methods_sentences(self, tr: float | None) -> list[str]:
         """See `DatasetKind.methods_sentences`."""
+        averaging = [f"Runs were averaged within the parcels of {self.parcels}."] if self.parcels else []
         if tr is None:
-            return []
+            return averaging
         confounds = listing(self.confounds or ["six CompCor components"])
-        return [f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {tr:g} s."]
+        cleaning = f"Runs were detrended, rid of slow drifts and confounds ({confounds}), and sampled every {tr:g} s."
+        return [*averaging, cleaning]
 
     def describe(self, problems: Problems) -> Dataset:
         """See `DatasetKind.describe`."""
@@ -193,7 +198,7 @@ class Bids(DatasetKind):
     def _subject(self, files: SubjectFiles, runs: list[Run], maker: SampleMaker, dataset: Dataset) -> Subject:
         first = runs[0]
         for run in runs:
-            if (run.n_targets, run.targets.grid) != (first.n_targets, first.targets.grid) or _moved(first, run):
+            if (run.targets.count, run.targets.grid) != (first.targets.count, first.targets.grid) or _moved(first, run):
                 raise InputError(f"{run.bold.location} is not on the grid of {first.bold.location.name}.")
         scans = []
         parts = []
@@ -207,7 +212,7 @@ class Bids(DatasetKind):
         if self.stimulus and not dataset.tr and set(joined.stimulus[joined.test]) & set(joined.stimulus[~joined.test]):
             maker.problems.add(f"if '{self.stimulus}' names kinds of stimuli, not the stimuli, give it as 'category'.")
         mask = self._mask(files, first, dataset) if first.targets.space == "volume" else None
-        n_targets = read_mask(mask, first.targets).count if mask else first.n_targets
+        columns = read_mask(mask, first.targets) if mask else first.targets
         dataset.details.setdefault("runs", {})[files.name] = {
             run.name: {
                 "tr": run.tr,
@@ -218,7 +223,8 @@ class Bids(DatasetKind):
             }
             for run, part in zip(runs, parts, strict=True)
         }
-        return Subject(files.name, joined, scans, n_targets, mask, files.anatomy(first.bold))
+        subject = Subject(files.name, joined, scans, columns.count, mask, files.anatomy(first.bold))
+        return in_parcels(subject, self.parcels, columns, dataset) if self.parcels else subject
 
     def _mask(self, files: SubjectFiles, run: Run, dataset: Dataset) -> Mask | None:
         """From the first run, so that a later scan session leaves the targets as they are."""
@@ -226,7 +232,7 @@ class Bids(DatasetKind):
             return Mask(locate(self.mask.replace("{subject}", files.name)), "nonzero")
         if self.mask == "none":
             return None
-        ribbon = self.mask == "ribbon" or (self.mask == "auto" and self.design == "continuous")
+        ribbon = self.mask == "ribbon" or (self.mask == "auto" and self.design == "continuous" and not self.parcels)
         if mask := files.mask(run.bold, ribbon):
             return mask
         if self.mask != "auto":

@@ -10,6 +10,7 @@ from cortiflow.array_types import Floats
 from cortiflow.data.arrays import open_array
 from cortiflow.data.brain_images import open_volume
 from cortiflow.data.dataset import ResponseFile
+from cortiflow.data.responses import side_by_side
 from cortiflow.data.tables import Table, read_table
 from cortiflow.data.targets import Targets
 from cortiflow.datasets.bids.confounds import ConfoundTable
@@ -26,8 +27,7 @@ class Run:
     bold: BidsFile
     file: ResponseFile
     targets: Targets
-    """Of the first file, before any mask."""
-    n_targets: int
+    """Of both hemispheres, before any mask."""
     tr: float
     start_time: float
     """Of the first volume that is kept."""
@@ -77,15 +77,15 @@ def read_run(
         What had to be assumed is added to it.
     """
     with open_array(bold.location) as array:
-        n_volumes, n_targets = array.shape
+        n_volumes = array.shape[0]
         targets = array.targets
         streams = array.streams
-    assert targets is not None
     if right:
-        with open_array(right.location) as array:
-            if array.shape[0] != n_volumes:
-                raise InputError(f"{right.location} has {array.shape[0]} volumes, but the left hemisphere {n_volumes}.")
-            n_targets += array.shape[1]
+        with open_array(right.location) as other:
+            if other.shape[0] != n_volumes:
+                raise InputError(f"{right.location} has {other.shape[0]} volumes, but the left hemisphere {n_volumes}.")
+            targets = side_by_side(array, other).targets
+    assert targets is not None
     sidecar = raw.sidecar(bold) | derived.sidecar(bold)
     tr = _seconds(sidecar, "RepetitionTime", bold, None)
     start = _start_time(sidecar, tr, bold, notes)
@@ -109,7 +109,6 @@ def read_run(
         bold,
         ResponseFile(bold.location, n_volumes - skip, None, streams, right.location if right else None, skip),
         targets,
-        n_targets,
         tr,
         start + skip * tr,
         confounds,

@@ -7,6 +7,7 @@ from typing import Any
 
 from cortiflow.data.arrays import files_by_stem, open_array
 from cortiflow.data.tables import TABLE_SUFFIXES, find_table, read_table
+from cortiflow.data.timed_events import holds_timed_events
 from cortiflow.errors import InputError
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
@@ -112,6 +113,9 @@ def offered_features(root: Location, path: Paths, continuous: bool) -> Entries:
                 if array.shape[:1] == (len(table.rows),):
                     found[stem] = ({"kind": "array", "path": path.to(file)}, "")
     for name in root.names():
-        if name.lower().startswith("feature") and name.lower().endswith(TABLE_SUFFIXES):
-            found.setdefault(name.rpartition(".")[0], ({"kind": "array", "path": path.to(root / name)}, ""))
+        stem = name.rpartition(".")[0]
+        if not name.lower().endswith(TABLE_SUFFIXES) or stem.lower() in ("samples", "stimuli"):
+            continue
+        if stem.lower().startswith("feature") or (continuous and holds_timed_events(root / name)):
+            found.setdefault(stem, ({"kind": "array", "path": path.to(root / name)}, ""))
     return found
