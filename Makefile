@@ -47,5 +47,5 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,docs,kubeflow,umap]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,docs,kubeflow,media,umap]'
 	touch $@

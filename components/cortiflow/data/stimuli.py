@@ -50,8 +50,12 @@ class StimulusSet:
     catalogue: Catalogue | None = None
     subject: str | None = None
     """Whose set it is, where other subjects have their own copies of some of its stimuli."""
+    audio: dict[str, Location] = field(default_factory=dict)
+    """Sound files, by stimulus."""
+    video: dict[str, Location] = field(default_factory=dict)
+    """Likewise videos. Their sound tracks serve stimuli that have no `audio`."""
 
-    def part(self, rows: Integers) -> "StimulusSet":
+    def part(self, rows: Integers | list[int]) -> "StimulusSet":
         """Some rows, with nothing of the others that could change a task's key.
 
         Parameters
@@ -59,10 +63,16 @@ class StimulusSet:
         rows : int array
         """
         kept = set(self.rows.stimulus[rows])
+
+        def of_kept(files: dict[str, Location]) -> dict[str, Location]:
+            return {stimulus: file for stimulus, file in files.items() if stimulus in kept}
+
         return replace(
             self,
             rows=self.rows.select(rows),
-            transcripts={stimulus: file for stimulus, file in self.transcripts.items() if stimulus in kept},
+            transcripts=of_kept(self.transcripts),
+            audio=of_kept(self.audio),
+            video=of_kept(self.video),
             images=self.images and [self.images[row] for row in rows],
             objects=self.objects and self.objects.select(np.array([name in kept for name in self.objects.stimulus])),
         )
@@ -74,8 +84,8 @@ def read_stimuli(location: Location) -> StimulusSet:
     Parameters
     ----------
     location : Location
-        It has the column `stimulus`, and any of `time` in seconds, `text`, `labels`, `image` and `transcript`. Paths
-        start from its folder.
+        It has the column `stimulus`, and any of `time` in seconds, `text`, `labels`, `image`, `transcript`, `audio`
+        and `video`. Paths start from its folder.
     """
     table = read_table(location, ["stimulus"])
     stimuli = _ids(table)
@@ -96,11 +106,22 @@ def read_stimuli(location: Location) -> StimulusSet:
         paths = [cell.replace("\\", "/") for cell in table.texts(name)]
         return [None if is_missing(path) else locate(path, location.parent) for path in paths]
 
-    transcripts = {stimulus: file for stimulus, file in zip(stimuli, files("transcript"), strict=True) if file}
+    def by_stimulus(name: str) -> dict[str, Location]:
+        return {stimulus: file for stimulus, file in zip(stimuli, files(name), strict=True) if file}
+
     rows = Tokens(texts(stimuli), times, texts(table.optional("text")))
     images = files("image") if "image" in table else []
     objects = _objects(rows, table.optional("labels"))
-    return StimulusSet("stimuli", rows, str(table.location), transcripts, images=images, objects=objects)
+    return StimulusSet(
+        "stimuli",
+        rows,
+        str(table.location),
+        by_stimulus("transcript"),
+        images=images,
+        objects=objects,
+        audio=by_stimulus("audio"),
+        video=by_stimulus("video"),
+    )
 
 
 def _ids(table: Table) -> list[str]:

@@ -1,6 +1,7 @@
 """From features of events to regressors of samples."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,45 @@ def lanczos_weights(event_times: Floats, start: float, tr: float, n_samples: int
     weights = _lanczos(lags)
     inside = (samples >= 0) & (samples < n_samples)
     return samples[inside], np.broadcast_to(events[:, None], samples.shape)[inside], weights[inside]
+
+
+class Signal(NamedTuple):
+    """Says of some events that they are a signal's values at regular steps."""
+
+    step: float
+    """In seconds."""
+    rests_at_zero: bool
+    """Whether it is 0 before the first and after the last. Otherwise it is taken to be at its mean there."""
+
+
+def averaging_weights(
+    times: Floats, signal: Signal, start: float, tr: float, n_samples: int
+) -> tuple[Integers, Integers, Floats]:
+    """As `lanczos_weights`, but normalised: a constant signal keeps its value, whatever its rate.
+
+    Parameters
+    ----------
+    times : array of shape (n_events,)
+        In ascending order.
+    signal : Signal
+    start, tr : float
+    n_samples : int
+    """
+    samples, events, weights = lanczos_weights(times, start, tr, n_samples)
+    # What each sample's weights would add up to if the signal had no ends.
+    reach = np.ceil(_LOBES * tr / signal.step)
+    offsets = (times[0] - start - tr * np.arange(n_samples)) % signal.step
+    endless = _lanczos((offsets[:, None] + signal.step * np.arange(-reach - 1, reach + 1)) / tr).sum(1)
+    weights = weights / endless[samples]
+    if signal.rests_at_zero:
+        return samples, events, weights
+    outside = 1 - np.bincount(samples, weights, n_samples)
+    (at_ends,) = np.nonzero(np.abs(outside) > 1e-9)
+    return (
+        np.concatenate([samples, at_ends.repeat(len(times))]),
+        np.concatenate([events, np.tile(np.arange(len(times)), len(at_ends))]),
+        np.concatenate([weights, outside[at_ends].repeat(len(times)) / len(times)]),
+    )
 
 
 def resampling(times: Floats, new_times: Floats, tr: float) -> Floats:

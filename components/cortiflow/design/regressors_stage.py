@@ -39,7 +39,7 @@ def design(settings: DesignSettings, inputs: DesignInputs, job: Job[Design]) -> 
     """Resample, scale and delay one feature space."""
     rows = inputs.rows.read()
     grid = Grid(rows, settings.tr)
-    sets = [(grid.sampling(part.events.read()), part.values.open()) for part in inputs.features]
+    sets = [(grid.sampling_of(part), part.values.open()) for part in inputs.features]
     width = sets[0][1].shape[1]
     if len(widths := {values.shape[1] for _, values in sets}) > 1:
         raise InputError(f"the number of columns differs between stimuli: {sorted(widths)}.")

@@ -1,6 +1,7 @@
 """Which events make up each moment of a run, or each trial."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from cortiflow.array_types import Floats, Integers
 from cortiflow.data.model import Events
 from cortiflow.design.layout import Rows
-from cortiflow.design.regressors import lanczos_weights
+from cortiflow.design.regressors import Signal, averaging_weights, lanczos_weights
 from cortiflow.errors import InputError
+from cortiflow.features.artifacts import FeatureValues
 
 _MANY_EVENTS = 20
 
@@ -38,7 +40,20 @@ class Grid:
         for row, stimulus in enumerate(rows.stimulus):
             self.rows_of[stimulus].append(row)
 
-    def sampling(self, events: Events) -> Any:
+    def sampling_of(self, features: FeatureValues) -> Any:
+        """`sampling` for a stored part of a feature space.
+
+        Parameters
+        ----------
+        features : FeatureValues
+        """
+        events = features.events.read()
+        if (step := features.step.get()) is None:
+            return self.sampling(events)
+        middles = Events(events.stimulus, events.time - features.lag.read())
+        return self.sampling(middles, Signal(step, features.rests_at_zero.read()))
+
+    def sampling(self, events: Events, signal: Signal | None = None) -> Any:
         """The matrix that resamples timed events, and averages a stimulus's others.
 
         A stimulus that is in several sets takes its features from the first.
@@ -47,6 +62,8 @@ class Grid:
         ----------
         events : Events
             Of one stimulus set.
+        signal : Signal, optional
+            If the events are the steps of a signal, they are low-pass filtered and averaged rather than summed.
 
         Returns
         -------
@@ -66,11 +83,25 @@ class Grid:
                 moments, columns = (axis.ravel() for axis in np.meshgrid(self.place[rows], own))
                 entries.append((moments, columns, np.full(len(moments), 1 / len(own))))
                 continue
-            entries += self._resampling(stimulus, events.time[own], own, self.tr)
+            if signal:
+                entries += self._averaging(stimulus, events.time[own], own, self.tr, signal)
+            else:
+                entries += self._resampling(stimulus, events.time[own], own, self.tr)
         for stimulus, _ in events_of:
             self.rows_of.pop(stimulus, None)
         moments, columns, weights = map(np.concatenate, zip(*entries, strict=True))
         return scipy.sparse.csr_array((weights, (moments, columns)), shape=(self.starts[-1], len(events)))
+
+    def _averaging(
+        self, stimulus: str, times: Floats, columns: Integers, tr: float, signal: Signal
+    ) -> Iterator[tuple[Integers, Integers, Floats]]:
+        rows = np.array(self.rows_of[stimulus])
+        for run in np.unique(self.rows.run[rows]):
+            own = rows[self.rows.run[rows] == run]
+            first = self.place[own[0]]
+            start = self.rows.time[self.runs[run].start] + tr * (first - self.starts[run])
+            moments, events, weights = averaging_weights(times, signal, start, tr, self.place[own[-1]] - first + 1)
+            yield moments + first, columns[events], weights
 
     def _resampling(
         self, stimulus: str, times: Floats, columns: Integers, tr: float

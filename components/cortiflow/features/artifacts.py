@@ -43,3 +43,9 @@ class FeatureValues(Noting):
     """The texts that were too long for a network."""
     known_share = Value[float]()
     """Of the words, those that an embedding has."""
+    step = Value[float]()
+    """Only if the rows are a signal's means over steps of so many seconds, rather than events that add up."""
+    lag = Value[float]()
+    """Then the seconds from the middle of a row's step to its time, which is the last moment that it depends on."""
+    rests_at_zero = Value[bool]()
+    """And whether the signal is 0 outside its stimulus. Otherwise it is unknown there."""

@@ -55,6 +55,8 @@ class Needs:
     """Whether it reads the labels of their objects."""
     pictures: Pictures = NO_PICTURES
     """From `find_pictures`."""
+    media: list[Location] = field(default_factory=list)
+    """From `find_media`."""
     file: Location | None = None
     """A raw file of its own."""
     more_files: list[Location] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """What the stages `lexicon` and `features` read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cortiflow.array_types import Integers
 from cortiflow.artifacts import Planned
@@ -63,6 +63,8 @@ class FeatureInputs(Inputs):
     lexicon: Lexicon | None
     file: Location | None
     more_files: list[Location]
+    media: list[Location] = field(default_factory=list)
+    """A sound or video for each stimulus."""
     pictures: Pictures = stored_as("")
     model_files: dict[str, Location] = stored_as("")
 

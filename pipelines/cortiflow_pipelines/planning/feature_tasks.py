@@ -22,12 +22,14 @@ from cortiflow.features.base import BLOCK_VALUES, FeatureKind, Needs
 from cortiflow.features.inputs import FeatureInputs
 from cortiflow.features.kinds import FEATURE_KINDS
 from cortiflow.features.lexicon import lexicon
+from cortiflow.features.media.finding import media_shards
 from cortiflow.features.stage import FeatureSettings, features
 from cortiflow.planning.estimates import estimate
 from cortiflow.planning.planner import Planner
 from cortiflow.store.location import Location
 
 _TEXT_SHARDS_TOGETHER = 8  # so that a network is not loaded for every story
+_DECODING_BYTES = 256 << 20
 
 
 Shards = list[tuple[StimulusSet, Needs]]
@@ -45,7 +47,8 @@ def survey_feature(feature: FeatureKind, stimuli: StimulusSet, dataset: Dataset)
     dataset : Dataset
     """
     whole = feature.needs(stimuli, dataset)
-    return [(part, whole if part is stimuli else feature.needs(part, dataset)) for part in feature.shards(stimuli)]
+    parts = media_shards(stimuli, dataset) if whole.media else feature.shards(stimuli)
+    return [(part, whole if part is stimuli else feature.needs(part, dataset)) for part in parts]
 
 
 def feature_files(all_needs: AllNeeds) -> list[Location]:
@@ -58,7 +61,7 @@ def feature_files(all_needs: AllNeeds) -> list[Location]:
     """
     files: list[Location | None] = []
     for stimuli, needs in (shard for by_set in all_needs.values() for shards in by_set.values() for shard in shards):
-        files += [needs.file, *needs.more_files, needs.pictures.brick, *needs.pictures.files]
+        files += [needs.file, *needs.more_files, *needs.media, needs.pictures.brick, *needs.pictures.files]
         if needs.network:
             files += needs.network.files.values()
         if needs.lexicon:
@@ -132,6 +135,7 @@ class FeatureTasks:
             objects=self._objects(stimuli) if needs.objects else None,
             file=needs.file,
             more_files=needs.more_files,
+            media=needs.media,
             pictures=needs.pictures,
             model_files=network.files if network else {},
         )
@@ -142,12 +146,15 @@ class FeatureTasks:
             number = self._shard_numbers.setdefault(shard, len(self._shard_numbers))
             group = f"pictures {number}" if needs.pictures else f"{network.name} {number // _TEXT_SHARDS_TOGETHER}"
             memory += 10 * network.n_parameters + (512 << 20) * bool(needs.pictures)
+        if needs.media:
+            group = f"media {inputs.stimuli.key}"
+            memory += _DECODING_BYTES
         extractor = needs.extractor
-        libraries = {*extractor.libraries, *(["pillow"] if needs.pictures else [])}
+        libraries = {*extractor.libraries, *(["pillow"] if needs.pictures else []), *(["av"] if needs.media else [])}
         settings = FeatureSettings(extractor=extractor, libraries=sorted(libraries), plug_in=plug_in_code(extractor))
         labels = {"feature": feature, "stimuli": shard}
         cost = estimate(memory, size, size, needs.work / 1.5).model_copy(update={"network": network and network.name})
-        return self.plan.add(features, settings, inputs, labels, cost, group=group, accelerated=network is not None)
+        return self.plan.add(features, settings, inputs, labels, cost, group=group, accelerated=group is not None)
 
     def _texts(self, stimuli: StimulusSet, needs: Needs) -> StimulusTexts:
         if coco := stimuli.coco:

@@ -12,7 +12,7 @@ from typing import Any
 from cortiflow.stage import Stage
 
 _MODULES = {"pillow": "PIL", "scikit-learn": "sklearn", "umap-learn": "umap"}
-_MODULES |= {name: name for name in ("matplotlib", "nilearn", "tokenizers", "transformers")}
+_MODULES |= {name: name for name in ("av", "matplotlib", "nilearn", "tokenizers", "transformers")}
 """By distribution, the modules that are known to state its version."""
 
 

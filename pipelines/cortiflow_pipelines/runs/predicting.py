@@ -210,4 +210,4 @@ def _rows(stimuli: StimulusSet, parts: dict[str, list[FeatureValues]], tr: float
 
 def _sampled(rows: Rows, tr: float | None, parts: list[FeatureValues]) -> Floats:
     grid = Grid(rows, tr)
-    return np.asarray(sum(grid.sampling(part.events.read()) @ part.values.read() for part in parts))
+    return np.asarray(sum(grid.sampling_of(part) @ part.values.read() for part in parts))
