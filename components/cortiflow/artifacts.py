@@ -189,11 +189,14 @@ class Array(Part):
         The names of its dimensions.
     name : str, optional
         As for `Part`.
+    compressed : bool, default=False
+        Without loss. It is worth its time for arrays that take much of a store.
     """
 
-    def __init__(self, *axes: str, name: str = "") -> None:
+    def __init__(self, *axes: str, name: str = "", compressed: bool = False) -> None:
         super().__init__(name)
         self.axes = axes
+        self.compressed = compressed
 
     def exists(self) -> bool:
         """Whether it was written."""
@@ -218,7 +221,8 @@ class Array(Part):
         **chunks : int
             By axis, the size of a chunk. Chunks are whole along the other axes.
         """
-        return self._writer.create_array(self.name, dict(zip(self.axes, shape, strict=True)), chunks, dtype)
+        sizes = dict(zip(self.axes, shape, strict=True))
+        return self._writer.create_array(self.name, sizes, chunks, dtype, self.compressed)
 
     def write(self, values: NDArray[Any], **chunks: int) -> ZarrArray:
         """Store a whole array.
@@ -230,7 +234,9 @@ class Array(Part):
         **chunks : int
             As for `create`.
         """
-        return self._writer.write_array(self.name, values, self.axes, chunks)
+        array = self.create(values.shape, values.dtype, **chunks)
+        array[...] = values
+        return array
 
 
 class Arrays(Part):

@@ -166,6 +166,33 @@ def test_names_are_read_from_under_any_suffix(tmp_path):
     assert list(files_by_stem(locate(tmp_path))) == ["a", "b", "c", "d", "e", "f.1"]
 
 
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", "<f2", ">i2", "u1"])
+@pytest.mark.parametrize("shape", [(50, 24), (2, 25, 24)])
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_plain_hdf5_is_read_by_columns(tmp_path, dtype, shape, userblock):
+    values = np.abs(40 * VALUES).astype(dtype)
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=userblock) as file:
+        file["data"] = values.reshape(shape)
+    with open_array(locate(tmp_path / "a.h5")) as file:
+        np.testing.assert_array_equal(file.columns(slice(3, 11)), values[:, 3:11])
+
+
+def test_other_hdf5_is_left_to_its_library(tmp_path):
+    twelve_bits = h5py.h5t.STD_I16LE.copy()
+    twelve_bits.set_precision(12)
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=512) as file:
+        file.create_dataset("chunked", data=VALUES, chunks=(10, 8))
+        file.create_dataset("compressed", data=VALUES, compression="gzip")
+        file.create_dataset("unwritten", VALUES.shape, float, fillvalue=1)
+        file.create_dataset("external", data=VALUES, external=[(tmp_path / "values", 0, VALUES.nbytes)])
+        h5py.h5d.create(file.id, b"narrow", twelve_bits, h5py.h5s.create_simple(VALUES.shape))
+        file["narrow"][...] = -1
+        names = list(file)
+    for name in names:
+        with open_array(locate(tmp_path / "a.h5"), name) as file:
+            assert file.columns is None, name
+
+
 def test_a_large_offset_is_taken_off_alike_by_rows_and_by_columns(tmp_path):
     values = 1e9 * np.arange(1, 25) + VALUES
     values[:10, 3] = np.nan

@@ -105,6 +105,23 @@ def test_scores_go_back_into_the_brain(stories):
     assert finished.targets.select(["i", "j", "k"]).to_pylist()[1] == {"i": 1, "j": 0, "k": 0}
 
 
+def test_responses_are_stored_once_and_alike_from_any_hdf5_layout(stories):
+    def stored(store):
+        finished = run(stories, story_study(subjects=["SIM02"]), store)
+        copies = list((stories / store).rglob("part-*.zarr"))
+        responses = finished._store.artifact(finished.record["results"][0]["responses"])
+        return len(copies), responses.array("train")[:], responses.array("test")[:]
+
+    folder = stories / "data/derivatives/preprocessed_data/SIM02"
+    n_copies, train, test = stored("plain")
+    assert n_copies == 0
+    with h5py.File(folder / f"{min(TRAIN_STORIES)}.hf5", "r+") as file:
+        values = file.pop("data")[:]
+        file.create_dataset("data", data=values, compression="gzip")
+    np.testing.assert_equal(stored("chunked"), (len(TRAIN_STORIES) + 1, train, test))
+    np.testing.assert_allclose(train[: len(values), :-2], z(values[:, :-2]), rtol=2**-16, atol=1e-6)
+
+
 def test_both_folder_spellings_are_the_same_data(stories):
     run(stories, story_study())
     (stories / "data/derivatives").rename(stories / "data/derivative")

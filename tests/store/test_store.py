@@ -10,6 +10,7 @@ import zarr
 from zarr.abc.store import OffsetByteRequest, RangeByteRequest, SuffixByteRequest
 from zarr.core.buffer import default_buffer_prototype
 
+from cortiflow.compute.tiles import tiles, writing_behind
 from cortiflow.errors import InputError, StoreError
 from cortiflow.store import folder
 from cortiflow.store.locate import locate
@@ -36,6 +37,23 @@ def test_artifacts_are_plain_zarr_with_named_dimensions(store):
     assert (array.metadata.zarr_format, array.metadata.dimension_names) == (3, ("sample", "target"))
     np.testing.assert_array_equal(array[:], VALUES)
     np.testing.assert_array_equal(store.artifact("key").array("a")[:, 3:9], VALUES[:, 3:9])
+
+
+def test_compressed_arrays_are_smaller_and_lose_nothing(store):
+    values = np.random.default_rng(0).standard_normal((600, 700), np.float32)
+    values[0, :3] = [np.nan, np.inf, -0.0]
+    with store.writing("key", {}) as artifact, writing_behind() as write_behind:
+        array = artifact.create_array("a", {"sample": 600, "target": 700}, {"target": 350}, compressed=True)
+        for columns in tiles(700, 100):  # Several writes share a chunk.
+            write_behind(array, np.s_[:, columns], values[:, columns])
+    assert sum(store.manifest("key")["sizes"].values()) < 0.87 * values.nbytes
+    plain = zarr.open_array((store.artifact("key").folder / "a.zarr").zarr_store(), mode="r")
+    assert plain[:].tobytes() == values.tobytes()
+
+
+def test_a_failed_last_write_is_not_lost():
+    with pytest.raises(IndexError), writing_behind() as write_behind:
+        write_behind(np.zeros(3), 5, 1)
 
 
 def test_an_interrupted_write_leaves_no_artifact(store):

@@ -265,6 +265,20 @@ def test_the_permutation_test_of_shares_is_calibrated():
     assert all(0.06 < rate < 0.14 for rate in (np.array(p)[..., :3] <= 0.1).mean((0, 2)))
 
 
+def test_paired_shuffles_give_p_as_precisely_as_separate_ones():
+    rng = np.random.default_rng(0)
+    values, category = rng.exponential(size=80), np.repeat([0, 1, 2], [10, 30, 40])
+    means = np.array([values[category == number].mean() for number in range(3)])
+    draws = np.array([shares(values, category, 3, 399, rng) for _ in range(300)])
+    np.testing.assert_allclose(draws[:, 0], np.tile(means / means.sum(), (300, 1)))
+
+    shuffled = rng.permuted(np.tile(values, (20_000, 1)), axis=1)
+    plain = np.add.reduceat(shuffled, [0, 10, 40], axis=1) / [10, 30, 40]
+    tails = (draws[:, 1:, 0] > np.quantile(plain[:, 0] / plain.sum(1), 0.9)).mean(1)
+    assert tails.mean() == pytest.approx(0.1, abs=0.007)
+    assert tails.std() == pytest.approx((0.1 * 0.9 / 399) ** 0.5, rel=0.15)
+
+
 @pytest.fixture
 def endpoint():
     """A chat server that knows the simulation's topics, and answers every third summary with nonsense."""

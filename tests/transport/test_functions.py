@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from cortiflow.analyses.transport.paper.gaussian import jackknife_half_width
+from cortiflow.analyses.transport.paper.gaussian import Gaussian, jackknife_half_width, rough_similarities
+from cortiflow.analyses.weights.moments import moments_of_refits
 from cortiflow.errors import InputError
 from cortiflow.transport import Moments, adjust_weights, dev, leave_one_out_dev, personal_axes, transport_map, voxel_dev
 
@@ -76,6 +77,31 @@ def test_nearly_singular_and_low_rank_weights(seed, decay, count, dtype):
         assert 1 - np.square(centred[0] - moved).sum() / np.square(centred[0]).sum() == pytest.approx(
             expected, rel=1e-3, abs=1e-3
         )
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 0.5, 1e-2]), st.integers(3, 300))
+def test_the_quick_dev_of_refits_is_near_the_exact_one(seed, decay, count):
+    source, target = (weights(seed + n, count, 12, decay) for n in range(2))
+    source = (source - source.mean(0)).astype(np.float32)
+    exact, quick = moments_of_refits([source, source], torch.device("cpu"))
+    other = Gaussian.of(Moments.of(target).covariance)
+    to_other, from_other = rough_similarities(exact.covariance, other)
+    assert to_other.dev == pytest.approx(dev(source, target), rel=1e-5, abs=1e-5)
+    assert from_other.dev == pytest.approx(dev(target, source), rel=1e-5, abs=1e-5)
+    found = rough_similarities(quick.covariance, other)[0].unit_trace
+    assert found == pytest.approx(dev(source, target, unit_trace=True), abs=1e-3)
+
+
+def test_moments_need_only_their_lower_triangle():
+    values = weights(0)
+    found = Moments.unpacked(np.tril(Moments.of(values).packed()), torch.device("cpu"))
+    np.testing.assert_allclose(found.covariance, np.cov(values.T))
+
+
+def test_tiny_float32_weights_have_a_dev_per_target():
+    source, target = weights(0), weights(1)
+    found = voxel_dev(np.float32(1e-24 * source), np.float32(1e-24 * target))
+    np.testing.assert_allclose(found, voxel_dev(source, target), rtol=1e-4, atol=1e-4)
 
 
 def test_leaving_one_out_is_against_the_others_concatenated():

@@ -123,7 +123,7 @@ def add_lower_gram(total: Tensor, rows: Tensor) -> Tensor:
     rows : Tensor of shape (n, k)
     """
     for block in tiles(len(rows), min(_GRAM_BLOCK, max(_GRAM_BLOCK // 2, len(rows) // 4))):
-        total[block, : block.stop].addmm_(rows[block], rows[: block.stop].T)
+        total[block, : block.stop] += matmul(rows[block], rows[: block.stop].T)
     return total
 
 

@@ -1,7 +1,8 @@
 """Walking over the columns of a large matrix."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -76,3 +77,25 @@ def read_ahead(
             pending += [reader.submit(read, following) for following in parts[done : done + 1]]
             yield part, pending.pop(0).result()
             progress(done / len(parts))
+
+
+@contextmanager
+def writing_behind() -> Iterator[Callable[[Any, Any, Any], None]]:
+    """Yield `write(array, index, values)`, which has a thread assign the values while the caller goes on.
+
+    It first waits for the write before it, as does the end of the block. The values must not be changed meanwhile.
+    """
+    pending: list[Future[None]] = []
+
+    def wait() -> None:
+        while pending:
+            pending.pop().result()
+
+    with ThreadPoolExecutor(1) as writer:
+
+        def write(array: Any, index: Any, values: Any) -> None:
+            wait()
+            pending.append(writer.submit(array.__setitem__, index, values))
+
+        yield write
+        wait()

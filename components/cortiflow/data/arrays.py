@@ -269,7 +269,29 @@ def _hdf5(location: Location, variable: str | None, stack: ExitStack) -> ArrayFi
         return _trials_last(dataset.shape, lambda rows: dataset[..., rows], streams=True)
     if dataset.ndim == 4:
         return ArrayFile(dataset.shape, dataset.__getitem__, columns=partial(_voxels, dataset))
-    return ArrayFile(dataset.shape, dataset.__getitem__)
+    return ArrayFile(dataset.shape, dataset.__getitem__, columns=hdf5_columns(dataset, location))
+
+
+def hdf5_columns(dataset: Any, location: Location) -> Callable[[slice], NDArray[Any]] | None:
+    """A reader of some columns, if an HDF5 dataset lies in its file as a plain array does; otherwise None.
+
+    Parameters
+    ----------
+    dataset : h5py.Dataset
+        Of shape (samples, targets), or (repeats, samples, targets), whose repeats are read one after another.
+    location : Location
+        Its file.
+    """
+    import h5py
+
+    if dataset.ndim not in (2, 3) or dataset.dtype.kind not in "iuf":
+        return None
+    start = dataset.id.get_offset()  # None if it is in chunks or in other files
+    is_written = dataset.id.get_storage_size() == dataset.nbytes
+    has_numpy_type = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+    if start is None or not is_written or not has_numpy_type:
+        return None
+    return partial(read_columns, location, start, (math.prod(dataset.shape[:-1]), dataset.shape[-1]), dataset.dtype)
 
 
 def _matlab_sparse(group: Any, shape: tuple[int, ...]) -> Any:

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from cortiflow.data.arrays import hdf5_datasets
+from cortiflow.data.arrays import hdf5_columns, hdf5_datasets
 from cortiflow.data.dataset import Anatomy, Dataset, DatasetKind, ResponseFile, Scan, Subject, in_parallel
 from cortiflow.data.masks import Mask, read_mask
 from cortiflow.data.model import Samples, Tokens, texts
@@ -178,16 +178,17 @@ def _heard(samples: Samples) -> dict[str, list[str]]:
 
 def _response_file(location: Location, story: _Story) -> tuple[ResponseFile, int]:
     with ExitStack() as stack:
-        shapes = {name: item.shape for name, item in hdf5_datasets(location, stack).items()}
-    has_repeats = "individual_repeats" in shapes
-    variable = Names(shapes).find("individual_repeats" if has_repeats else "data", "array", str(location))
-    shape = shapes[variable]
+        datasets = hdf5_datasets(location, stack)
+        has_repeats = "individual_repeats" in datasets
+        variable = Names(datasets).find("individual_repeats" if has_repeats else "data", "array", str(location))
+        shape = datasets[variable].shape
+        by_columns = hdf5_columns(datasets[variable], location) is not None
     if len(shape) != 2 + has_repeats or shape[-2] != len(story.rows) or 0 in shape:
         raise InputError(
             f"{location}: '{variable}' has shape {shape}, but respdict.json gives the story "
             f"{len(story.rows)} rows ({len(story.rows) + 2 * TRIMMED} less {TRIMMED} at each end)."
         )
-    return ResponseFile(location, math.prod(shape[:-1]), variable), shape[-1]
+    return ResponseFile(location, math.prod(shape[:-1]), variable, by_columns=by_columns), shape[-1]
 
 
 def _mask(location: Location, n_targets: int, dataset: Dataset) -> Mask | None:

@@ -22,8 +22,9 @@ class TargetState(Columns):
 class Responses(Output):
     """A subject's z-scored, averaged responses. A target that is not valid is NaN throughout."""
 
-    train = Array("sample", "target")
-    test = Array("sample", "target")
+    train = Array("sample", "target", compressed=True)
+    """Rounded to 16 significant bits."""
+    test = Array("sample", "target", compressed=True)
     targets = Table(TargetState)
 
 

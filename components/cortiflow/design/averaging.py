@@ -15,9 +15,9 @@ class Averaged:
     means: Tensor
     """(rows, targets); NaN where a target has no sample of a row."""
     repeats: Tensor
-    """(rows, targets): how many samples each mean has."""
+    """(rows, targets), or (rows, 1) if no sample is missing: how many samples each mean has."""
     variances: Tensor
-    """(rows, targets): the variance across each row's repeats, in z units; NaN without repeats."""
+    """(repeated rows, targets): across the repeats of each row that any target has two of, in z units; else 0."""
 
 
 def z_scored(values: Tensor) -> Tensor:
@@ -49,17 +49,25 @@ def average_repeats(samples: Tensor, group: Tensor, row: Tensor) -> Averaged:
     z = torch.empty_like(samples, memory_format=torch.contiguous_format)
     for members in group.argsort(stable=True).split(group.unique(return_counts=True)[1].tolist()):
         z.index_copy_(0, members, z_scored(samples.index_select(0, members)))
-    order = row.argsort(stable=True)
     shown = row.bincount()
-
-    def by_row(values: Tensor) -> Tensor:
-        return torch.nn.functional.embedding_bag(order, values, shown.cumsum(0) - shown, mode="sum")
-
-    repeats = shown[:, None].to(z.dtype).expand(-1, z.shape[1])
+    members = row.argsort(stable=True)
+    repeats = shown[:, None].to(z.dtype)
     if not z.sum().isfinite():
-        repeats = by_row(z.isfinite().to(z.dtype))
+        present = 1 + 0 * z  # Arithmetic is many times as fast as a mask.
+        repeats = _sums(present.nan_to_num_(0), members, shown)
         z.nan_to_num_(0, 0, 0)
-    sums = by_row(z)
-    means = sums / repeats
-    deviations = by_row(z.square_()).sub_(sums.mul_(means)).clamp_(min=0)
-    return Averaged(means, repeats, deviations.div_(repeats - 1).masked_fill_(repeats < 2, torch.nan))
+    means = _sums(z, members, shown).div_(repeats)
+
+    repeated = repeats.amax(1) > 1
+    if not repeated.any():
+        return Averaged(means, repeats, means[:0])
+    squares = _sums(z.square_(), members[repeated.repeat_interleave(shown)], shown[repeated])
+    counts = repeats[repeated]
+    own_means = means.index_select(0, repeated.nonzero()[:, 0])
+    deviations = squares.sub_(own_means.square_().mul_(counts)).clamp_(min=0)
+    return Averaged(means, repeats, deviations.div_(counts - 1).nan_to_num_(0, 0, 0))
+
+
+def _sums(values: Tensor, members: Tensor, counts: Tensor) -> Tensor:
+    """Sums of the rows that `members` lists, so many of them at a time as `counts` says."""
+    return torch.nn.functional.embedding_bag(members, values, counts.cumsum(0) - counts, mode="sum")

@@ -9,7 +9,7 @@ import numpy as np
 
 from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.artifacts import TARGET_CHUNK, Planned
-from cortiflow.compute.tiles import Matrix, read_ahead, tile_width, tiles
+from cortiflow.compute.tiles import Matrix, read_ahead, tile_width, tiles, writing_behind
 from cortiflow.data.arrays import open_array
 from cortiflow.data.responses import RawFiles, Read, take_columns
 from cortiflow.data.settings import Settings
@@ -64,6 +64,7 @@ def responses(settings: ResponsesSettings, inputs: ResponsesInputs, job: Job[Res
         train = job.output.train.create((rows.n_train, len(index)), target=TARGET_CHUNK)
         test = job.output.test.create((len(rows) - rows.n_train, len(index)), target=TARGET_CHUNK)
         readers = stack.enter_context(ThreadPoolExecutor(16))
+        write = stack.enter_context(writing_behind())
         ends = np.cumsum([count for _, count in parts])
 
         def read(targets: slice) -> Floats:
@@ -87,8 +88,8 @@ def responses(settings: ResponsesSettings, inputs: ResponsesInputs, job: Job[Res
                 for some in tiles(own.shape[1], _AVERAGED_AT_ONCE):
                     found = _averaged(own[:, some], rows, averaging, settings.continuous)
                     means[:, some], valid[stored][some], missing[stored][some], ceiling[stored][some] = found
-                train[:, stored] = means[: rows.n_train]
-                test[:, stored] = means[rows.n_train :]
+                write(test, np.s_[:, stored], means[rows.n_train :])
+                write(train, np.s_[:, stored], _rounded(means[: rows.n_train]))
                 has_test_data = has_test_data or _can_be_scored(means[rows.n_train :])
     if not valid.any():
         raise InputError("no target has data: all are constant or missing in most of the training set.")
@@ -104,7 +105,8 @@ def _parts(raw: RawFiles | None, inputs: ResponsesInputs, stack: ExitStack) -> t
     """Each part's reader of columns and number of rows; the number of columns; and how many to read at once."""
     if raw:
         files = list(inputs.raw.open(raw, stack))
-        return [(file.columns, file.shape[0]) for file in files if file.columns], files[0].shape[1], MOST_RAW_TARGETS
+        counted = [(file.columns, count) for file, (_, count) in zip(files, raw.rows, strict=True) if file.columns]
+        return counted, files[0].shape[-1], MOST_RAW_TARGETS
     arrays = [part for samples in inputs.samples for part in samples.parts.open()]
     parts: list[tuple[Read, int]] = [(partial(_stored_columns, array), array.shape[0]) for array in arrays]
     return parts, arrays[0].shape[1], arrays[0].chunks[1] * 2 - 1
@@ -138,12 +140,25 @@ def _averaged(samples: Floats, rows: Rows, averaging: Averaging, continuous: boo
     for run in rows.runs() if continuous else []:
         if (averaged.repeats[run] != 1).any():
             means[run] = z_scored(means[run])
-    absent = means[:n_train].isnan().sum(0, dtype=torch.int32)
-    means[:n_train].nan_to_num_(0)
+    absent = torch.zeros(means.shape[1], dtype=torch.int32, device="cpu")
+    if not means[:n_train].sum().isfinite():
+        absent = means[:n_train].isnan().sum(0, dtype=torch.int32)
+        means[:n_train].nan_to_num_(0)
     usable = (2 * absent <= n_train) & (means[:n_train].amax(0) > means[:n_train].amin(0))
     means[:, ~usable] = torch.nan
     ceiling = noise_ceiling(signal, noise, averaged.repeats[n_train:]).where(usable, torch.nan)
     return means.numpy(), usable.numpy(), absent.numpy(), ceiling.double().numpy()
+
+
+def _rounded(values: Floats) -> Floats:
+    """Round float32 to 16 significant bits, in place. The last byte then takes no room in the store.
+
+    That moves a value by at most 2⁻¹⁶ of itself, which is finer than any scanner records, and than a fit resolves.
+    """
+    bits = values.view(np.uint32)
+    bits += 0x80
+    bits &= 0xFFFFFF00
+    return values
 
 
 def _can_be_scored(test: Floats) -> bool:

@@ -22,17 +22,16 @@ def signal_and_noise(means: "Tensor", variances: "Tensor", repeats: "Tensor") ->
 
     Parameters
     ----------
-    means, variances, repeats : tensors of shape (n_rows, n_targets)
-        Over each row's presentations: their mean, their variance and their number.
+    means, variances, repeats : tensors
+        Over each row's presentations: their mean, their variance and their number, as `Averaged` has them.
 
     Returns
     -------
     signal, noise : tensors of shape (n_targets,)
         NaN with too few repeats to tell.
     """
-    some = (repeats > 1).any(1)
-    means = means[some].nan_to_num(0)
-    variances = variances[some].nan_to_num(0)
+    some = (repeats.amax(1) > 1).nonzero()[:, 0]
+    means = means.index_select(0, some).nan_to_num_(0)
     repeats = repeats[some].clamp(min=1)
     noise = (variances * (repeats - 1)).sum(0) / (repeats - 1).sum(0)
     weights = 1 / ((_WEAK_SIGNAL + 1 / repeats).square() + 1 / (repeats.square() * (repeats - 1)))
@@ -52,7 +51,7 @@ def noise_ceiling(signal: "Tensor", noise: "Tensor", repeats: "Tensor") -> "Tens
     ----------
     signal, noise : tensors of shape (n_targets,)
         The variances of a single presentation, from `signal_and_noise`.
-    repeats : tensor of shape (n_test_rows, n_targets)
+    repeats : tensor of shape (n_test_rows, n_targets) or (n_test_rows, 1)
         How many presentations each average has.
 
     Returns

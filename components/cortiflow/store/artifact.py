@@ -1,6 +1,7 @@
 """What one task stores: Zarr arrays, Parquet tables and a few attributes, each file with a checksum."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ import zarr
 from numpy.typing import DTypeLike, NDArray
 from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest, SuffixByteRequest
 from zarr.abc.store import Store as ZarrStore
+from zarr.codecs import BloscCodec
 from zarr.core.buffer import Buffer, BufferPrototype
 
 from cortiflow.errors import StoreError
@@ -22,6 +24,10 @@ ZarrArray = zarr.Array[Any]
 MANIFEST = "manifest.json"
 FREED = "freed"
 """In the folder of an attempt whose files were a cache, and were removed by `gc`. Its manifest stays."""
+# Of measurements only the exponents compress, by a sixth of the whole. With blocks of this size zstd gets them apart
+# from the other bytes, which it then passes through at gigabytes a second.
+_COMPRESSOR = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle", blocksize=1 << 19)
+_LARGEST_COMPRESSED = 1 << 30  # bytes of a chunk; Blosc takes under 2 GiB
 
 
 class Damaged(StoreError):
@@ -181,9 +187,14 @@ class ArtifactWriter(Artifact):
         self.attributes.setdefault("results", []).append(name)
 
     def create_array(
-        self, name: str, sizes: Mapping[str, int], chunks: Mapping[str, int], dtype: DTypeLike = np.float32
+        self,
+        name: str,
+        sizes: Mapping[str, int],
+        chunks: Mapping[str, int],
+        dtype: DTypeLike = np.float32,
+        compressed: bool = False,
     ) -> ZarrArray:
-        """Create an uncompressed array, to be filled by assigning to its slices.
+        """Create an array, to be filled by assigning to its slices.
 
         Parameters
         ----------
@@ -194,15 +205,19 @@ class ArtifactWriter(Artifact):
         chunks : mapping of str to int
             A chunk's length along some of them. It spans the whole of the others.
         dtype : dtype
+        compressed : bool, default=False
+            Without loss.
         """
+        chunk_shape = tuple(max(1, min(size, chunks.get(axis, size))) for axis, size in sizes.items())
+        is_small_enough = math.prod(chunk_shape) * np.dtype(dtype).itemsize <= _LARGEST_COMPRESSED
         return zarr.create_array(
             _CheckedStore(self, read_only=False),
             name=f"{name}.zarr",
             shape=tuple(sizes.values()),
-            chunks=tuple(max(1, min(size, chunks.get(axis, size))) for axis, size in sizes.items()),
+            chunks=chunk_shape,
             dimension_names=tuple(sizes),
             dtype=np.dtype(dtype),
-            compressors=None,  # Measurements hardly compress, and the attempt is slower than the disk.
+            compressors=_COMPRESSOR if compressed and is_small_enough else None,
             config={"write_empty_chunks": True},
         )
 

@@ -23,8 +23,11 @@ class TuningAccuracy(Columns):
 class Tuning(Output):
     """One feature space's weights, averaged over delays."""
 
-    weights = Array("target", "feature")
+    weights = Array("target", "feature", compressed=True)
     """NaN for a target without data. Adjusted ones are zero for a target that is not predicted."""
     targets = Table(TuningAccuracy)
-    moments = Array("fit", "row", "column")
-    """Only of adjusted weights: the packed `Moments` of the `MAIN_FITS`, and then of the fit without each fold."""
+    moments = Array("fit", "row", "column", compressed=True)
+    """Only of adjusted weights: the packed `Moments` of the `MAIN_FITS`, and then of the fit without each fold.
+
+    Only their lower triangles count.
+    """

@@ -1,12 +1,13 @@
 """All that transport needs to know of a set of weights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from cortiflow.array_types import Integers
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import add_lower_gram
 from cortiflow.compute.tiles import Matrix, read_ahead, tiles
@@ -27,7 +28,7 @@ class Moments:
     """(features, features): WᵀW."""
 
     @classmethod
-    def of(cls, weights: Matrix, device: torch.device | None = None) -> "Moments":
+    def of(cls, weights: Matrix, device: torch.device | None = None, dtype: torch.dtype = torch.float64) -> "Moments":
         """Sum over a set of weights, some targets at a time.
 
         Parameters
@@ -36,19 +37,20 @@ class Moments:
             Also a lazy one. Targets with a NaN have no data, and are left out.
         device : torch.device, optional
             By default the CPU.
+        dtype : torch.dtype, default=float64
+            Of the products within a block of targets.
         """
         if len(weights.shape) != 2:
             raise InputError(f"weights must be (targets, features), not of shape {tuple(weights.shape)}.")
         total = torch.zeros(weights.shape[1], dtype=torch.float64, device=device or "cpu")
         count = 0
         cross = total.new_zeros(len(total), len(total))
-        for _, block, valid in weight_blocks(weights, total.device):
-            used = valid & block.any(1)
-            rows = (block if used.all() else block[used]).double()
-            count += int(valid.sum())
+        for _, block, n_zero in nonzero_weights(weights, total.device):
+            rows = block.to(dtype)
+            count += len(rows) + n_zero
             total += rows.sum(0)
-            add_lower_gram(cross, rows.T)
-        return cls(count, total, cross.tril() + cross.tril(-1).T)
+            add_lower_gram(cross, rows.T.contiguous() if dtype == torch.float32 else rows.T)
+        return cls(count, total, _mirrored(cross))
 
     def __add__(self, other: "Moments") -> "Moments":
         if len(self.total) != len(other.total):
@@ -82,14 +84,30 @@ class Moments:
         Parameters
         ----------
         values : array of shape (1 + n_features, 1 + n_features)
+            Only its lower triangle is read.
         device : torch.device
         """
         packed = to_tensor(values, device, torch.float64)
-        return cls(round(float(packed[0, 0])), packed[0, 1:], packed[1:, 1:])
+        return cls(round(float(packed[0, 0])), packed[1:, 0], _mirrored(packed[1:, 1:]))
 
 
-def weight_blocks(weights: Matrix, device: torch.device) -> Iterator[tuple[slice, Tensor, Tensor]]:
-    """Read weights some targets at a time.
+def moments_of_refits(versions: Sequence[Matrix], device: torch.device) -> list[Moments]:
+    """The moments of the fit to all rows, and then of its refits.
+
+    The first is exact, since its rank and its inverse are needed. The others give only baselines and intervals of the
+    dEV, for which products in float32 serve, at four times the speed.
+
+    Parameters
+    ----------
+    versions : sequence of array or tensor of shape (n_targets, n_features)
+    device : torch.device
+    """
+    whole, *refits = versions
+    return [Moments.of(whole, device), *(Moments.of(weights, device, torch.float32) for weights in refits)]
+
+
+def nonzero_weights(weights: Matrix, device: torch.device) -> Iterator[tuple[Integers, Tensor, int]]:
+    """Read weights some targets at a time, without those that are zero or have no data.
 
     Parameters
     ----------
@@ -98,11 +116,18 @@ def weight_blocks(weights: Matrix, device: torch.device) -> Iterator[tuple[slice
 
     Yields
     ------
-    rows : slice
-    block : tensor of shape (n_rows, n_features)
-    valid : bool tensor of shape (n_rows,)
-        Whether each target has data.
+    targets : int array of shape (n_kept,)
+    block : tensor of shape (n_kept, n_features)
+    n_zero : int
+        How many targets with data were left out.
     """
     for rows, values in read_ahead(lambda rows: weights[rows], tiles(weights.shape[0], _ROWS_AT_ONCE)):
         block = to_tensor(values, device)
-        yield rows, block, block.sum(1).isfinite()
+        has_data = block.sum(1).isfinite()
+        kept = (has_data & ((block.amax(1) > 0) | (block.amin(1) < 0))).nonzero()[:, 0]
+        nonzero = block if len(kept) == len(block) else block.index_select(0, kept)
+        yield rows.start + kept.cpu().numpy(), nonzero, int(has_data.sum()) - len(kept)
+
+
+def _mirrored(lower: Tensor) -> Tensor:
+    return lower.tril() + lower.tril(-1).T

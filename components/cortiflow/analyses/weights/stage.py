@@ -47,7 +47,7 @@ class TuningInputs(Inputs):
 @stage(Phase.SUMMARISE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32)
 def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> None:
     """Refit a model, some targets at a time. Of all refits but the one to all rows, only the moments are kept."""
-    from cortiflow.analyses.weights.moments import Moments
+    from cortiflow.analyses.weights.moments import Moments, moments_of_refits
     from cortiflow.analyses.weights.refits import adjusted_refits
     from cortiflow.compute.device import choose_device
 
@@ -82,7 +82,7 @@ def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> 
                 versions = refits[0].weights(y, alphas)
             else:
                 versions = adjusted_refits(refits, y, alphas, accuracy[part][chosen], settings.exponent)
-                found = [Moments.of(values, device) for values in versions]
+                found = moments_of_refits(versions, device)
                 moments = [old + new for old, new in zip(moments, found, strict=True)] if moments else found
             weights[chosen] = versions[0]
         stored[part] = weights
@@ -91,7 +91,7 @@ def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> 
     if moments:
         # A target without weights, such as one that is constant in a half, stays in the count.
         count = int(np.isfinite(accuracy).sum())
-        job.output.moments.write(np.stack([replace(fit, count=count).packed() for fit in moments]), fit=1)
+        job.output.moments.write(np.tril([replace(fit, count=count).packed() for fit in moments]), fit=1)
 
 
 def _refits(settings: TuningSettings, inputs: TuningInputs, memory: int, device: Any) -> list["Refits"]:

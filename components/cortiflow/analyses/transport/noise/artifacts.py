@@ -23,7 +23,7 @@ class StoredSignal(Output):
     """One subject's `Signal`, which describes these parts."""
 
     covariance = Array("row", "column")
-    errors = Array("draw", "row", "column")
+    errors = Array("draw", "row", "column", compressed=True)
     strength = Value[float]()
 
     def read(self, n_draws: int = N_DRAWS) -> Signal:

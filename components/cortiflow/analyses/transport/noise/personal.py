@@ -8,7 +8,7 @@ from cortiflow.analyses.transport.noise.basis import Basis
 from cortiflow.analyses.transport.noise.difference import Difference, covariance_map
 from cortiflow.analyses.transport.noise.shares import Shares
 from cortiflow.analyses.transport.paper.residuals import PersonalAxes, Residuals
-from cortiflow.analyses.weights.moments import Moments, weight_blocks
+from cortiflow.analyses.weights.moments import Moments
 from cortiflow.array_types import Flags, Floats, Integers
 from cortiflow.compute.tiles import Matrix
 
@@ -56,16 +56,14 @@ class Personal:
             From 0 to `count` − 1. Targets without weights are in none.
         count : int
         """
-        axes = self.moments.mean.new_tensor(self.basis.axes)
+        on_basis = self._residuals(self.basis.axes.T)
         scores = []
         squares = []
         categories = []
-        for rows, block, valid in weight_blocks(self.weights, axes.device):
-            used = valid & block.any(1)
-            centred = block[used] - self.moments.mean
-            scores.append((centred @ axes.T).float().cpu().numpy())
-            squares.append(centred.square().sum(1).cpu().numpy())
-            categories.append(category[rows][used.cpu().numpy()])
+        for targets, centred, products in on_basis.projected(on_basis.change):
+            scores.append(products.float().cpu().numpy())
+            squares.append(centred.double().square_().sum(1).cpu().numpy())
+            categories.append(category[targets])
         return Shares.of(self.difference, np.vstack(scores), np.hstack(squares), np.hstack(categories), count)
 
     def axes(self, n_bootstraps: int, threshold: float, rng: np.random.Generator) -> AxesAgainstNoise:

@@ -18,7 +18,7 @@ from torch import Tensor
 from cortiflow.analyses.transport.noise.signal import N_DRAWS, Signal, root
 from cortiflow.array_types import Floats
 from cortiflow.compute.device import to_tensor
-from cortiflow.compute.linalg import eigh, matmul
+from cortiflow.compute.linalg import add_lower_gram, eigh, matmul, quick_dtype
 from cortiflow.compute.tiles import tiles
 
 _NEGLIGIBLE = 1e-8  # of the largest eigenvalue of the regressors' correlations
@@ -74,6 +74,18 @@ class Projections:
         )
 
 
+@dataclass(frozen=True)
+class _Part:
+    """Some samples, and the fit without them."""
+
+    held: Tensor
+    """The samples' numbers."""
+    filters: Tensor
+    """(components, samples): they take responses to the weights."""
+    blind: Tensor
+    """The same, to weights of mere noise. Only that noise's size is wanted, so they are of `quick_dtype`."""
+
+
 class SignalFit:
     """Least-squares fits of one design, to all samples and without each part of them.
 
@@ -98,16 +110,17 @@ class SignalFit:
         reading = design.new_zeros(n_components, design.shape[1])
         reading[:, : n_delays * n_components] = design.new_tensor(np.hstack([np.diag(row) for row in gains]))
         self._span, self._filters = _least_squares(design, reading)
-        self._span_single = self._span.float()
+        self._span_rows = self._span.T.contiguous().float()
         self._filters_single = self._filters.float()
-        self._leverage = _power(_spectrum(self._span_single)).clamp(max=_MOST_LEVERAGE)
-        self._parts: list[tuple[Tensor, Tensor]] = []
+        self._leverage = _power(_spectrum(self._span_rows.T)).clamp(max=_MOST_LEVERAGE)
+        self._parts: list[_Part] = []
         for part in np.unique(parts):
             held = torch.as_tensor(parts == part, device=device)
             span, filters = _least_squares(design[~held], reading)
             padded = design.new_zeros(2 * n_components, n_samples, dtype=torch.float32)
             padded[:, ~held] = torch.cat([filters, _blind(filters, span)]).float()
-            self._parts.append((held, padded))
+            real, blind = padded.tensor_split(2)
+            self._parts.append(_Part(held.nonzero()[:, 0], real.clone(), blind.to(quick_dtype(device), copy=True)))
 
     def project(self, responses: Any) -> Projections:
         """Project some targets' responses, each in units of its noise.
@@ -119,14 +132,17 @@ class SignalFit:
         """
         y = to_tensor(responses, self._span.device, torch.float32)
         spread = y.amax(0) - y.amin(0)
-        y = y[:, (spread > 0) & spread.isfinite()]
-        y -= y.mean(0)
+        usable = (spread > 0) & spread.isfinite()
+        y = y if usable.all() else y.index_select(1, usable.nonzero()[:, 0])
+        y = y - y.mean(0)
         squares = y.square().sum(0)
-        noise = squares - matmul(self._span_single.T, y).square_().sum(0)
+        noise = squares - matmul(self._span_rows, y).square_().sum(0)
         y /= (noise.maximum(_LEAST_NOISE * squares) / len(y)).sqrt()
+        rough = y.to(quick_dtype(y.device))
         projected = y.new_zeros(len(y), 2 * len(self._filters), dtype=torch.float64)
-        for held, filters in self._parts:
-            projected[held] = matmul(y[held], matmul(filters, y).T).double()
+        for part in self._parts:
+            weights = torch.cat([matmul(part.filters, y), matmul(part.blind, rough).float()])
+            projected[part.held] = matmul(y.index_select(0, part.held), weights.T).double()
         weights = matmul(self._filters_single, y)
         lengths = weights.square().sum(0)
         fourth = matmul(weights * lengths, weights.T).double()
@@ -144,8 +160,9 @@ class SignalFit:
         """
         mean = found.total / max(1, found.count)
         projected = found.projected.clone()
-        for held, filters in self._parts:
-            projected[held] -= torch.outer(found.total[held], filters.double() @ mean)
+        for part in self._parts:
+            filters = torch.cat([part.filters.double(), part.blind.double()])
+            projected[part.held] -= torch.outer(found.total[part.held], filters @ mean)
         on_weights, on_noise = projected.tensor_split(2, dim=1)
         product = self._filters @ on_weights
         covariance = (product + product.T) / 2
@@ -170,7 +187,7 @@ def _least_squares(design: Tensor, reading: Tensor) -> tuple[Tensor, Tensor]:
     lengths = centred.norm(dim=0)
     scales = torch.where(lengths > _NEGLIGIBLE * design.norm(dim=0), 1 / lengths, 0)
     centred *= scales
-    values, vectors = eigh(centred.T @ centred)
+    values, vectors = eigh(add_lower_gram(centred.new_zeros(len(scales), len(scales)), centred.T))
     kept = values > _NEGLIGIBLE * values[-1]
     whitening = vectors[:, kept] * values[kept].rsqrt()
     span = centred @ whitening

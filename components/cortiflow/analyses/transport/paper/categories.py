@@ -1,16 +1,18 @@
 """Categories of tuning, and the paper's test of how a subject's variability is shared between them."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.stats
+import scipy.sparse
+import scipy.special
 
 from cortiflow.array_types import Floats
 from cortiflow.compute.tiles import tiles
 
-_SHUFFLED_AT_ONCE = 1 << 22
+_SHUFFLED_AT_ONCE = 1 << 23
 _RESAMPLINGS = 2000
 _FEWEST_RESAMPLED = 10  # Resampling fewer subjects gives intervals that are far too narrow.
 
@@ -55,6 +57,9 @@ def cluster(weights: Floats, count: int, seed: int) -> Floats:
 def shares(variability: Floats, category: Any, count: int, n_permutations: int, rng: np.random.Generator) -> Floats:
     """Each category's mean variability, over the sum of those means.
 
+    Each of some shuffles of the values is paired with each of some shuffles of the categories. Any two pairings are
+    independent permutations, so p is as precise as with a shuffle for each, and a hundred times as quick to find.
+
     Parameters
     ----------
     variability : array of shape (n_targets,)
@@ -69,15 +74,16 @@ def shares(variability: Floats, category: Any, count: int, n_permutations: int, 
     array of shape (1 + n_permutations, count)
         As found, and then with the targets permuted. NaN for a category without targets.
     """
+    n_targets = len(variability)
+    n_shuffles = max(1, min(math.isqrt(1 + n_permutations), _SHUFFLED_AT_ONCE // n_targets))
+    values = np.column_stack([variability, *(rng.permutation(variability) for _ in range(n_shuffles - 1))])
+    sums = np.empty((1 + n_permutations, count))
+    for part in tiles(len(sums), n_shuffles):
+        labels = rng.permutation(category) if part.start else category
+        members = scipy.sparse.csc_array((np.ones(n_targets), labels, np.arange(n_targets + 1)), (count, n_targets))
+        sums[part] = (members @ values).T[: part.stop - part.start]
     sizes = np.bincount(category, minlength=count)
-    ordered = variability[np.argsort(category, kind="stable")]
-    starts = (sizes.cumsum() - sizes)[sizes > 0]
-    means = np.full((1 + n_permutations, count), np.nan)
-    means[0, sizes > 0] = np.add.reduceat(ordered, starts)
-    for part in tiles(len(means), max(1, _SHUFFLED_AT_ONCE // len(ordered)), 1):
-        shuffled = np.tile(ordered, (part.stop - part.start, 1))
-        means[part, sizes > 0] = np.add.reduceat(rng.permuted(shuffled, axis=1, out=shuffled), starts, axis=1)
-    means /= np.maximum(sizes, 1)
+    means = sums / np.where(sizes > 0, sizes, np.nan)
     return np.asarray(means / np.maximum(np.nansum(means, axis=1, keepdims=True), np.finfo(float).tiny))
 
 
@@ -135,7 +141,7 @@ class SubjectsStatistics:
             times = rng.multinomial(n, np.full(n, 1 / n), size=_RESAMPLINGS)
             resampled_means = times @ np.nan_to_num(found) / (times @ present)
             by_resampling = np.nanpercentile(resampled_means, [2.5, 97.5], axis=0)
-            margin = scipy.stats.t.ppf(0.975, count - 1) * np.nanstd(found, axis=0, ddof=1) / np.sqrt(count)
+            margin = scipy.special.stdtrit(count - 1, 0.975) * np.nanstd(found, axis=0, ddof=1) / np.sqrt(count)
         by_student = [means[0] - margin, means[0] + margin]
         low, high = np.where(count < _FEWEST_RESAMPLED, by_student, by_resampling)
         return GroupTest(means[0], low, high, expected, p)

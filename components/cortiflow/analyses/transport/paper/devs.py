@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cortiflow.analyses.transport.paper.gaussian import Gaussian, Similarity, jackknife_half_width, similarity
+from cortiflow.analyses.transport.paper.gaussian import (
+    Gaussian,
+    Similarity,
+    jackknife_half_width,
+    rough_similarities,
+    similarity,
+)
 from cortiflow.analyses.weights.moments import Moments
 
 
@@ -32,22 +38,20 @@ class Devs:
         without_folds : iterable of Moments
             Of the subject's fit without each fold.
         """
-        source, *own_halves = [Gaussian.of(fit.covariance) for fit in own]
-        target, *others_halves = [Gaussian.of(fit.covariance) for fit in others]
-        refitted = [similarity(Gaussian.of(fit.covariance), target) for fit in without_folds]
+        source, odd, even = [Gaussian.of(fit.covariance) for fit in own]
+        target = Gaussian.of(others[0].covariance)
+        refitted = [rough_similarities(fit.covariance, target)[0] for fit in without_folds]
         margin = Similarity(
             jackknife_half_width([fit.dev for fit in refitted]),
             jackknife_half_width([fit.unit_trace for fit in refitted]),
         )
-        within = _across_halves(own_halves, own_halves)
-        between = _across_halves(own_halves, others_halves)
+        # Each half is set against the opposite one, so that they share no stimuli.
+        within = _mean(*rough_similarities(own[1].covariance, even))
+        _, odd_to_even = rough_similarities(others[2].covariance, odd)
+        _, even_to_odd = rough_similarities(others[1].covariance, even)
+        between = _mean(odd_to_even, even_to_odd)
         return cls(source, target, similarity(source, target), margin, within, between)
 
 
-def _across_halves(source: list[Gaussian], target: list[Gaussian]) -> Similarity:
-    """Each half of the source against the other half of the target, so that they share no stimuli."""
-    odd_to_even = similarity(source[0], target[1])
-    even_to_odd = similarity(source[1], target[0])
-    return Similarity(
-        dev=(odd_to_even.dev + even_to_odd.dev) / 2, unit_trace=(odd_to_even.unit_trace + even_to_odd.unit_trace) / 2
-    )
+def _mean(first: Similarity, second: Similarity) -> Similarity:
+    return Similarity(dev=(first.dev + second.dev) / 2, unit_trace=(first.unit_trace + second.unit_trace) / 2)

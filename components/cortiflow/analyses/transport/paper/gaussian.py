@@ -70,11 +70,36 @@ def similarity(source: Gaussian, target: Gaussian) -> Similarity:
     """
     if len(source.root) != len(target.root):
         raise InputError(f"the source has {len(source.root)} features, but the target {len(target.root)}.")
-    if not source.rank:
-        return Similarity(np.nan, np.nan)
     fidelity = float(torch.linalg.svdvals(source.root.T @ target.root).sum())
-    dev = (2 * fidelity - target.trace) / source.trace
-    unit_trace = 2 * fidelity / (source.trace * target.trace) ** 0.5 - 1 if target.rank else np.nan
+    return _of_fidelity(fidelity, source.trace, target.trace)
+
+
+def rough_similarities(covariance: Tensor, other: Gaussian) -> tuple[Similarity, Similarity]:
+    """As `similarity`, in under half the time, from a covariance that is not factorised.
+
+    S² are the eigenvalues of RᵀCR. Squaring leaves an error of 10⁻⁸ for each direction in which it does not vary.
+
+    Parameters
+    ----------
+    covariance : tensor of shape (n_features, n_features)
+    other : Gaussian
+
+    Returns
+    -------
+    to_other, from_other : Similarity
+        With the covariance as the source, and as the target.
+    """
+    squares = torch.linalg.eigvalsh(other.root.T @ covariance @ other.root)
+    fidelity = float(squares.clamp(min=0).sqrt().sum())
+    trace = float(covariance.trace())
+    return _of_fidelity(fidelity, trace, other.trace), _of_fidelity(fidelity, other.trace, trace)
+
+
+def _of_fidelity(fidelity: float, source_trace: float, target_trace: float) -> Similarity:
+    if not source_trace > 0:
+        return Similarity(np.nan, np.nan)
+    dev = (2 * fidelity - target_trace) / source_trace
+    unit_trace = 2 * fidelity / (source_trace * target_trace) ** 0.5 - 1 if target_trace > 0 else np.nan
     return Similarity(min(1.0, dev), float(np.minimum(1, unit_trace)))  # Rounding can pass 1.
 
 

@@ -1,6 +1,8 @@
 """What transport has to change of a subject's weights, W − WT: per target, and as personal axes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ import torch
 from torch import Tensor
 
 from cortiflow.analyses.weights.axes import principal_axes
-from cortiflow.analyses.weights.moments import Moments, weight_blocks
-from cortiflow.array_types import Floats
+from cortiflow.analyses.weights.moments import Moments, nonzero_weights
+from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tiles
 
@@ -17,7 +19,7 @@ _FIRST_SUBSPACE = 64
 _PILOT_DRAWS = 25
 _SUBSPACE_PER_AXIS = 2.4
 _LEAST_PER_AXIS = 2  # what a pilot aims for, and what is accepted
-_DRAWS_AT_ONCE = 250
+_DRAWN_AT_ONCE = 3 << 24  # values
 _PRODUCTS_AT_ONCE = 1 << 22
 _NEGLIGIBLE = 1e-10  # of the weights' variance
 
@@ -59,7 +61,7 @@ class Residuals:
         """
         return cls(weights, moments, torch.eye(len(transport), device=transport.device) - transport)
 
-    @property
+    @cached_property
     def covariance(self) -> Tensor:
         """(features, features), of W − WT."""
         return self.change.T @ self.moments.covariance @ self.change
@@ -67,12 +69,28 @@ class Residuals:
     def voxel_dev(self) -> Floats:
         """(targets,): 1 − ‖w − wT‖² / ‖w‖² for centred w; NaN for a target whose weights are zero or missing."""
         found = np.full(self.weights.shape[0], np.nan)
-        for rows, block, valid in weight_blocks(self.weights, self.change.device):
-            used = valid & block.any(1)
-            centred = block[used] - self.moments.mean
-            unexplained = (centred @ self.change).square_().sum(1) / centred.square().sum(1)
-            found[rows][used.cpu().numpy()] = (1 - unexplained).cpu().numpy()
+        for targets, centred, residuals in self.projected(self.change):
+            unexplained = residuals.norm(dim=1, dtype=torch.float64) / centred.norm(dim=1, dtype=torch.float64)
+            found[targets] = (1 - unexplained.square()).cpu().numpy()
         return found
+
+    def projected(self, reading: Tensor) -> Iterator[tuple[Integers, Tensor, Tensor]]:
+        """Multiply the centred weights by a matrix, some targets at a time, in the weights' own precision.
+
+        Parameters
+        ----------
+        reading : tensor of shape (n_features, n_columns)
+
+        Yields
+        ------
+        targets : int array of shape (n_kept,)
+            Those whose weights are neither zero nor missing.
+        centred : tensor of shape (n_kept, n_features)
+        products : tensor of shape (n_kept, n_columns)
+        """
+        for targets, block, _ in nonzero_weights(self.weights, reading.device):
+            centred = block - self.moments.mean.to(block.dtype)
+            yield targets, centred, matmul(centred, reading.to(block.dtype))
 
     def personal_axes(
         self,
@@ -126,10 +144,7 @@ class Residuals:
         Those are the targets of zero weight, which are all alike.
         """
         reading = self.change @ self.change.new_tensor(axes).T
-        parts = []
-        for _, block, valid in weight_blocks(self.weights, reading.device):
-            centred = block[valid & block.any(1)] - self.moments.mean
-            parts.append((centred @ reading).float())
+        parts = [products.float() for _, _, products in self.projected(reading)]
         of_zero_weights = (-self.moments.mean @ reading).float()
         n_alike = self.moments.count - sum(map(len, parts))
         return torch.cat([*parts, of_zero_weights[None]]), n_alike
@@ -143,12 +158,12 @@ def _bootstrap(scores: Tensor, n_alike: int, axes: Floats, n_bootstraps: int, rn
     # Loadings are correlated about their means, which are the axes' parts along the constant vector.
     constant = scores.new_tensor(axes.sum(1) / n_features**0.5).double() * (n_features > 2)
     found = []
-    for part in tiles(n_bootstraps, _DRAWS_AT_ONCE):
+    for part in tiles(n_bootstraps, max(_PILOT_DRAWS, _DRAWN_AT_ONCE // (len(scores) + 8 * width**2))):
         times = np.zeros((part.stop - part.start, len(scores)), np.float32)
         for draw in times:
             drawn = rng.integers(count, size=count).clip(max=len(scores) - 1)
             draw[:] = np.bincount(drawn, minlength=len(scores))
-        covariances = _resampled_covariances(scores, scores.new_tensor(times), count)
+        covariances = _resampled_covariances(scores, torch.from_numpy(times).to(scores.device), count)
         correlations = _loading_correlations(torch.linalg.eigh(covariances).eigenvectors, constant)
         found.append(correlations.abs().amax(2).clamp(max=1).cpu().numpy())
     return np.concatenate(found)
@@ -161,7 +176,7 @@ def _resampled_covariances(scores: Tensor, times: Tensor, count: int) -> Tensor:
     products = scores.new_zeros(len(times), len(rows))
     for some in tiles(len(scores), max(64, _PRODUCTS_AT_ONCE // len(rows))):
         block = scores[some].T.contiguous()
-        products += matmul(times[:, some], (block[rows] * block[columns]).T)
+        products += matmul(times[:, some], block.index_select(0, rows).mul_(block.index_select(0, columns)).T)
     means = (times @ scores).double() / count
     covariances = -means[:, :, None] * means[:, None, :]
     covariances[:, rows, columns] += products / count
@@ -183,6 +198,6 @@ def _staying_share(scores: Tensor, n_alike: int, variances: Floats, width: int) 
     """The factor by which an axis's correlation falls through turning out of the subspace, to first order."""
     count = len(scores) - 1 + n_alike
     squares = scores[:-1].square()
-    spread = (squares[:, :width].T @ squares[:, width:]).cpu().numpy() / count**2
+    spread = matmul(squares[:, :width].T, squares[:, width:]).cpu().numpy() / count**2
     gaps = np.maximum(variances[:width, None] - variances[width : scores.shape[1]], 1e-12)
     return np.asarray((1 + (spread / gaps**2).sum(1)) ** -0.5)

@@ -107,8 +107,8 @@ def _summed_moments(subjects: list[Tuning]) -> tuple[Floats, Floats]:
     for subject in subjects:
         own = np.asarray(subject.moments.open()[:MAIN_FITS])
         moments = moments + own
-        totals.append(own[0, 0, 1:].copy())  # `Moments.total` of the fit to all rows
-    return moments, np.array(totals)
+        totals.append(own[0, 1:, 0].copy())  # `Moments.total` of the fit to all rows
+    return np.tril(moments) + np.tril(moments, -1).swapaxes(1, 2), np.array(totals)
 
 
 def _clustered(settings: NetworksSettings, subjects: list[Tuning], progress: Progress) -> Floats:

@@ -14,6 +14,8 @@ from cortiflow.analyses.transport.words.artifacts import StoredVocabulary
 from cortiflow.analyses.weights.artifacts import MAIN_FITS, Tuning
 from cortiflow.analyses.weights.axes import colours, opacity
 from cortiflow.array_types import Floats, Integers
+from cortiflow.artifacts import TARGET_CHUNK
+from cortiflow.compute.tiles import Matrix, read_ahead, tiles
 from cortiflow.data.model import arrow_table, table_of_rows
 from cortiflow.data.settings import Settings
 from cortiflow.errors import InputError
@@ -81,7 +83,8 @@ def transport(settings: TransportSettings, inputs: TransportInputs, job: Job[Sub
     output.devs.write(_dev_table(devs, judged))
     job.progress(0.3)
 
-    weights = inputs.tuning.weights.open()
+    stored = inputs.tuning.weights.open()
+    weights: Matrix = inputs.tuning.weights.read() if 5 * stored.nbytes < job.memory else stored  # for six passes
     accuracy = inputs.tuning.targets.read().accuracy
     paper = Residuals.of(weights, moments, optimal_map(devs.source, devs.target))
     personal = Personal(weights, moments, group.basis, difference) if group.basis and difference else None
@@ -188,12 +191,12 @@ def _dev_table(devs: "Devs", judged: Verdict | None) -> pa.Table:
 
 def _on_directions(paper: "Residuals", group: Group) -> tuple[Floats, Integers]:
     """The weights on the colour axes, as (3, targets); and the number of each target's nearest centroid."""
-    from cortiflow.analyses.weights.moments import weight_blocks
+    from cortiflow.compute.device import to_tensor
 
     directions = paper.change.new_tensor(np.vstack([group.axes, group.centroids]))
     blocks = []
-    for _, weights, _ in weight_blocks(paper.weights, directions.device):
-        blocks.append((directions @ weights.double().T).cpu())
+    for _, weights in read_ahead(paper.weights.__getitem__, tiles(paper.weights.shape[0], 2 * TARGET_CHUNK)):
+        blocks.append((directions @ to_tensor(weights, directions.device, directions.dtype).T).cpu())
     on_axes, on_centroids = np.split(np.hstack(blocks), [len(group.axes)])
     return on_axes, np.nan_to_num(on_centroids).argmax(0)
 

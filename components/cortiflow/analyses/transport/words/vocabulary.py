@@ -25,7 +25,7 @@ class Vocabulary:
         ----------
         axis : array of shape (n_features,)
         """
-        projections = self.vectors @ axis
+        projections = self.vectors @ axis.astype(self.vectors.dtype)
         order = np.argsort(projections, kind="stable")
         count = min(_END_WORDS, max(1, len(self.words) // 2))
         return {
@@ -41,5 +41,5 @@ class Vocabulary:
         direction : array of shape (n_features,)
         """
         lengths = np.maximum(np.linalg.norm(self.vectors, axis=1), 1e-12)
-        similarities = (self.vectors @ direction) / lengths
+        similarities = (self.vectors @ direction.astype(self.vectors.dtype)) / lengths
         return list(self.words[np.argsort(-similarities, kind="stable")[:_NEAREST_WORDS]])
