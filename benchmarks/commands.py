@@ -34,6 +34,16 @@ def seconds_of(folder: Path, *command: Any) -> float:
     return seconds
 
 
+def command_at(commit: str, folder: Path) -> list[str]:
+    """The command line of an earlier commit, whose source is unpacked into a new folder."""
+    folder.mkdir()
+    seconds_of(Path(__file__).parents[1], "git", "archive", "--output", folder / "source.tar", commit)
+    shutil.unpack_archive(folder / "source.tar", folder)
+    roots = [str(folder / name) for name in ("components", "pipelines")]
+    seconds_of(folder, sys.executable, "-m", "compileall", *roots)
+    return ["env", f"PYTHONPATH={os.pathsep.join(roots)}", f"CORTIFLOW_CACHE={folder / 'cache'}", *CORTIFLOW]
+
+
 def run(study: Path, device: str, *options: str) -> tuple[float, Counter[str], float]:
     """Of `cortiflow run`: its seconds, those of each stage, and its peak GiB."""
     seconds = seconds_of(study.parent, *CORTIFLOW, "run", study, "--device", device, "--out", "out", *options)

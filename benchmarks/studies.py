@@ -7,7 +7,10 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from statistics import median
 
-from commands import CORTIFLOW, bucket_with, run, scratch, seconds_of
+import numpy as np
+
+from commands import CORTIFLOW, bucket_with, command_at, run, scratch, seconds_of
+from cortiflow import open_run
 from cortiflow.store.locate import locate
 from cortiflow_pipelines.engines.kubeflow.steps import KUBEFLOW
 from cortiflow_pipelines.engines.local import run_study
@@ -18,6 +21,7 @@ from synthetic import Stories, write_scenes
 from timing import Row, timed
 
 _SMALL = Stories(voxels=3100, stories=4, volumes=170, features=113)
+_RELEASE = "d43d1bc"
 _IMAGE = "localhost/cortiflow:test-cpu"
 
 
@@ -41,13 +45,26 @@ def growth(shrink: int, device: str) -> None:
             run(larger.write(root), device, "--memory", "1GiB")
 
 
-def true_size(shrink: int, device: str) -> None:
+def true_size(shrink: int, device: str) -> list[Row]:
+    """Against the first release, which needs the repository's history."""
     with scratch() as root:
-        size = Stories(voxels=Stories.voxels // shrink, features=Stories.features // shrink)
-        run(study := size.write(root), device, "--memory", "3GiB")
-        stored = locate(root / "cortiflow-store").total_size() / 2**30
-        print(f"  {stored:.1f} GiB stored; cached, {seconds_of(root, *CORTIFLOW, 'run', study):.1f} s")
+        study = Stories(voxels=Stories.voxels // shrink, features=Stories.features // shrink).write(root)
+        released = command_at(_RELEASE, root / "source")
+        os.sync()  # Neither side waits for the dataset to reach the disk.
+        options = ["--device", device, "--memory", "3GiB", "--store", "released", "--out", "released-out"]
+        released_seconds = seconds_of(root, *released, "run", study, *options)
+        seconds, _, _ = run(study, device, "--memory", "3GiB")
+
+        stores = [locate(root / name) for name in ("released", "cortiflow-store")]
+        released_size, size = (store.total_size() / 2**30 for store in stores)
+        released_r2, r2 = (np.nanmean(open_run(store, study.stem).scores["r2"]) for store in stores)
+        print(f"  mean held-out R²: {r2:.5f}, and the release's {released_r2:.5f}")
+        print(f"  cached, {seconds_of(root, *CORTIFLOW, 'run', study):.1f} s")
         print(f"  audit of every checksum: {seconds_of(root, *CORTIFLOW, 'audit', study, '--sample', 0):.1f} s")
+    return [
+        Row("true-size story study", f"commit {_RELEASE}", released_seconds, seconds, 2, r2 >= released_r2 - 5e-4),
+        Row("the same, stored", f"commit {_RELEASE}", released_size, size, 2, unit="GiB"),
+    ]
 
 
 def interfaces(shrink: int, device: str) -> None:

@@ -18,13 +18,15 @@ class Row:
     """The least that the peer's time over ours should be."""
     accurate: bool = True
     extrapolated: bool = False
+    unit: str = "s"
+    """Of both figures, if they are not times."""
 
     @property
     def met(self) -> bool:
         return self.accurate and self.peer_seconds / self.seconds >= (self.goal or 0)
 
     def __str__(self) -> str:
-        peer, ours = (f"{s:,.0f} s" if s >= 100 else f"{s:.1f} s" for s in (self.peer_seconds, self.seconds))
+        peer, ours = (f"{s:,.{int(s < 100)}f} {self.unit}" for s in (self.peer_seconds, self.seconds))
         goal = f"{self.goal:.2g}×" if self.goal else ""
         verdict = "" if self.met else ", missed" if self.accurate else ", inaccurate"
         cells = [self.job, self.peer, peer + " †" * self.extrapolated, ours, f"{self.peer_seconds / self.seconds:.3g}×"]
