@@ -5,8 +5,21 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from cortiflow.data.dataset import Dataset
+from cortiflow.data.model import Tokens, texts
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.design.layout import Rows
+from cortiflow.design.sampling import Grid
 from cortiflow.features.artifacts import FeatureValues
+from cortiflow.features.kinds import FEATURE_KINDS
+from cortiflow.store.locate import locate
+from cortiflow.store.store import Store
+from cortiflow_pipelines.planning.feature_tasks import FeatureTasks, feature_files, survey_feature
+from cortiflow_pipelines.planning.graph import TaskGraph, store_tables
+from cortiflow_pipelines.workers.pool import run_locally
+from cortiflow_pipelines.workers.worker import Resources
 
+VIDEOS = (".mp4", ".mkv", ".webm")
 SOUND_CODECS = {
     "wav": "pcm_s16le",
     "flac": "flac",
@@ -62,7 +75,7 @@ def write_media(
         if sound is not None:
             stream = container.add_stream(codec or SOUND_CODECS[path.suffix[1:]], rate=rate, layout=layout)
             if stream.codec_context.name == "aac":
-                stream.options = {"aac_coder": "fast"}  # The other can hang on clicks.
+                stream.codec_context.options = {"aac_coder": "fast"}  # The other can hang on clicks.
             encodings.append(_sound(stream, sound, rate, layout, sound_start))
         packets = [packet for encoding in encodings for packet in encoding]
         container.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
@@ -86,11 +99,11 @@ def _picture(container, suffix, frames, stamps, rotation, full_range=False, pixe
         stream = container.add_stream("libvpx", rate=fps, options={"deadline": "realtime", "crf": quality})
     else:
         stream = container.add_stream("libx264", rate=fps, options={"preset": "veryfast", "crf": quality})
-    stream.height, stream.width = frames[0].shape[:2]
+    stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
     stream.time_base = stream.codec_context.time_base = Fraction(1, 120_000)
     stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
     stream.codec_context.thread_count = 1
-    stream.color_range = colour_range = 2 if full_range else 1
+    stream.codec_context.color_range = colour_range = 2 if full_range else 1
     if rotation:
         stream.set_display_rotation(rotation)
 
@@ -114,7 +127,7 @@ def media_study(folder, files, features, tr=None, n_samples=0, responses=None):
     """
     data = folder / "data"
     names = [file.stem for file in files]
-    is_video = [file.suffix in (".mp4", ".mkv", ".webm") for file in files]
+    is_video = [file.suffix in VIDEOS for file in files]
     rows = [f"{f.stem}\t{'' if v else f.name}\t{f.name if v else ''}\n" for f, v in zip(files, is_video, strict=True)]
     (data / "stimuli.tsv").write_text("stimulus\taudio\tvideo\n" + "".join(rows))
     held_out = names[-1:] if tr else names[-4:]
@@ -130,6 +143,30 @@ def media_study(folder, files, features, tr=None, n_samples=0, responses=None):
         "features": features,
         "models": {name: {"features": name, **({"delays": [0]} if tr else {})} for name in features},
     }
+
+
+def computed_rows(folder, file, tr, *settings, device="cpu"):
+    """For each of some features' settings, the `FeatureValues` of one file. No study is planned or fitted."""
+    files = {"video" if file.suffix in VIDEOS else "audio": {"clip": locate(file)}}
+    stimuli = StimulusSet("set", Tokens.untimed(["clip"]), "the table", **files)
+    dataset = Dataset(tr, stimulus_sets=[stimuli])
+    features = [FEATURE_KINDS.find(own["kind"]).model_validate(own) for own in settings]
+    needs = {str(number): {"set": survey_feature(own, stimuli, dataset)} for number, own in enumerate(features)}
+    graph = TaskGraph({str(own): own.fingerprint() for own in feature_files(needs)})
+    tasks = FeatureTasks(needs, graph)
+    keys = [tasks.of(name, [stimuli])[0].key for name in needs]
+    store = Store(locate(folder / "store"))
+    store.initialise()
+    store_tables(graph.tables, store)
+    assert not run_locally(graph.tasks(), store, Resources(device, 4 << 30), 1, lambda *_: None)
+    return [FeatureValues(key, store.artifact(key)) for key in keys]
+
+
+def at_samples(features, tr, n_samples):
+    """As a model gets them, before scaling: (samples, features) at the times 0, tr, ..."""
+    nothing = np.zeros(n_samples, int)
+    rows = Rows(texts(["clip"] * n_samples), tr * np.arange(n_samples), nothing.astype(bool), nothing)
+    return Grid(rows, tr).sampling_of(features) @ features.values.read()
 
 
 def stored(finished, feature):

@@ -1,5 +1,6 @@
 """The matrix product and the eigendecomposition, each by the fastest library for its operands."""
 
+import itertools
 import os
 import platform
 from typing import Any
@@ -16,6 +17,7 @@ _ONEDNN_FROM_PRODUCTS = 1 << 22
 _SCIPY_FROM_ORDER = 1500
 _GRAM_BLOCK = 512
 _TYPICAL_ROWS = 1600
+_ATTENTION_BLOCK = 400  # queries, whose scores stay in the cache
 
 # oneDNN and torch's wrapper of it each keep a kernel of about 0.5 MiB for every shape, by default up to 1,024 shapes.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -99,6 +101,31 @@ class Linear(torch.nn.Module):
             return product
         product = torch.nn.functional.linear(values, self.weight, self.bias)
         return torch.nn.functional.gelu(product) if self.gelu else product
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Scaled dot-product attention without a mask, by the same kernel as `matmul`.
+
+    Parameters
+    ----------
+    queries : Tensor of shape (n_items, n_heads, n_queries, width)
+    keys, values : Tensor of shape (n_items, n_heads, n_tokens, width)
+
+    Returns
+    -------
+    Tensor of the shape of `queries`
+    """
+    if not _for_onednn(queries[0, 0], keys.shape[2]):
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values)
+    found = torch.empty_like(queries)
+    n_queries = queries.shape[2]
+    blocks = tiles(n_queries, -(-n_queries // -(-n_queries // _ATTENTION_BLOCK)))
+    for item, head in itertools.product(*map(range, queries.shape[:2])):
+        scaled = (keys[item, head] * keys.shape[3] ** -0.5).T
+        own_values = values[item, head].contiguous()
+        for block in blocks:
+            found[item, head, block] = _onednn(_onednn(queries[item, head, block], scaled).softmax(1), own_values)
+    return found
 
 
 def _for_onednn(left: Tensor, columns: int) -> bool:

@@ -3,6 +3,7 @@
 A file's clock starts when a player would: at the first sample or frame of whichever of its streams begins first.
 """
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from cortiflow.store.location import Location
 
 Track = Literal["sound", "picture"]
 
-SOUND_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff")
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ogv", ".avi", ".mpg", ".mpeg")
+_SOUND_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff")
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ogv", ".avi", ".mpg", ".mpeg")
 MOST_SECONDS = 12 * 3600
 _FORMATS = "wav,flac,mp3,ogg,aac,aiff,mov,matroska,avi,mpeg,mpegts"  # A playlist would make FFmpeg open other files.
-_WITHOUT_LENGTH = ("mp3", "aac")  # FFmpeg may have guessed theirs from the first bit rate.
+_LONGEST_OGG_PAGE = 65_307  # bytes
+_UNKNOWN_WAV_SIZE = 0x7FFF_0000  # A program that cannot go back to the header writes at least this.
 _TAIL_SECONDS = 5
 _MOST_MISSING = 0.25  # seconds; codecs pad a stream's ends by less
 
@@ -37,6 +39,18 @@ class MediaHeader:
     def length(self) -> float:
         """How long it plays."""
         return max(self.lengths.values())
+
+
+def column_for(path: str) -> Literal["audio", "video"] | None:
+    """The column of a table of stimuli that a file belongs in, by its suffix; None if it is no sound or video.
+
+    Parameters
+    ----------
+    path : str
+    """
+    if path.lower().endswith(_SOUND_SUFFIXES):
+        return "audio"
+    return "video" if path.lower().endswith(_VIDEO_SUFFIXES) else None
 
 
 @contextmanager
@@ -94,18 +108,27 @@ def read_header(location: Location) -> MediaHeader:
         tracks = find_tracks(container)
         if not tracks:
             raise ValueError("it has neither a sound track nor a picture track")
-        if "picture" in tracks:
-            require_frame_size(tracks["picture"].width, tracks["picture"].height)
+        if picture := tracks.get("picture"):
+            width = picture.codec_context.width * max(1, picture.sample_aspect_ratio or 1)
+            require_frame_size(round(width), picture.codec_context.height)
         origin = min(_seconds(stream.start_time, stream) for stream in tracks.values())
         stated = _stated_length(container, tracks, origin)
-        require_length(stated or 0)
-        ends = _last_packets(container, tracks, origin + (stated or 0) - _TAIL_SECONDS)
-        lengths = {track: max(0.0, end - origin) for track, end in ends.items()}
-        length = max(lengths.values(), default=0.0)
+        require_length(stated)
+        ends = _ends(container, origin + stated - _TAIL_SECONDS) if stated > 2 * _TAIL_SECONDS else {}
+        numbers = {track: stream.index for track, stream in tracks.items()}
+        form = container.format.name
+    if not set(numbers.values()) <= set(ends):
+        with open_media(location) as container:
+            ends = _ends(container, None)
+    lengths = {track: ends[number] - origin for track, number in numbers.items() if ends.get(number, origin) > origin}
+    length = max(ends.values(), default=origin) - origin
+    with location.reading("a sound or video"):
         require_length(length)
-        require_whole(location, length, stated or 0)
-        if not length:
+        require_whole(location, length, _stated_by_wav(location, length) if form == "wav" else stated)
+        if not lengths:
             raise ValueError("it is empty")
+        if form == "ogg" and not _has_last_page(location):
+            raise InputError(f"{location} is cut short: it ends after {length:.2f} s, without the mark of its end.")
     return MediaHeader(origin, lengths)
 
 
@@ -148,26 +171,40 @@ def _seconds(stamp: int | None, stream: Any) -> float:
     return float((stamp or 0) * stream.time_base)
 
 
-def _stated_length(container: Any, tracks: dict[Track, Any], origin: float) -> float | None:
-    if container.format.name in _WITHOUT_LENGTH:
-        return None
+def _stated_length(container: Any, tracks: dict[Track, Any], origin: float) -> float:
+    """0 if the file states none. For MP3 without an encoder's tag, FFmpeg only guesses from the first bit rate."""
+    if container.format.name in ("mp3", "aac") and not origin:
+        return 0
     ends = [_seconds((own.start_time or 0) + own.duration, own) for own in tracks.values() if own.duration]
-    if ends:
-        return max(ends) - origin
-    return float(container.duration / 1e6 - origin) if container.duration else None
+    return float(max(ends, default=(container.duration or 0) / 1e6) - origin)
 
 
-def _last_packets(container: Any, tracks: dict[Track, Any], tail: float) -> dict[Track, float]:
-    """The time stamp at which each track ends."""
+def _stated_by_wav(location: Location, length: float) -> float:
+    """FFmpeg takes a WAV file's length from its size, so that one which is cut short looks whole."""
+    with location.open() as file:
+        mark, size = struct.unpack("<4sI", file.read(8))
+    return length * (size + 8) / location.size() if mark == b"RIFF" and size < _UNKNOWN_WAV_SIZE else 0
+
+
+def _has_last_page(location: Location) -> bool:
+    """An Ogg file states no length, but flags its last page (RFC 3533)."""
+    with location.open() as file:
+        file.seek(max(0, location.size() - _LONGEST_OGG_PAGE))
+        page = file.read().rpartition(b"OggS\0")[2]
+    return bool(page and page[0] & 4)
+
+
+def _ends(container: Any, start: float | None) -> dict[int, float]:
+    """By stream, the time stamp at which it ends. With a `start`, only of those that go on after that."""
     import av
 
-    ends: dict[Track, float] = {}
-    names = {stream.index: track for track, stream in tracks.items()}
-    if tail > _TAIL_SECONDS:
-        with suppress(av.FFmpegError):
-            container.seek(int(tail * av.time_base))
-    for packet in container.demux(*tracks.values()):
-        if packet.size and (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            track = names[packet.stream.index]
-            ends[track] = max(ends.get(track, 0), _seconds(stamp + (packet.duration or 0), packet.stream))
+    ends: dict[int, float] = {}
+    with suppress(av.FFmpegError):  # The file ends there.
+        if start is not None:
+            container.seek(int(start * av.time_base))
+        for packet in container.demux():
+            stamp = packet.dts if packet.pts is None else packet.pts
+            if packet.size and stamp is not None and not packet.is_discard:
+                end = _seconds(stamp + (packet.duration or 0), packet.stream)
+                ends[packet.stream.index] = max(end, ends.get(packet.stream.index, end))
     return ends

@@ -144,6 +144,16 @@ class Tokens(Events):
 
     text: Texts
 
+    @staticmethod
+    def untimed(stimuli: list[str]) -> "Tokens":
+        """A row for each stimulus, without a time or a text.
+
+        Parameters
+        ----------
+        stimuli : list of str
+        """
+        return Tokens(texts(stimuli), np.full(len(stimuli), np.nan), texts([""] * len(stimuli)))
+
     def by_row(self, rows: Events) -> list[list[str]]:
         """The texts that belong to each of `rows`.
 

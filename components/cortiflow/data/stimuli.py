@@ -107,7 +107,13 @@ def read_stimuli(location: Location) -> StimulusSet:
         return [None if is_missing(path) else locate(path, location.parent) for path in paths]
 
     def by_stimulus(name: str) -> dict[str, Location]:
-        return {stimulus: file for stimulus, file in zip(stimuli, files(name), strict=True) if file}
+        found: dict[str, Location] = {}
+        for row, (stimulus, file) in enumerate(zip(stimuli, files(name), strict=True)):
+            if file and found.get(stimulus, file) != file and name != "transcript":
+                raise InputError(f"{table.where(row)}: '{stimulus}' already has the {name} {found[stimulus].name}.")
+            if file:
+                found[stimulus] = file
+        return found
 
     rows = Tokens(texts(stimuli), times, texts(table.optional("text")))
     images = files("image") if "image" in table else []

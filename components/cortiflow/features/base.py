@@ -154,6 +154,10 @@ class FeatureKind(Kind):
             Of any kinds that inherit this very function, so that they can share work.
         """
 
+    def computer(self) -> Callable[[Sequence[Request]], None]:
+        """`compute`, unless its settings call for another kind's."""
+        return self.compute
+
     def shards(self, stimuli: StimulusSet) -> list[StimulusSet]:
         """The parts of a set that are a task each.
 

@@ -1,6 +1,7 @@
 """The list of feature kinds. It is in no task's key."""
 
 from cortiflow.features.array import Array
+from cortiflow.features.audio import Audio
 from cortiflow.features.base import FeatureKind
 from cortiflow.features.language_model import LanguageModel
 from cortiflow.features.motion_energy import MotionEnergy
@@ -16,5 +17,5 @@ from cortiflow.plug_ins import Kinds
 FEATURE_KINDS = Kinds[FeatureKind](
     FeatureKind,
     "cortiflow.features",
-    [WordEmbedding, Speech, LanguageModel, Multihot, Vision, Text, VisionText, Spectrogram, MotionEnergy, Array],
+    [WordEmbedding, Speech, LanguageModel, Multihot, Vision, Text, VisionText, Spectrogram, Audio, MotionEnergy, Array],
 )

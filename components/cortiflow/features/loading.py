@@ -19,7 +19,7 @@ from cortiflow.features.pretrained import INDEX, MODEL_SOURCE, PROCESSOR, WEIGHT
 from cortiflow.store.folder import LocalLocation
 from cortiflow.store.location import Location
 
-_UNUSED = ("pooler", "mask_token")
+_UNUSED = ("pooler", "mask_token", "masked_spec_embed")
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,12 @@ class Checkpoint:
         with self._explained("image processor"):
             self._fetch(PROCESSOR)
             return self._loaded(AutoImageProcessor, backend="pil")
+
+    def sound_processor(self) -> Any:
+        """Load what prepares sounds for it, which transformers calls its feature extractor."""
+        with self._explained("feature extractor"):
+            self._fetch(PROCESSOR)
+            return self._loaded(transformers.AutoFeatureExtractor)
 
     def _loaded(self, kind: Any, **options: Any) -> Any:
         load = partial(kind.from_pretrained, self.name, revision=self.revision, trust_remote_code=False, **options)

@@ -39,7 +39,7 @@ class MotionEnergy(MediaFeature):
     """In cycles per picture height. Each scale also has filters for flicker."""
     temporal_frequencies: Several[Annotated[float, Field(ge=0, le=8)]] = [0, 2, 4]  # noqa: RUF012
     """In Hz."""
-    directions: Literal[2, 4, 6, 8, 12, 16] = 8
+    directions: int = Field(8, ge=2, le=32, multiple_of=2)
     """How many, evenly spaced."""
 
     track = "picture"
@@ -94,9 +94,8 @@ class MotionEnergy(MediaFeature):
 
         from cortiflow.features.media.energy import FilterBank
 
-        feature, _, job = requests[0]
-        assert isinstance(feature, cls)
-        bank = FilterBank(feature.gabors, feature.size, torch.device(job.device))
+        feature = cls.features_of(requests)[0]
+        bank = FilterBank(feature.gabors, feature.size, torch.device(requests[0].job.device))
         return lambda: _Energies(bank, len(requests))
 
 

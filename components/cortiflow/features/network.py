@@ -1,4 +1,4 @@
-"""Running a pretrained network over pictures and texts, as quickly as float32 allows."""
+"""Running a pretrained network over pictures, texts and sounds, as quickly as float32 allows."""
 
 import pickle
 import random
@@ -19,7 +19,7 @@ from cortiflow.errors import InputError
 from cortiflow.features.layers import speed_up
 from cortiflow.features.loading import Checkpoint
 
-Tower = Literal["vision", "text", "both"]
+Tower = Literal["vision", "text", "both", "audio"]
 _TOKENS_AT_ONCE = {"cpu": 1600, "cuda": 32_768}  # on a CPU, about what stays in its cache
 _BYTES_PER_TOKEN = 256 << 10  # of activations, with every layer's kept
 _PROBE_START = 5
@@ -31,7 +31,7 @@ class Network:
     Parameters
     ----------
     checkpoint : Checkpoint
-    tower : {'vision', 'text', 'both'}
+    tower : {'vision', 'text', 'both', 'audio'}
     precision : {'float32', 'bfloat16'}
     device : str
     memory : int
@@ -43,18 +43,22 @@ class Network:
         self.device = torch.device(device)
         self.dtype = getattr(torch, precision)
         fitting = device_budget(self.device, memory) // _BYTES_PER_TOKEN
-        self._tokens_at_once = min(_TOKENS_AT_ONCE[self.device.type], fitting)
+        self.tokens_at_once = min(_TOKENS_AT_ONCE[self.device.type], fitting)
         model = checkpoint.model(self.dtype)
         self.config = model.config
         if tower != "both":
             model = getattr(model, f"{tower}_model", model)
-        if tower == "text" and model.config.is_encoder_decoder:
+        if tower in ("text", "audio") and model.config.is_encoder_decoder:
             model = model.get_encoder()
         if tower == "vision" and model.main_input_name != "pixel_values":
             raise InputError(f"'{checkpoint.name}' does not take pictures alone.")
+        if tower == "audio" and model.main_input_name not in ("input_values", "input_features"):
+            raise InputError(f"'{checkpoint.name}' does not take sounds.")
         if model.config.model_type == "vit_mae":  # As in its training, it would drop most patches at random.
             model.embeddings.random_masking = lambda patches, noise=None: (patches, None, None)
         self._is_text = tower == "text"
+        self._first_telling_axis = 2 if tower == "audio" else 1
+        """Of the states' shape, from which on it can decide whether a model draws random numbers."""
         self._found_repeatable: set[torch.Size] = set()
         self.n_leading_tokens = getattr(model.config, "num_register_tokens", 0) + sum(
             bool(re.search("cls_token|class_embedding|distillation_token", name))
@@ -119,7 +123,7 @@ class Network:
         for members in by_shape.values():
             batch: list[int] = []
             for index in members:
-                if batch and (len(batch) + 1) * tokens[index] > self._tokens_at_once:
+                if batch and (len(batch) + 1) * tokens[index] > self.tokens_at_once:
                     yield batch
                     batch = []
                 batch.append(index)
@@ -177,7 +181,8 @@ class Network:
         states = self._forward(inputs, layers != {-1})
         self.require_layers(layers, len(states))
         # Many models draw random numbers that they only use in training.
-        if self._random_state() != before and (size := states[-1].shape[1:]) not in self._found_repeatable:
+        size = states[-1].shape[self._first_telling_axis :]
+        if self._random_state() != before and size not in self._found_repeatable:
             if self._differ(states[-1], self._forward(inputs, False)[-1]):
                 raise InputError(f"'{self.checkpoint.name}' is random: it gives other values each time. Use another.")
             self._found_repeatable.add(size)

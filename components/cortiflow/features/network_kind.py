@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -48,8 +49,8 @@ class Encoded:
     """How many texts were too long for the network, and were encoded in pieces."""
 
 
-class NetworkFeature(FeatureKind):
-    """A kind that runs a pretrained network. Tasks that run together share networks, pictures and passes."""
+class PretrainedFeature(FeatureKind):
+    """A kind that runs a pretrained network."""
 
     model: ModelName
     """`MODEL` or `MODEL@REVISION` on the Hugging Face Hub, or a folder with safetensors weights."""
@@ -58,11 +59,61 @@ class NetworkFeature(FeatureKind):
 
     libraries = ("transformers", "tokenizers")
     tower: ClassVar["Tower"]
-    rows_at_once: ClassVar[int] = 128
 
     def downloads(self) -> list[str]:
         """See `Kind.downloads`."""
         return on_the_hub(self.model)
+
+    def pretrained(self, dataset: Dataset, layers: Sequence[int] = ()) -> Pretrained:
+        """Find the model, and check that it has some layers.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            Remembers the model for its other stimulus sets.
+        layers : sequence of int, optional
+        """
+        model: Pretrained = dataset.once(f"model {self.model}", lambda: find_model(self.model))
+        depth = model.depth(self.tower)
+        if wrong := [layer for layer in layers if depth and not -depth - 1 <= layer <= depth]:
+            raise InputError(f"'{self.model}' has the layers 0 to {depth}, not {wrong[0]}.")
+        return model
+
+    def load(self, request: Request, stack: ExitStack) -> "Network":
+        """The network of a task, on its device.
+
+        Parameters
+        ----------
+        request : Request
+        stack : ExitStack
+            Keeps its files at hand.
+        """
+        from cortiflow.features.loading import Checkpoint
+        from cortiflow.features.network import Network
+
+        checkpoint = Checkpoint.of(self.model, request.inputs.model_files, stack)
+        return Network(checkpoint, self.tower, self.precision, request.job.device, request.job.memory)
+
+    def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
+        """Complete a task's needs with the model, pinned to its commit, and the work of running it.
+
+        Parameters
+        ----------
+        model : Pretrained
+        needs : Needs
+        tokens : float
+            About how many the task passes through the network.
+        """
+        extractor = self.model_copy(update={"model": model.pinned})
+        network = NetworkNeeds(model.name, model.files, model.parameters("text"))
+        work = 2 * model.parameters(self.tower) * tokens
+        return replace(needs, extractor=extractor, network=network, work=work)
+
+
+class NetworkFeature(PretrainedFeature):
+    """A network's view of pictures or texts. Tasks that run together share networks, pictures and passes."""
+
+    rows_at_once: ClassVar[int] = 128
 
     @staticmethod
     def compute(requests: Sequence[Request]) -> None:
@@ -118,36 +169,6 @@ class NetworkFeature(FeatureKind):
             return [stimuli]
         shard = np.array([shard_of[name] for name in stimuli.rows.stimulus])
         return [stimuli.part(np.flatnonzero(shard == number)) for number in range(shard.max() + 1)]
-
-    def pretrained(self, dataset: Dataset, layers: Sequence[int] = ()) -> Pretrained:
-        """Find the model, and check that it has some layers.
-
-        Parameters
-        ----------
-        dataset : Dataset
-            Remembers the model for its other stimulus sets.
-        layers : sequence of int, optional
-        """
-        model: Pretrained = dataset.once(f"model {self.model}", lambda: find_model(self.model))
-        depth = model.depth(self.tower)
-        if wrong := [layer for layer in layers if depth and not -depth - 1 <= layer <= depth]:
-            raise InputError(f"'{self.model}' has the layers 0 to {depth}, not {wrong[0]}.")
-        return model
-
-    def network_needs(self, model: Pretrained, needs: Needs, tokens: float) -> Needs:
-        """Complete a task's needs with the model, pinned to its commit, and the work of running it.
-
-        Parameters
-        ----------
-        model : Pretrained
-        needs : Needs
-        tokens : float
-            About how many the task passes through the network.
-        """
-        extractor = self.model_copy(update={"model": model.pinned})
-        network = NetworkNeeds(model.name, model.files, model.parameters("text"))
-        work = 2 * model.parameters(self.tower) * tokens
-        return replace(needs, extractor=extractor, network=network, work=work)
 
 
 def require_seeing_layers(layers: Sequence[int], pool: str | None, depth: int | None) -> None:

@@ -12,7 +12,6 @@ import torch
 from cortiflow.compute.tiles import read_ahead, tiles
 from cortiflow.features.base import Request
 from cortiflow.features.inputs import FeatureInputs
-from cortiflow.features.loading import Checkpoint
 from cortiflow.features.network import Network
 from cortiflow.features.network_kind import Block, Encoded, NetworkFeature
 from cortiflow.features.pictures import picture_reader
@@ -26,6 +25,7 @@ class _Task:
     def __init__(self, request: Request) -> None:
         assert isinstance(request.feature, NetworkFeature)
         self.feature = request.feature
+        self.request = request
         self.inputs = request.inputs
         self.job = request.job
         self._writer = FeatureWriter(self.job.output)
@@ -81,9 +81,7 @@ def run_networks(requests: Sequence[Request]) -> None:
                 files = task.inputs.model_files
                 key = feature.model or str(files[MODEL_SOURCE + "config.json"]), feature.tower, feature.precision
                 if key not in networks:
-                    checkpoint = Checkpoint.of(feature.model, files, stack)
-                    job = task.job
-                    networks[key] = Network(checkpoint, feature.tower, feature.precision, job.device, job.memory)
+                    networks[key] = feature.load(task.request, stack)
                 sharing[networks[key], type(feature), feature.preparation].append(task)
             _over_stimuli([_Pass(key[0], own) for key, own in sharing.items()], stack)
             for task in tasks:

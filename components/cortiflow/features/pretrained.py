@@ -93,8 +93,8 @@ class Pretrained:
         output = _first(self.tower("text"), "word_embed_proj_dim") or hidden
         return sum(output if layer in (-1, self.depth("text")) else hidden for layer in layers)
 
-    def image_processor(self) -> dict[str, Any]:
-        """The settings of its image processor; empty if the model has no file of them."""
+    def processor(self) -> dict[str, Any]:
+        """The settings of what prepares its pictures or sounds; empty if the model has no file of them."""
         file = self.files.get(MODEL_SOURCE + PROCESSOR)
         if self.pinned:
             model, _, commit = self.pinned.partition("@")
@@ -102,7 +102,7 @@ class Pretrained:
                 file = locate(path) if (path := download(model, PROCESSOR, commit)) else None
         if file is None:
             return {}
-        with file.reading("an image processor's settings"):
+        with file.reading("a processor's settings"):
             return dict(json.loads(file.read()))
 
     def depth(self, tower: str) -> int | None:
@@ -114,7 +114,7 @@ class Pretrained:
         """
         config = self.tower(tower)
         return len(config.get("depths") or []) or _first(
-            config, "num_hidden_layers", "n_layer", "n_layers", "num_layers"
+            config, "num_hidden_layers", "n_layer", "n_layers", "num_layers", "encoder_layers"
         )
 
     def parameters(self, tower: str) -> float:

@@ -63,9 +63,7 @@ class Spectrogram(MediaFeature):
     @classmethod
     def readers(cls, requests: Sequence[Request], stack: ExitStack) -> Callable[[], Reader]:
         """See `MediaFeature.readers`."""
-        feature = requests[0].feature
-        assert isinstance(feature, cls)
-        weights = mel_weights(feature.bands)
+        weights = mel_weights(cls.features_of(requests)[0].bands)
         return lambda: _Spectra(weights, len(requests))
 
 

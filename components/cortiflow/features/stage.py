@@ -35,7 +35,7 @@ def _together(tasks: Sequence[tuple[FeatureSettings, FeatureInputs, Job[FeatureV
     """Several tasks at once, so that they can share their networks and pictures."""
     by_function = defaultdict(list)
     for settings, inputs, job in tasks:
-        by_function[settings.extractor.compute].append(Request(settings.extractor, inputs, job))
+        by_function[settings.extractor.computer()].append(Request(settings.extractor, inputs, job))
     for compute, requests in by_function.items():
         compute(requests)
 

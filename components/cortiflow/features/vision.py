@@ -1,18 +1,21 @@
-"""What a pretrained vision network makes of each picture."""
+"""What a pretrained vision network makes of each picture, or of a video's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from cortiflow.array_types import Integers
 from cortiflow.data.dataset import Dataset
 from cortiflow.data.settings import AnyCase, Several
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.errors import InputError, listing
-from cortiflow.features.base import Needs
+from cortiflow.features.base import Needs, Request
+from cortiflow.features.media.kind import MediaFeature, Reader
 from cortiflow.features.network_kind import Block, Encoded, NetworkFeature, require_seeing_layers
 from cortiflow.features.pictures import find_pictures
 from cortiflow.features.shapes import layer_shape, picture_sides
@@ -24,10 +27,11 @@ if TYPE_CHECKING:
     from cortiflow.features.network import Network
 
 _PIXELS_PER_TOKEN = 256
+_FPS = 2.0
 
 
-class Vision(NetworkFeature):
-    """Layers of a vision network, for each picture."""
+class Vision(MediaFeature, NetworkFeature):
+    """Layers of a vision network, for each picture or for a video's frames."""
 
     kind: Literal["vision"] = "vision"
     layers: Several[int] = [-1]  # noqa: RUF012
@@ -40,17 +44,29 @@ class Vision(NetworkFeature):
     """Of that sample."""
     crop: bool = False
     """Whether to take the centre, as the model's own processor may, rather than the whole picture."""
+    fps: float | None = Field(None, ge=0.01, le=120)
+    """How many of a video's frames it sees each second; by default 2. Without it, a column `image` comes first."""
 
     tower = "vision"
+    track = "picture"
 
     def methods_text(self) -> str:
         """See `Kind.methods_text`."""
         layers = listing(self.layers)
-        return f"activations of {self.model} at layer {layers}, with at most {self.units:,} sampled units of each"
+        text = f"activations of {self.model} at layer {layers}, with at most {self.units:,} sampled units of each"
+        return f"{text}, for {self.fps:g} frames a second" if self.fps else text
 
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         """See `FeatureKind.needs`."""
+        if self.fps or (stimuli.video and not any(stimuli.images)):
+            media = self.media(stimuli, dataset)
+            resolved = self.model_copy(update={"fps": self.fps or _FPS})
+            needs = resolved._network_needs(dataset, media.seconds / resolved.period)
+            return resolved.media_needs(media, dataset.tr, needs)
         pictures = find_pictures(stimuli, dataset)
+        return replace(self._network_needs(dataset, len(stimuli.rows)), pictures=pictures)
+
+    def _network_needs(self, dataset: Dataset, n_pictures: float) -> Needs:
         model = self.pretrained(dataset, self.layers)
         if model.config.get("model_type") == "vilt":
             raise InputError(f"'{self.model}' takes a text with each picture: use the kind vision_text.")
@@ -59,11 +75,11 @@ class Vision(NetworkFeature):
         if not has_maps and "depths" not in config:
             require_seeing_layers(self.layers, self.pool, model.depth("vision"))
         flat = self.pool == "none" or (not self.pool and has_maps)
-        sides = picture_sides(dataset.once(f"processor {self.model}", model.image_processor) if flat else {})
+        sides = picture_sides(dataset.once(f"processor {self.model}", model.processor) if flat else {})
         width = sum(self._width(config, layer, sides, flat) for layer in self.layers)
         # A map's units share one scale, and z-scoring those that are rarely active would blow up test pictures.
-        needs = Needs(self, width, len(stimuli.rows), pictures=pictures, standardise=not flat)
-        return self.network_needs(model, needs, 197 * len(stimuli.rows))
+        needs = Needs(self, width, round(n_pictures), standardise=not flat)
+        return self.network_needs(model, needs, 197 * n_pictures)
 
     def _width(self, config: dict[str, Any], layer: int, sides: tuple[int, int], flat: bool) -> int:
         """How many values a layer gives. For an unknown family, the most that it is likely to."""
@@ -71,6 +87,29 @@ class Vision(NetworkFeature):
             return min(self.units, shape.channels * (shape.places if flat else 1))
         channels = config.get("hidden_sizes") or [config.get("hidden_size") or config.get("hidden_dim") or 1280]
         return self.units if flat else min(self.units, int(max(channels)))
+
+    def computer(self) -> Callable[[Sequence[Request]], None]:
+        """See `FeatureKind.computer`."""
+        return MediaFeature.compute if self.fps else NetworkFeature.compute
+
+    @property
+    def period(self) -> float:
+        """See `MediaFeature.period`."""
+        return 1 / (self.fps or _FPS)
+
+    @property
+    def sharing(self) -> Hashable:
+        """See `MediaFeature.sharing`."""
+        return self.model, self.fps, self.preparation
+
+    @classmethod
+    def readers(cls, requests: Sequence[Request], stack: ExitStack) -> Callable[[], Reader]:
+        """See `MediaFeature.readers`."""
+        from cortiflow.features.media.viewing import Viewer
+
+        features = cls.features_of(requests)
+        network = features[0].load(requests[0], stack)
+        return lambda: Viewer(features, network, features[0].period)
 
     @property
     def preparation(self) -> tuple[Any, ...]:

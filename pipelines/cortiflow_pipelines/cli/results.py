@@ -98,7 +98,8 @@ def export(
 def predict(
     study: StudyName,
     stimuli: Annotated[
-        list[str], typer.Argument(metavar="NEW...", help="Pictures, TextGrids, or one table like stimuli.tsv.")
+        list[str],
+        typer.Argument(metavar="NEW...", help="Pictures, sounds, videos, TextGrids, or one table like stimuli.tsv."),
     ],
     store: StoreOption = DEFAULT_STORE,
     run: RunOption = None,

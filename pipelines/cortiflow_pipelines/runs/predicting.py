@@ -10,6 +10,7 @@ import xxhash
 from cortiflow.array_types import Floats
 from cortiflow.artifacts import Output
 from cortiflow.data.dataset import Dataset
+from cortiflow.data.media import column_for
 from cortiflow.data.model import Events, Tokens, arrow_table, texts
 from cortiflow.data.names import Names
 from cortiflow.data.stimuli import StimulusSet, read_stimuli
@@ -55,7 +56,7 @@ def predict(
     ----------
     chosen : ChosenRun
     files : list of str
-        One table of new stimuli, or TextGrids or pictures.
+        One table of new stimuli, or TextGrids, pictures, sounds or videos.
     names : tuple of two lists of str
         The subjects and the models. An empty list means all.
     arrays : dict
@@ -104,7 +105,7 @@ def _predictions(run: Run, results: list[ResultKeys], rows: Rows, values: dict[s
 
 
 def _read_new(files: list[Location]) -> StimulusSet:
-    """From one table of stimuli, or from TextGrids and pictures that are named after their files."""
+    """From one table of stimuli, or from files. A TextGrid, a sound and a video of one name are one stimulus."""
     if tables := [file for file in files if file.name.lower().endswith(TABLE_SUFFIXES)]:
         if len(files) > 1:
             raise InputError(f"{tables[0]} is a table of stimuli, so it must be the only file.")
@@ -114,12 +115,24 @@ def _read_new(files: list[Location]) -> StimulusSet:
             f"{plain[0]} is not read. Give words with their times as a TextGrid, or as a .tsv table with the columns "
             "stimulus, text and, for a continuous model, time."
         )
-    names = [file.require_file().name.rpartition(".")[0] or file.name for file in files]
-    if len(set(names)) < len(names):
-        raise InputError(f"two files are named '{max(names, key=names.count)}'. List them in a table instead.")
-    spoken = {name: file for name, file in zip(names, files, strict=True) if file.name.lower().endswith(".textgrid")}
-    rows = Tokens(texts(names), np.full(len(names), np.nan), texts([""] * len(names)))
-    return StimulusSet("new", rows, "a table of the new stimuli", spoken, images=[] if spoken else list(files))
+    names: dict[str, None] = {}
+    by_column: dict[str, dict[str, Location]] = {"transcript": {}, "audio": {}, "video": {}, "image": {}}
+    for file in files:
+        name = file.require_file().name.rpartition(".")[0] or file.name
+        column = "transcript" if file.name.lower().endswith(".textgrid") else column_for(file.name) or "image"
+        if name in by_column[column]:
+            raise InputError(f"two files are named '{name}'. List them in a table instead.")
+        by_column[column][name] = file
+        names[name] = None
+    return StimulusSet(
+        "new",
+        Tokens.untimed(list(names)),
+        "a table of the new stimuli",
+        by_column["transcript"],
+        images=[by_column["image"].get(name) for name in names] if by_column["image"] else [],
+        audio=by_column["audio"],
+        video=by_column["video"],
+    )
 
 
 def _features(

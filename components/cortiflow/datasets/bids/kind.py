@@ -1,5 +1,6 @@
 """The dataset kind `bids`."""
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, ClassVar, Literal
 
@@ -8,7 +9,7 @@ from pydantic import PositiveFloat, ValidationInfo, field_validator
 
 from cortiflow.data.dataset import Dataset, DatasetKind, Scan, Subject
 from cortiflow.data.masks import Mask, read_mask
-from cortiflow.data.model import Samples, Tokens, texts
+from cortiflow.data.model import Samples, Tokens
 from cortiflow.data.names import Names
 from cortiflow.data.recordings import Confounds, Recording, TrialEvents
 from cortiflow.data.settings import AnyCase, Several, StudyPath, absolute
@@ -21,6 +22,7 @@ from cortiflow.datasets.bids.folders import find_derivatives, find_freesurfer, s
 from cortiflow.datasets.bids.playback import Playback
 from cortiflow.datasets.bids.runs import Run, read_run
 from cortiflow.datasets.bids.samples import RunSamples, SampleMaker
+from cortiflow.datasets.bids.stimulus_files import with_stimulus_files
 from cortiflow.datasets.parcellating import in_parcels
 from cortiflow.errors import InputError, Problems, listing
 from cortiflow.store.locate import locate
@@ -33,7 +35,7 @@ class Bids(DatasetKind):
 
     kind: Literal["bids"] = "bids"
     root: StudyPath
-    """The raw dataset. Only its events and sidecars are read."""
+    """The raw dataset. Only its events, sidecars and stimuli are read."""
     derivatives: StudyPath | None = None
     """fMRIPrep's output. By default `derivatives/fmriprep`, with any version after it, or `derivatives`."""
     subjects: Several[str] | None = None
@@ -105,17 +107,6 @@ class Bids(DatasetKind):
             else find_table(root, "stimuli") or find_table(root / "stimuli", "stimuli")
         )
         known = read_stimuli(table) if table else None
-        entities = {"run": self.test_runs or [], "ses": self.test_sessions or []}
-        maker = SampleMaker(
-            self.stimulus or self.category,
-            entities,
-            self.test_stimuli or [],
-            self.test_column,
-            known,
-            Playback(known),
-            problems,
-        )
-
         dataset = Dataset(None, categories=bool(self.category))
         available = subjects_in(derived)
         names = Names(available)
@@ -131,13 +122,26 @@ class Bids(DatasetKind):
         self._check_selection(unmatched, [run for _, runs in found for run in runs], dataset, problems)
         if self.design == "continuous" and found:
             dataset.tr = self.tr or _shared_tr([run for _, runs in found for run in runs], "Set 'tr' to resample them.")
+        described = known or StimulusSet("stimuli", Tokens.untimed([]), "a table 'stimuli'", ordered=False)
+        if self.stimulus:
+            events = [run.events for _, runs in found for run in runs if run.events]
+            described = with_stimulus_files(described, events, self.stimulus, root)
+        entities = {"run": self.test_runs or [], "ses": self.test_sessions or []}
+        maker = SampleMaker(
+            self.stimulus or self.category,
+            entities,
+            self.test_stimuli or [],
+            self.test_column,
+            known,
+            Playback(described),
+            problems,
+        )
         for files, runs in found:
             with problems.collect(f"sub-{files.name}"):
                 dataset.subjects.append(self._subject(files, runs, maker, dataset))
         shown = sorted({stimulus for subject in dataset.subjects for stimulus in subject.samples.stimulus})
-        rows = Tokens(texts(shown), np.full(len(shown), np.nan), texts([""] * len(shown)))
         if known or shown:
-            dataset.stimulus_sets.append(known or StimulusSet("stimuli", rows, "a table 'stimuli'", {}, ordered=False))
+            dataset.stimulus_sets.append(described if known else replace(described, rows=Tokens.untimed(shown)))
         if found and not problems.messages:
             self._check_test_names([run for _, runs in found for run in runs], shown)
         return dataset

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
+from cortiflow.data.media import read_header
 from cortiflow.data.model import Samples
 from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.tables import Table
@@ -27,7 +28,7 @@ class Playback:
     _lengths: dict[str, float] = field(default_factory=dict)
 
     def length(self, stimulus: str) -> float:
-        """The time of a stimulus's last word or frame, in seconds; NaN if it has none.
+        """The time of a stimulus's last word or frame, or else its file's length, in seconds; NaN if it has none.
 
         Parameters
         ----------
@@ -38,6 +39,10 @@ class Playback:
             if transcript := self.known.transcripts.get(stimulus):
                 with suppress(InputError):  # The features that need the transcript say what is wrong with it.
                     times = read_transcript(transcript, stimulus)[0].time
+            file = self.known.audio.get(stimulus) or self.known.video.get(stimulus)
+            if file and np.isnan(times).all():
+                with suppress(InputError):  # Likewise.
+                    times = np.array([read_header(file).length])
             self._lengths[stimulus] = float(np.fmax.reduce(times, initial=np.nan))
         return self._lengths.get(stimulus, np.nan)
 

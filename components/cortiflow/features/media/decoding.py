@@ -15,7 +15,9 @@ from cortiflow.store.location import Location
 
 _MOST_DRIFT = 0.05  # seconds between a sound's stamps and its count of samples; containers round the stamps
 _LATE_PICTURE = 0.25  # seconds; a first frame that comes later has a black screen before it
+_MOST_OVERLAP = 2.0  # seconds
 _USUAL_FRAME = 1 / 24
+_SHORTEST_FRAME = 1 / 1100  # One that is replaced sooner is never seen.
 _SCALING = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
@@ -85,8 +87,8 @@ def decode(
         if rates:
             clocks["sound"] = [_SoundClock(rate, header) for rate in rates]
         if frames:
-            streams["picture"].thread_type = "AUTO"
-            streams["picture"].thread_count = threads
+            streams["picture"].codec_context.thread_type = "AUTO"
+            streams["picture"].codec_context.thread_count = threads
             clocks["picture"] = [_FrameClock(float(streams["picture"].sample_aspect_ratio or 1), header)]
         for decoded in container.decode(*(streams[track] for track in clocks)):
             for clock in clocks["sound" if isinstance(decoded, av.AudioFrame) else "picture"]:
@@ -95,6 +97,14 @@ def decode(
             require_whole(location, own[0].reached, header.lengths[track])
             for clock in own:
                 yield from clock.finish()
+
+
+def _time(decoded: av.AudioFrame | av.VideoFrame, header: MediaHeader, reached: float) -> float:
+    """When something begins on the file's clock. Without a stamp, it follows what came before."""
+    time = reached if decoded.time is None else decoded.time - header.origin
+    if time < reached - _MOST_OVERLAP:
+        raise ValueError(f"its time stamps go back from {reached:.2f} s to {time:.2f} s, as if two files were joined")
+    return time
 
 
 class _SoundClock:
@@ -114,7 +124,7 @@ class _SoundClock:
         self.reached = 0.0
 
     def place(self, decoded: av.AudioFrame) -> Iterator[Sound]:
-        stamped = self.reached if decoded.time is None else decoded.time - self._header.origin
+        stamped = _time(decoded, self._header, self.reached)
         form = decoded.format.name, decoded.layout.name, decoded.sample_rate
         if self._resampler is None or form != self._form or abs(stamped - self.reached) > _MOST_DRIFT:
             yield from self._resample(None)
@@ -167,7 +177,7 @@ class _FrameClock:
 
     def place(self, decoded: av.VideoFrame) -> Iterator[Frame]:
         require_frame_size(decoded.width, decoded.height)
-        stamped = self.reached if decoded.time is None else decoded.time - self._header.origin
+        stamped = _time(decoded, self._header, self.reached)
         if self._shown is None and stamped > _LATE_PICTURE:
             self._shown = av.VideoFrame.from_ndarray(np.zeros((decoded.height, decoded.width, 3), np.uint8))
         yield from self._show_until(min(stamped, self._header.length))
@@ -178,6 +188,6 @@ class _FrameClock:
         yield from self._show_until(self._header.length)
 
     def _show_until(self, end: float) -> Iterator[Frame]:
-        if self._shown is not None and end > self._since:
+        if self._shown is not None and end > self._since + _SHORTEST_FRAME:
             yield Frame(self._since, end, self._shown, self._pixel_aspect, self._scalers)
             self._since = end

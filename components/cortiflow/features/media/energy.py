@@ -17,7 +17,9 @@ from cortiflow.features.media.pyramid import HALF_WINDOW, Gabor
 
 _NEGLIGIBLE = 1e-3  # of a filter's peak
 _TEMPORAL_DEVIATION = 0.2  # seconds
-_FRAME = 1 / 24  # seconds, which count as 1 in sums over time
+_FRAME = 1 / 24  # seconds
+_TAPS = _FRAME * np.arange(-7, 9)  # A time course is a step function, with a step around each of these times.
+_TAP_EDGES = _FRAME * np.arange(-7.5, 9)
 _FLOOR = 1e-5
 _LUMINANCE_OF_PRIMARIES = (0.2126, 0.7152, 0.0722)
 
@@ -55,6 +57,7 @@ class FilterBank:
     def __init__(self, gabors: Sequence[Gabor], size: tuple[int, int], device: torch.device) -> None:
         self.size = size
         self.device = device
+        self.n_filters = len(gabors)
         gratings: dict[tuple[float, float, float], dict[tuple[float, float], None]] = defaultdict(dict)
         for gabor in gabors:
             gratings[gabor.x, gabor.y, gabor.deviation][gabor.cycles, gabor.direction % 180] = None
@@ -63,7 +66,9 @@ class FilterBank:
         picture_numbers = {picture: number for number, picture in enumerate(pictures)}
         # The opposite direction is the same picture, with time running the other way.
         signed = [gabor.hertz if gabor.direction < 180 else -gabor.hertz for gabor in gabors]
-        self._hertz, rate_numbers = np.unique(signed, return_inverse=True)
+        hertz, rate_numbers = np.unique(signed, return_inverse=True)
+        courses = np.exp(2j * np.pi * np.outer(hertz, _TAPS) - _TAPS**2 / (2 * _TEMPORAL_DEVIATION**2))
+        self._integrals = np.pad(courses.cumsum(1), [(0, 0), (1, 0)])
         own_pictures = [picture_numbers[g.x, g.y, g.deviation, g.cycles, g.direction % 180] for g in gabors]
         self._columns = torch.as_tensor(rate_numbers * len(pictures) + own_pictures, device=device)
 
@@ -98,18 +103,14 @@ class FilterBank:
         -------
         tensor of shape (n_rows, n_filters)
         """
+        # A frame's weight is the course's integral over its time on the screen, so the frame rate does not matter.
         relative = edges - centres[:, None]
-        # A window of an even number of frames has one more after its centre than before.
-        shares = np.diff(relative.clip(_FRAME / 2 - HALF_WINDOW, _FRAME / 2 + HALF_WINDOW)) / _FRAME
-        rows, frames = np.nonzero(shares)
-        lags = (relative[rows, frames] + relative[rows, frames + 1]) / 2
-        envelope = shares[rows, frames] * np.exp(-(lags**2) / (2 * _TEMPORAL_DEVIATION**2))
-        courses = envelope[:, None] * np.exp(-2j * np.pi * self._hertz * lags[:, None])
+        courses = np.stack([np.diff(np.interp(relative, _TAP_EDGES, own)) for own in self._integrals], axis=1)
         # A complex product, as a real one.
-        weights = np.zeros((2, len(centres), len(self._hertz), len(responses), 2), np.float32)
-        weights[0, rows, :, frames, 0] = weights[1, rows, :, frames, 1] = courses.real
-        weights[0, rows, :, frames, 1] = -courses.imag
-        weights[1, rows, :, frames, 0] = courses.imag
+        weights = np.empty((2, *courses.shape, 2), np.float32)
+        weights[0, ..., 0] = weights[1, ..., 1] = courses.real
+        weights[0, ..., 1] = -courses.imag
+        weights[1, ..., 0] = courses.imag
         on_device = torch.from_numpy(weights).to(self.device).view(-1, 2 * len(responses))
         real, imaginary = matmul(on_device, responses.flatten(0, 1)).view(2, len(centres), -1)
         power: Tensor = real.square_().addcmul_(imaginary, imaginary)
@@ -197,6 +198,8 @@ class EnergyStream:
         assert self._responses is not None
         middles = (self._edges[:-1] + self._edges[1:]) / 2
         stop = max(self._n_done, int(np.searchsorted(middles, until)))
+        if stop == self._n_done:
+            return np.zeros(0), self._responses.new_zeros((0, self._bank.n_filters))
         ends = self._edges[self._n_done + 1 : stop + 1]
         energy = self._bank.in_time(self._responses, self._edges, middles[self._n_done : stop])
         needed = max(0, int(np.searchsorted(self._edges, self._edges[stop] - HALF_WINDOW)) - 1)

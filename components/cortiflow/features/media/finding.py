@@ -40,17 +40,20 @@ def find_media(stimuli: StimulusSet, dataset: Dataset, track: Track, slack: floa
     what = "audio or video" if track == "sound" else "video"
     if not files:
         columns = "'audio' or 'video'" if track == "sound" else "'video'"
-        raise InputError(f"this needs {what} files: a column {columns} in {stimuli.described_in}.")
-    names = list(dict.fromkeys(stimuli.rows.stimulus))
+        raise InputError(
+            f"this needs {what} files: a column {columns} in {stimuli.described_in}; or for BIDS, events with "
+            "'stim_file', and 'stimulus' set to one of their columns."
+        )
+    names = list(_rows_by_stimulus(stimuli, dataset))
     if lacking := [name for name in names if name not in files]:
         raise InputError(f"{stimuli.described_in} gives no {what} for {listing(map(repr, lacking))}.")
-    last_samples = dataset.once("last samples", lambda: _last_samples(dataset))
+    last_samples = _last_samples(dataset)
 
     def length(name: str) -> float | InputError:
         try:
             header = header_of(files[name], dataset)
             _require_track(files[name], header, track)
-            if name in last_samples:
+            if dataset.tr and name in last_samples:
                 _require_agreeing(files[name], header, track, name, last_samples[name], slack)
         except InputError as error:
             return error
@@ -83,13 +86,10 @@ def media_shards(stimuli: StimulusSet, dataset: Dataset) -> list[StimulusSet]:
     dataset : Dataset
     """
     files = stimuli.audio | stimuli.video
-    rows_of: dict[str, list[int]] = {}
-    for row, name in enumerate(stimuli.rows.stimulus):
-        rows_of.setdefault(name, []).append(row)
     shards: list[list[int]] = []
     seconds = float(_SHARD_SECONDS)
     n_clips = 0
-    for name, rows in rows_of.items():
+    for name, rows in _rows_by_stimulus(stimuli, dataset).items():
         if seconds >= _SHARD_SECONDS or n_clips == _SHARD_CLIPS:
             shards.append([])
             seconds = n_clips = 0
@@ -97,17 +97,30 @@ def media_shards(stimuli: StimulusSet, dataset: Dataset) -> list[StimulusSet]:
         n_clips += 1
         with suppress(InputError):  # The kinds that need this file say what is wrong with it.
             seconds += header_of(files[name], dataset).length
-    return [stimuli.part(rows) for rows in shards] if shards[1:] else [stimuli]
+    return [stimuli.part(rows) for rows in shards]
+
+
+def _rows_by_stimulus(stimuli: StimulusSet, dataset: Dataset) -> dict[str, list[int]]:
+    """Without the stimuli that have no file and that nobody was shown."""
+    shown = _last_samples(dataset)
+    found: dict[str, list[int]] = {}
+    for row, name in enumerate(stimuli.rows.stimulus):
+        if name in shown or not shown or name in stimuli.audio or name in stimuli.video:
+            found.setdefault(name, []).append(row)
+    return found
 
 
 def _last_samples(dataset: Dataset) -> dict[str, float]:
-    """By stimulus, the latest time that any subject has a sample of it. Trials have none."""
-    last: dict[str, float] = {}
-    tables = {id(subject.samples): subject.samples for subject in dataset.subjects if dataset.tr}
-    for samples in tables.values():
-        for name, time in zip(samples.stimulus, samples.time.tolist(), strict=True):
-            last[name] = max(time, last.get(name, time))
-    return last
+    """By stimulus, the latest time that any subject has a sample of it; NaN for trials."""
+
+    def find() -> dict[str, float]:
+        last: dict[str, float] = {}
+        for samples in {id(subject.samples): subject.samples for subject in dataset.subjects}.values():
+            for name, time in zip(samples.stimulus, samples.time.tolist(), strict=True):
+                last[name] = max(time, last.get(name, time))
+        return last
+
+    return dataset.once("last samples", find)
 
 
 def _require_track(file: Location, header: MediaHeader, track: Track) -> None:

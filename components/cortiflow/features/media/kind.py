@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, cast
 
 from pydantic import Field, PositiveFloat
 
@@ -90,6 +90,17 @@ class MediaFeature(FeatureKind):
         stack : ExitStack
             Stays open while files are read.
         """
+
+    @classmethod
+    def features_of(cls, requests: Sequence[Request]) -> list[Self]:
+        """The settings of some tasks.
+
+        Parameters
+        ----------
+        requests : sequence of Request
+            Of this kind.
+        """
+        return [cast(Self, request.feature) for request in requests]
 
     @staticmethod
     def compute(requests: Sequence[Request]) -> None:

@@ -96,7 +96,8 @@ def read_media(requests: Sequence[Request]) -> None:
 def _over_stimuli(tasks: list[_Task], stack: ExitStack) -> None:
     sharing = defaultdict(list)
     for task in tasks:
-        sharing[type(task.feature), task.feature.sharing, *map(str, task.files.values())].append(task)
+        files = [*task.files.values(), *task.request.inputs.model_files.values()]
+        sharing[type(task.feature), task.feature.sharing, *map(str, files)].append(task)
     makers = [(own[0].feature.readers([task.request for task in own], stack), own) for own in sharing.values()]
     stimuli = list(tasks[0].files)
     for number, stimulus in enumerate(stimuli):

@@ -27,7 +27,8 @@ class Gabor:
     @property
     def name(self) -> str:
         """For its column."""
-        return f"{self.cycles:g} cycles {self.hertz:g} Hz {self.direction:g}° at {self.x:.3f} {self.y:.3f}"
+        place = f"{self.x:.3f} {self.y:.3f} ± {self.deviation:.3f}"
+        return f"{self.cycles:g} cycles {self.hertz:g} Hz {self.direction:g}° at {place}"
 
 
 def pyramid(aspect: float, spatial: Sequence[float], temporal: Sequence[float], n_directions: int) -> list[Gabor]:

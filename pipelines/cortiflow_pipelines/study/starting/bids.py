@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortiflow.data.dataset import in_parallel
+from cortiflow.data.media import column_for
 from cortiflow.data.tables import read_table
 from cortiflow.datasets.bids.files import BidsFile, label
 from cortiflow.datasets.bids.finding import SubjectFiles, resolution_of, space_of
@@ -57,6 +58,11 @@ def draft_bids(root: Location, path: Paths) -> Draft | None:
 
     dataset["design"] = ("trials" if trials else "continuous", "CHECK")
     draft = Draft(dataset, offered_features(root, path, not trials), not trials)
+    if column:
+        files = {path for run in runs for path in run.cells("stim_file", column)}
+        kinds = {column_for(path) for path in files}
+        if len(kinds) == 1 and (kind := kinds.pop()) and (root / "stimuli" / min(files)).is_file():
+            draft.features = of_columns([kind]) | draft.features
     if trials and column:
         _draft_trials(runs, column, dataset)
         if not draft.features:

@@ -19,6 +19,10 @@ FROM_COLUMNS: dict[str, tuple[str, dict[str, str], str]] = {
     "text": ("bert", {"kind": "text", "model": BERT}, "the captions, joined"),
     "labels": ("objects", {"kind": "multihot"}, "which categories each stimulus holds"),
 }
+_FROM_MEDIA: dict[str, tuple[str, dict[str, str], str]] = {
+    "audio": ("mel", {"kind": "spectrogram"}, "the kind audio runs a speech network; both also take a video's sound"),
+    "video": ("motion", {"kind": "motion_energy"}, "the kind vision runs a network on the frames"),
+}
 Entries = dict[str, tuple[Any, str]]
 """By key, a value and its comment."""
 
@@ -70,14 +74,15 @@ def speech_features(embedding: str, note: str) -> Entries:
 
 
 def of_columns(columns: list[str]) -> Entries:
-    """The usual feature for each of the columns `image`, `text` and `labels`.
+    """The usual feature for each of the columns `image`, `text`, `labels`, `audio` and `video`.
 
     Parameters
     ----------
     columns : list of str
         Those that the table of stimuli fills.
     """
-    return {name: (feature, note) for column, (name, feature, note) in FROM_COLUMNS.items() if column in columns}
+    usual = FROM_COLUMNS | _FROM_MEDIA
+    return {name: (feature, note) for column, (name, feature, note) in usual.items() if column in columns}
 
 
 def stimuli_table(root: Location) -> Location | None:
@@ -103,7 +108,7 @@ def offered_features(root: Location, path: Paths, continuous: bool) -> Entries:
     found: Entries = {}
     if location := stimuli_table(root):
         table = read_table(location, ["stimulus"])
-        filled = [name for name in ("image", "text", "labels", "transcript") if any(table.optional(name))]
+        filled = [name for name in ("image", "text", "labels", "transcript", *_FROM_MEDIA) if any(table.optional(name))]
         found = of_columns([name for name in filled if not (continuous and name == "text")])
         if continuous and {"text", "transcript"} & set(filled):
             speech = speech_features(f"hf:{BERT}", "or a file")
