@@ -34,6 +34,8 @@ class Gabor:
 def pyramid(aspect: float, spatial: Sequence[float], temporal: Sequence[float], n_directions: int) -> list[Gabor]:
     """Filters that tile a picture at each scale.
 
+    They are in pymoten's order. Its first direction, which it calls 0°, responds to motion to the left.
+
     Parameters
     ----------
     aspect : float
@@ -58,7 +60,7 @@ def _tiling(aspect: float, cycles: float, direction: float, temporal: Sequence[f
     for x in _centres(aspect, _SPACING * deviation):
         for y in _centres(1, _SPACING * deviation):
             for hertz in distinct:
-                yield Gabor(x, y, deviation, cycles, direction, hertz)
+                yield Gabor(x, y, deviation, cycles, (direction + 180) % 360 if hertz else direction, hertz)
                 if direction == 0:
                     yield Gabor(x, y, deviation, 0, 0, hertz)
 

@@ -68,7 +68,7 @@ def speed_up_speech(model: Any, deepest: int | None, wanted: Span, tokens_at_onc
 
 
 def _attention(module: Any, wanted: Span, hidden_states: Tensor, **_: Any) -> tuple[Tensor, None]:
-    def by_head(values: Tensor) -> Tensor:
+    def by_head(values: Tensor) -> Any:
         return values.unflatten(2, (-1, module.head_dim)).transpose(1, 2)
 
     keys = by_head(module.k_proj(hidden_states))
