@@ -7,7 +7,8 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/cortiflow demo scenes --out cortiflow-demo/scenes
 	$(BIN)/cortiflow demo stories --out cortiflow-demo/stories --labels
-	@echo Open cortiflow-demo/scenes/report.html and cortiflow-demo/stories/report.html
+	$(BIN)/cortiflow demo movies --out cortiflow-demo/movies
+	@echo Open report.html in cortiflow-demo/scenes, cortiflow-demo/stories and cortiflow-demo/movies
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(OPTIONS)

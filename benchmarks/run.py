@@ -12,6 +12,7 @@ from multiprocessing import get_context
 
 import torch
 
+import algonauts
 import features
 import ridge
 import single_trials
@@ -37,6 +38,7 @@ JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     "growth": studies.growth,
     "interfaces": studies.interfaces,
     "stories": studies.true_size,
+    "algonauts": algonauts.true_size,
 }
 _LIBRARIES = ("torch", "numpy", "himalaya", "nilearn", "transformers", "pot", "scikit-learn")
 

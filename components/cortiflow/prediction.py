@@ -60,15 +60,19 @@ class StoredFit:
                 values[part] = band.weights(coef, design).T.cpu()
         return list(weights)
 
-    def predict(self, features: Sequence[Any], delays: list[int], progress: Progress) -> Floats:
+    def predict(
+        self, features: Sequence[Any], delays: list[int], runs: Sequence[int] | None, progress: Progress
+    ) -> Floats:
         """Predict every target's responses to new features.
 
         Parameters
         ----------
         features : sequence of array of shape (rows, features)
-            For each band, neither scaled nor delayed. With delays, the rows are one run.
+            For each band, neither scaled nor delayed.
         delays : list of int
             The model's, in rows.
+        runs : sequence of int, or None
+            The number of rows of each run, if there are several. Delays do not cross them.
         progress : Progress
 
         Returns
@@ -77,7 +81,7 @@ class StoredFit:
             In z units.
         """
         projected = [
-            band.project(_regressors(values, design, delays), design.train.open())
+            band.project(_regressors(values, design, delays, runs), design.train.open())
             for band, values, design in zip(self.solver.bands, features, self.designs, strict=True)
         ]
         if len({len(rows) for rows in projected}) > 1:
@@ -162,9 +166,12 @@ class StoredFits:
         return solver
 
 
-def _regressors(features: Any, design: Design, delays: list[int]) -> Floats:
+def _regressors(features: Any, design: Design, delays: list[int], runs: Sequence[int] | None) -> Floats:
     values = np.asarray(features, np.float32)
     mean, deviation = design.scaling.read()
     if values.ndim != 2 or values.shape[1] != len(mean):
         raise InputError(f"the features have shape {values.shape}, but the model was fitted to {len(mean)} columns.")
-    return np.hstack(delayed(scaled(values, mean, deviation).astype(np.float32), np.arange(len(values)), delays))
+    if runs and sum(runs) != len(values):
+        raise InputError(f"the runs have {sum(runs)} rows in all, but the features {len(values)}.")
+    by_run = np.split(scaled(values, mean, deviation).astype(np.float32), np.cumsum(runs or [], dtype=int)[:-1])
+    return np.block([delayed(run, np.arange(len(run)), delays) for run in by_run])

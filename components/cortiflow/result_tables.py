@@ -45,6 +45,11 @@ class ResultTables:
             names += ["trials", "single_trial_fits"]
         return names + [file.removesuffix(_TABLE_SUFFIX) for file in self._analyses if file.endswith(_TABLE_SUFFIX)]
 
+    @property
+    def has_parcels(self) -> bool:
+        """Whether the tables name their targets."""
+        return bool(self._parcel_names)
+
     def files(self) -> dict[str, bytes]:
         """By file name, the results that are no tables."""
         others = [file for file in self._analyses if not file.endswith(_TABLE_SUFFIX)]
@@ -65,7 +70,7 @@ class ResultTables:
     def _with_parcel_names(self, table: pa.Table) -> pa.Table:
         """Put the column `parcel` after `target`, if the rows are of subjects' parcels."""
         columns = table.column_names
-        if "parcel" in columns or not {"subject", "target"} <= set(columns) or not self._parcel_names:
+        if not {"subject", "target"} <= set(columns) or not self._parcel_names:
             return table
         rows = zip(table["subject"].to_pylist(), table["target"].to_pylist(), strict=True)
         names = pa.array([self._parcel_names[subject][target] for subject, target in rows], pa.string())
@@ -73,11 +78,12 @@ class ResultTables:
 
     @cached_property
     def _parcel_names(self) -> dict[str, list[str]]:
-        """By subject; empty unless the targets are parcels."""
+        """By subject; empty unless everyone's targets are parcels."""
         if not self._results[0].places.parcel_names():
             return {}
         by_subject = {result.keys.subject: result for result in self._results}
-        return {subject: result.places.parcel_names() for subject, result in by_subject.items()}
+        names = {subject: result.places.parcel_names() for subject, result in by_subject.items()}
+        return names if all(names.values()) else {}
 
     def _parts(self, name: str, wanted: dict[str, str]) -> Iterator[pa.Table]:
         def is_wanted(labels: dict[str, str]) -> bool:
@@ -121,7 +127,8 @@ def _of_subject(name: str, result: ResultOutputs) -> Iterator[pa.Table]:
     """The tables that do not depend on the model."""
     if name == "targets":
         state = result.responses.targets.arrow().select(["valid", "missing_rows"])
-        yield _side_by_side(result.places.sides.arrow(), state)
+        places = result.places.sides.arrow()
+        yield _side_by_side(places.select([column for column in places.column_names if column != "parcel"]), state)
     elif name == "trials":
         yield from map(_trials, result.sessions)
     elif name == "single_trial_fits":

@@ -114,6 +114,11 @@ class Results:
         """The tables that this study has."""
         return self._tables.names()
 
+    @property
+    def has_parcels(self) -> bool:
+        """Whether the targets are parcels, which tables then name in the column `parcel`."""
+        return self._tables.has_parcels
+
     def table(self, name: str, **labels: str) -> pa.Table:
         """Read a table, or some of its rows.
 
@@ -292,6 +297,7 @@ class Results:
         features: Mapping[str, Any],
         device: str = "auto",
         progress: Progress = no_progress,
+        runs: Sequence[int] | None = None,
     ) -> Floats:
         """Predict a subject's responses to new stimuli.
 
@@ -303,6 +309,8 @@ class Results:
         device : {"auto", "cpu", "cuda"}, default="auto"
         progress : callable, optional
             Is called with the share that is done.
+        runs : sequence of int, optional
+            If the rows are of several runs, the number in each. One call for all is much quicker than one for each.
 
         Returns
         -------
@@ -311,7 +319,7 @@ class Results:
         """
         result = self._result(subject, model)
         values = [features[Names(features).find(name, "feature space")] for name in result.features]
-        return self._fit(result, device).predict(values, result.delays, progress)
+        return self._fit(result, device).predict(values, result.delays, runs, progress)
 
     def _fit(self, result: ResultKeys, device: str) -> "StoredFit":
         return self._fits.open(result.factorize, result.designs, result.responses, result.stats, device)

@@ -221,6 +221,16 @@ def test_the_audit_in_containers(scenes, bucket, kubeflow):
         assert failed.detail[(failed.check == check) & (failed.stage == stage)].str.contains(detail).any()
 
 
+def test_the_movies_demo_in_the_image():
+    command = ["docker", "run", "--rm", "--network=none", "--read-only", "--tmpfs=/tmp", IMAGE, "demo", "movies"]
+    table = subprocess.check_output(command, text=True).partition("where each kind of tuning was planted:")[2]
+    header, *rows = (line.split() for line in table.strip().splitlines()[:5])
+    r = {row[0]: dict(zip(header[1:], map(float, row[1:]), strict=True)) for row in rows}
+    for model, planted in (("sound", "auditory"), ("motion", "visual"), ("words", "words")):
+        assert r[model][planted] > 0.6
+        assert abs(r[model]["none"]) < 0.05
+
+
 def test_the_image_is_unprivileged_lacks_kfp_and_follows_its_memory_limit():
     script = (
         "import os, importlib.util as u, cortiflow.compute.budget as b;"

@@ -273,3 +273,29 @@ def test_what_does_not_fit_is_refused(tmp_path):
             read_parcels(parcel_files(locate(save_volume(tmp_path / "bad.nii", values, np.eye(4)))))
     with pytest.raises(InputError, match="10,242 vertices in a hemisphere, but the responses 32,492"):
         ToParcels.find(parcel_files(locate(tmp_path / "lh.bands.annot")), Targets.of_hemispheres("", 32_492, 32_492))
+
+
+def test_a_cifti_file_names_its_own_parcels(tmp_path):
+    study = planted_study(tmp_path, None)
+    vertices = cifti2.BrainModelAxis.from_surface(np.arange(6), N, "CortexLeft")
+    axis = cifti2.ParcelsAxis.from_brain_models([(name, vertices[n : n + 1]) for n, name in enumerate(NAMES)])
+    for subject in "ab":
+        image = cifti2.Cifti2Image(np.load(tmp_path / f"responses/{subject}.npy"), (cifti2.SeriesAxis(0, 1, 200), axis))
+        image.to_filename(tmp_path / f"responses/{subject}.ptseries.nii")
+        (tmp_path / f"responses/{subject}.npy").unlink()
+        targets = frame(run(tmp_path, study), "targets")
+        assert list(targets.get("parcel", [])) == (2 * NAMES if subject == "b" else [])
+
+
+def test_the_atlas_and_transport_work_parcel_by_parcel(tmp_path):
+    analyses = {"atlas": {"model": "m"}, "transport": {"model": "m", "umap": False, "bootstraps": 100}}
+    study = planted_study(tmp_path, "atlas.nii", 200, analyses=analyses)
+    save_volume(tmp_path / "atlas.nii", np.arange(1, 201, dtype=np.int16).reshape(10, 5, 4), np.eye(4))
+    weights = np.random.default_rng(1).normal(size=(3, 200))
+    for file in (tmp_path / "responses").iterdir():
+        np.save(file, np.load(file) + np.load(tmp_path / "x.npy") @ weights)
+    finished = run(tmp_path, study)
+    invoke("export", tmp_path / "study.yaml", "--store", tmp_path / "store", "--out", tmp_path / "f", "--only", "maps")
+    for table, name in (("atlas_group_map", "atlasGroupMap"), ("transport_group_map", "transportGroupMap")):
+        (file,) = (tmp_path / "f/maps/group").glob(f"*{name}_stat-red_statmap.nii.gz")
+        np.testing.assert_allclose(nibabel.load(file).get_fdata().ravel(), frame(finished, table).red, atol=1e-6)

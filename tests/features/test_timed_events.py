@@ -110,3 +110,19 @@ def test_a_table_without_values_is_refused(tmp_path):
     write_table(tmp_path / "a.tsv", ["stimulus", "time", "word"], [("a", 1, "one"), ("a", 2, "2"), ("a", 3, "three")])
     with pytest.raises(InputError, match="add a column of ones"):
         read_timed_events(locate(tmp_path / "a.tsv"), ["a"])
+
+
+@pytest.mark.parametrize("step", [0.25, 1, 2, 5])
+def test_a_rating_at_any_rate_and_level_gives_its_own_course(tmp_path, clicks, step):
+    def rating(times):
+        return 100 + np.sin(2 * np.pi * times / 66)
+
+    times = np.arange(step / 2 - 1, 199, step)
+    rows = [(f"film{film}", time, rating(time)) for film in range(4) for time in times[::-1]]
+    write_table(tmp_path / "mine.tsv", ["stimulus", "time", "rating"], rows)
+    feature = TIMED["features"]["mine"] | ({"signal": True} if step > 2 else {})
+    study = clicks | {"features": {"mine": feature}, "models": {"m": {"features": "mine", "delays": [0]}}}
+    found = regressors(tmp_path, run(tmp_path, study), "m")[:100, 0]
+    assert np.corrcoef(found, rating(2.0 * np.arange(100)))[0, 1] > 0.99
+    write_table(tmp_path / "mine.tsv", ["stimulus", "time", "rating"], [(name, t / 60, v) for name, t, v in rows])
+    assert "Both must be seconds" in problems(tmp_path, clicks)[0]

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+import nibabel
 import numpy as np
 import pytest
 import yaml
@@ -135,6 +136,26 @@ def test_stories_from_a_wheel(wheel, monkeypatch):
     assert names["r"].shape == (10_242,)
     assert len(list(Path("predicted").glob("*.npy"))) == 4
     assert follow("outputs.md")["weights"].shape == (100, 5, 24)
+
+
+def test_movies_from_a_wheel(wheel):
+    names = follow("tutorials/movies.md")
+    finished = names["run"]
+    tuning = np.load("movies/simulated-movies/data/truth.npz")["tuning"]
+    follows = {"auditory": "sound", "visual": "motion", "words": "words"}
+    for subject in finished.subjects:
+        for planted, model in follows.items():
+            significant = finished.map(subject, model, "q") < finished.fdr
+            assert significant[tuning == planted].all()
+            assert significant[tuning != planted].sum() <= 1
+    planted = finished.places("sub-01").names[tuning != "none"]
+    assert list(names["shares"].idxmax(axis=1)[planted]) == [follows[own] for own in tuning[tuning != "none"]]
+    assert "The parcels that motion fits best are" in Path("movies/report.html").read_text("utf-8")
+    atlas = nibabel.load("movies/simulated-movies/data/atlas.nii.gz").get_fdata()
+    assert set(tuning[atlas[names["r"].get_fdata() > 0.45].astype(int) - 1]) == {"auditory"}
+    predicted = np.load("predicted-movies/sub-01_model-sound_predicted.npy")[:160, tuning == "auditory"]
+    observed = np.load("movies/simulated-movies/data/responses/sub-01.npy")[-160:, tuning == "auditory"]
+    assert np.corrcoef(predicted.ravel(), observed.ravel())[0, 1] > 0.6
 
 
 def test_scenes(real_data):

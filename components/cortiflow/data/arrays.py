@@ -234,7 +234,7 @@ def _npz(location: Location, variable: str | None, stack: ExitStack) -> ArrayFil
     return _whole(name, shapes, lambda: files[name].read(slice(None))) if _is_glmsingle(name, shapes) else files[name]
 
 
-def hdf5_datasets(location: Location, stack: ExitStack) -> dict[str, Any]:
+def hdf5_datasets(location: Location, stack: ExitStack, wanted: str | None = None) -> dict[str, Any]:
     """Every dataset of an HDF5 file, by its path.
 
     Parameters
@@ -242,18 +242,24 @@ def hdf5_datasets(location: Location, stack: ExitStack) -> dict[str, Any]:
     location : Location
     stack : ExitStack
         Keeps the file open.
+    wanted : str, optional
+        If the file's top has a dataset of this very name, the others, which may be hundreds, are not listed.
     """
     import h5py
 
     found: dict[str, Any] = {}
     with location.require_file().reading("HDF5"):
         file = stack.enter_context(h5py.File(stack.enter_context(location.open())))
+        is_stored_here = wanted and "/" not in wanted and isinstance(file.get(wanted, getlink=True), h5py.HardLink)
+        if wanted and is_stored_here and isinstance(file[wanted], h5py.Dataset):
+            return {wanted: file[wanted]}
         file.visititems(lambda name, item: found.update({name: item} if isinstance(item, h5py.Dataset) else {}))
     return found
 
 
 def _hdf5(location: Location, variable: str | None, stack: ExitStack) -> ArrayFile:
-    datasets = {name: item for name, item in hdf5_datasets(location, stack).items() if not name.startswith("#")}
+    listed = hdf5_datasets(location, stack, None if variable in _GLMSINGLE_BETAS else variable)
+    datasets = {name: item for name, item in listed.items() if not name.startswith("#")}
     sparse = {item.parent.name[1:]: item.parent for item in datasets.values() if "MATLAB_sparse" in item.parent.attrs}
     shapes = {name: item.shape or () for name, item in datasets.items() if name.rpartition("/")[0] not in sparse}
     shapes |= {name: (int(group.attrs["MATLAB_sparse"]), len(group["jc"]) - 1) for name, group in sparse.items()}

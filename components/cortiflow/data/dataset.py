@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from cortiflow.array_types import Floats
 from cortiflow.data.kind import Kind
 from cortiflow.data.masks import Mask
 from cortiflow.data.model import Samples
@@ -176,6 +177,19 @@ class Dataset:
         return cast(T, found)
 
 
+@dataclass(frozen=True)
+class Challenge:
+    """Continuous stimuli whose responses a dataset withholds, and how predictions of them are handed in."""
+
+    file_name: str
+    stimulus_sets: list[StimulusSet]
+    """One for each stimulus, with its name."""
+    n_samples: dict[str, dict[str, int]]
+    """By subject and stimulus. Sample i is at (i + 0.5) TR."""
+    encode: Callable[[dict[str, dict[str, Floats]]], bytes | memoryview]
+    """From (samples, targets) predictions by subject and stimulus, to the file's content."""
+
+
 class DatasetKind(Kind):
     """The `dataset` section of a study."""
 
@@ -196,5 +210,17 @@ class DatasetKind(Kind):
         ----------
         tr : float or None
             As `describe` found it.
+        """
+        return []
+
+    def challenges(self, subjects: list[str], problems: Problems) -> list[Challenge]:
+        """What `export` predicts and writes as submissions.
+
+        Parameters
+        ----------
+        subjects : list of str
+            Those of a finished run.
+        problems : Problems
+            Gets what is wrong with a challenge, which is then left out.
         """
         return []

@@ -53,6 +53,12 @@ def column_for(path: str) -> Literal["audio", "video"] | None:
     return "video" if path.lower().endswith(_VIDEO_SUFFIXES) else None
 
 
+def require_pyav() -> None:
+    """Say how to install PyAV, if it is missing."""
+    if find_spec("av") is None:
+        raise InputError("sounds and videos need the extra 'media': pip install 'cortiflow[media]'.")
+
+
 @contextmanager
 def open_media(location: Location) -> Iterator[Any]:
     """A PyAV container that streams from a disk or from S3. Errors in the block become ones that name the file.
@@ -61,8 +67,7 @@ def open_media(location: Location) -> Iterator[Any]:
     ----------
     location : Location
     """
-    if find_spec("av") is None:
-        raise InputError("sounds and videos need the extra 'media': pip install 'cortiflow[media]'.")
+    require_pyav()
     import av
 
     options = {"format_whitelist": _FORMATS}

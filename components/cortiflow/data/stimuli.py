@@ -54,6 +54,10 @@ class StimulusSet:
     """Sound files, by stimulus."""
     video: dict[str, Location] = field(default_factory=dict)
     """Likewise videos. Their sound tracks serve stimuli that have no `audio`."""
+    n_samples: int | None = None
+    """For a single film: an `array` feature has about so many rows, one for each TR from the film's start."""
+    is_wordless: bool = False
+    """Whether it is known to have no words, so that it needs no transcript."""
 
     def part(self, rows: Integers | list[int]) -> "StimulusSet":
         """Some rows, with nothing of the others that could change a task's key.

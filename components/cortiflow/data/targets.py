@@ -140,7 +140,7 @@ class Targets:
         artifact : ArtifactWriter
         """
         artifact.write_table("targets", self.table())
-        artifact.attributes.update(self._geometry())
+        artifact.attributes.update(self._geometry(), named=self.names is not None)
         if self.atlas:
             artifact.write_table("atlas", self.atlas.places.table().append_column("column", [self.atlas.parcel]))
             artifact.attributes["atlas"] = self.atlas.places._geometry()

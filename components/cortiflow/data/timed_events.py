@@ -15,6 +15,7 @@ from cortiflow.errors import InputError, listing, suggestion
 from cortiflow.store.location import Location
 
 _KEYS = ("stimulus", "time")
+_JITTER = 0.1  # of a step; times may have been rounded
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,21 @@ class TimedEvents:
     """The rows of a table that are of known stimuli."""
 
     events: Events
+    """By stimulus, and then by time."""
     values: Floats
     """(events, columns)"""
     names: list[str]
     """Of the columns."""
     text_columns: list[str]
     """Those that were left out, such as the words that the values are for."""
+
+    @property
+    def step(self) -> float | None:
+        """The seconds from one row of a stimulus to its next, if that is always the same."""
+        steps = np.diff(self.events.time)[self.events.stimulus[1:] == self.events.stimulus[:-1]]
+        if not len(steps) or np.abs(steps - steps.mean()).max() >= _JITTER * steps.mean():
+            return None
+        return float(steps.mean())
 
 
 def holds_timed_events(location: Location) -> bool:
@@ -71,7 +81,8 @@ def read_timed_events(location: Location, known: Collection[str], needed: Collec
     kept = np.flatnonzero([spelt[cell] is not None for cell in cells])
     time, *values = (_filled(table, name, kept) for name in ["time", *names])
     events = Events(texts(spelt[cells[row]] for row in kept), time)
-    return TimedEvents(events, np.stack(values, axis=1), names, text_columns)
+    order = np.lexsort((time, events.stimulus))
+    return TimedEvents(events.select(order), np.stack(values, axis=1)[order], names, text_columns)
 
 
 def _holds_text(cells: list[str]) -> bool:

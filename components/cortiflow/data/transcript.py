@@ -1,13 +1,16 @@
 """The words and phones of a stimulus."""
 
 import re
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
 from cortiflow.data.model import Tokens, texts
 from cortiflow.data.phones import are_phones, as_phonemes
+from cortiflow.data.tables import TABLE_SUFFIXES
 from cortiflow.data.textgrid import Interval, Tier, read_textgrid
+from cortiflow.data.word_lists import read_word_lists
 from cortiflow.data.words import without_long_marks, words_of_label, words_of_text
 from cortiflow.errors import InputError, listing
 from cortiflow.store.location import Location
@@ -24,6 +27,7 @@ def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
     Parameters
     ----------
     location : Location
+        Or a table of lists of words, which has no phonemes.
     stimulus : str
         The name that the rows get.
 
@@ -32,6 +36,8 @@ def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
     words, phonemes : Tokens
         In lower case and in ARPAbet. Each is timed at its midpoint, in seconds.
     """
+    if location.name.lower().endswith(TABLE_SUFFIXES):
+        return _tokens(_words(read_word_lists(location)), stimulus), _tokens([], stimulus)
     tiers = read_textgrid(location)
     phone_tiers = _named(tiers, _PHONE_TIER)
     word_tiers = _named(tiers, _WORD_TIER) or _named(tiers, _OTHER_WORD_TIER, whole=True)
@@ -43,7 +49,7 @@ def read_transcript(location: Location, stimulus: str) -> tuple[Tokens, Tokens]:
             f"{location} has the tiers {listing(repr(tier.name) for tier in tiers)}, and it is not clear which "
             "holds the words. Put 'word' in the name of each that does."
         )
-    words = [word for tier in _speakers(word_tiers, location) for word in _words(tier)]
+    words = [word for tier in _speakers(word_tiers, location) for word in _words(tier.intervals)]
     phones = [phone for tier in _speakers(phone_tiers or unnamed_phones[:1], location) for phone in _phonemes(tier)]
     return _tokens(words, stimulus), _tokens(phones, stimulus)
 
@@ -99,11 +105,11 @@ def _same_intervals(tier: Tier, other: Tier) -> bool:
     return 2 * len(own & others) > min(len(own), len(others))
 
 
-def _words(tier: Tier) -> list[Interval]:
+def _words(intervals: Sequence[Interval]) -> list[Interval]:
     """Several words in one interval share it equally."""
     found: list[Interval] = []
-    labels = without_long_marks([interval.text for interval in tier.intervals])
-    for (start, end, _), label in zip(tier.intervals, labels, strict=True):
+    labels = without_long_marks([interval.text for interval in intervals])
+    for (start, end, _), label in zip(intervals, labels, strict=True):
         words = words_of_label(label)
         edges = np.linspace(start, end, len(words) + 1).tolist()
         found += map(Interval, edges, edges[1:], words)

@@ -45,8 +45,8 @@ class Placed(Sided):
     targets = _Places()
 
     def parcel_names(self) -> list[str]:
-        """Each target's name, or none unless they are an atlas's parcels."""
-        return self.sides.arrow()["parcel"].to_pylist() if "atlas" in self.files.attributes else []
+        """Each target's name, or none unless they are parcels."""
+        return self.sides.arrow()["parcel"].to_pylist() if self.files.attributes.get("named") else []
 
 
 class SampleArrays(Output):

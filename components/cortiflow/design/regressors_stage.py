@@ -1,5 +1,7 @@
 """Stage `design`: one feature space's regressors, shared by all subjects with the same rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cortiflow.array_types import Floats
@@ -16,6 +18,7 @@ from cortiflow.inputs import Inputs
 from cortiflow.stage import Job, Phase, stage
 
 FEATURE_CHUNK = 1024
+_SAMPLE_CHUNK = 16_384
 
 
 class DesignSettings(Settings):
@@ -39,23 +42,19 @@ def design(settings: DesignSettings, inputs: DesignInputs, job: Job[Design]) -> 
     """Resample, scale and delay one feature space."""
     rows = inputs.rows.read()
     grid = Grid(rows, settings.tr)
-    sets = [(grid.sampling_of(part), part.values.open()) for part in inputs.features]
-    width = sets[0][1].shape[1]
-    if len(widths := {values.shape[1] for _, values in sets}) > 1:
-        raise InputError(f"the number of columns differs between stimuli: {sorted(widths)}.")
+    sample = grid.sampler(inputs.features)
+    shapes = [part.values.open().shape for part in inputs.features]
+    width = shapes[0][1]
     _describe(inputs.features, job.output)
     n_regressors = width * len(settings.delays)
     chunk = min(width, FEATURE_CHUNK)
-    train = job.output.train.create((rows.n_train, n_regressors), regressor=chunk)
+    train = job.output.train.create((rows.n_train, n_regressors), sample=_SAMPLE_CHUNK, regressor=chunk)
     test = job.output.test.create((len(rows) - rows.n_train, n_regressors), regressor=chunk)
-    longest = max(grid.starts[-1], *(values.shape[0] for _, values in sets))
+    longest = max(grid.starts[-1], *(n_events for n_events, _ in shapes))
     varies = False
     scaling = np.repeat([[0.0], [1.0]], width, axis=1)
     for columns in tiles(width, tile_width(job.memory, design_bytes(longest, settings), FEATURE_CHUNK)):
-        values = np.zeros((grid.starts[-1], columns.stop - columns.start))
-        for sampling, features in sets:
-            (touched,) = np.diff(sampling.indptr).nonzero()
-            values[touched] += sampling[touched] @ features[:, columns]
+        values = sample(columns)
         if settings.standardise:
             scaling[:, columns] = _scaling(grid, values)
         for number, block in enumerate(_regressors(grid, values, scaling[:, columns], settings)):
@@ -75,29 +74,30 @@ def design(settings: DesignSettings, inputs: DesignInputs, job: Job[Design]) -> 
 def _scaling(grid: Grid, values: Floats) -> Floats:
     """The training rows' mean and deviation; for continuous data, those of an average run. New stimuli get them."""
     runs = (
-        [values[grid.place[run]] for run in grid.runs if not grid.rows.test[run.start]]
+        (values[grid.place[run]] for run in grid.runs if not grid.rows.test[run.start])
         if grid.tr
         else [values[: grid.rows.n_train]]
     )
-    return np.array(
-        [np.mean([run.mean(0) for run in runs], axis=0), np.mean([run.var(0) for run in runs], axis=0) ** 0.5]
-    )
+    mean, variance = np.mean([(run.mean(0), run.var(0)) for run in runs], axis=0)
+    return np.array([mean, variance**0.5])
 
 
-def _regressors(grid: Grid, values: Floats, scaling: Floats, settings: DesignSettings) -> list[Floats]:
-    """Scale and delay (moments, features) values: (rows, features) for each delay."""
+def _regressors(grid: Grid, values: Floats, scaling: Floats, settings: DesignSettings) -> Iterator[Floats]:
+    """Scale and delay (moments, features) values, which are overwritten: (rows, features) for each delay in turn."""
     if grid.tr is None:
-        return [scaled(values, *scaling)]
-    by_run = []
-    for start, slots in zip(grid.starts, grid.slots, strict=False):
-        run = values[start : start + slots[-1] + 1]
-        if settings.standardise:
-            unknown = np.count_nonzero(run, axis=1) == 0
-            unknown[slots] = False
-            run = standardise(run, run[slots])
-            run[unknown] = 0
-        by_run.append(delayed(run.astype(np.float32), slots, settings.delays))
-    return [np.vstack(parts) for parts in zip(*by_run, strict=True)]
+        yield scaled(values, *scaling)
+        return
+    runs = np.split(values, grid.starts[1:-1])
+    for run, slots in zip(runs, grid.slots, strict=True) if settings.standardise else []:
+        unknown = np.count_nonzero(run, axis=1) == 0
+        unknown[slots] = False
+        run[:] = standardise(run, run[slots])
+        run[unknown] = 0
+    for delay in settings.delays:
+        block = np.empty((len(grid.rows), values.shape[1]), np.float32)
+        for rows, run, slots in zip(grid.runs, runs, grid.slots, strict=True):
+            (block[rows],) = delayed(run, slots, [delay])
+        yield block
 
 
 def _describe(parts: list[FeatureValues], output: Design) -> None:
@@ -117,4 +117,4 @@ def design_bytes(n_rows: int, settings: DesignSettings) -> int:
     n_rows : int
     settings : DesignSettings
     """
-    return n_rows * (40 + 8 * len(settings.delays))
+    return n_rows * (32 if settings.tr else 48)

@@ -1,7 +1,8 @@
 """Which events make up each moment of a run, or each trial."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from cortiflow.errors import InputError
 from cortiflow.features.artifacts import FeatureValues
 
 _MANY_EVENTS = 20
+_ROUNDING = 0.01
 
 
 class Grid:
@@ -40,13 +42,30 @@ class Grid:
         for row, stimulus in enumerate(rows.stimulus):
             self.rows_of[stimulus].append(row)
 
-    def sampling_of(self, features: FeatureValues) -> Any:
-        """`sampling` for a stored part of a feature space.
+    def sampler(self, parts: list[FeatureValues]) -> Callable[[slice], Floats]:
+        """A function from some columns of a stored feature space to their (moments, columns) values.
 
         Parameters
         ----------
-        features : FeatureValues
+        parts : list of FeatureValues
         """
+        pieces = []
+        for part in parts:
+            sampling = self._sampling_of(part)
+            (touched,) = np.diff(sampling.indptr).nonzero()  # Only these are kept, as there may be hundreds of parts.
+            pieces.append((touched, sampling[touched], part.values.open()))
+        if len(widths := {features.shape[1] for _, _, features in pieces}) > 1:
+            raise InputError(f"the number of columns differs between stimuli: {sorted(widths)}.")
+
+        def sample(columns: slice) -> Floats:
+            values = np.zeros((self.starts[-1], len(range(max(widths))[columns])))
+            for touched, sampling, features in pieces:
+                values[touched] += sampling @ features[:, columns]
+            return values
+
+        return sample
+
+    def _sampling_of(self, features: FeatureValues) -> Any:
         events = features.events.read()
         if (step := features.step.get()) is None:
             return self.sampling(events)
@@ -95,6 +114,10 @@ class Grid:
     def _averaging(
         self, stimulus: str, times: Floats, columns: Integers, tr: float, signal: Signal
     ) -> Iterator[tuple[Integers, Integers, Floats]]:
+        if (n_held := math.ceil(signal.step / tr - _ROUNDING)) > 1:  # A slow signal keeps each value for its step.
+            signal = signal._replace(step=signal.step / n_held)
+            times = (times[:, None] + signal.step * (np.arange(n_held) - (n_held - 1) / 2)).ravel()
+            columns = columns.repeat(n_held)
         rows = np.array(self.rows_of[stimulus])
         for run in np.unique(self.rows.run[rows]):
             own = rows[self.rows.run[rows] == run]

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
@@ -14,13 +15,38 @@ from cortiflow.data.names import Names
 from cortiflow.data.number_tables import is_number_table, read_number_table
 from cortiflow.data.settings import StudyPath
 from cortiflow.data.stimuli import StimulusSet
-from cortiflow.data.tables import find_table
-from cortiflow.data.timed_events import holds_timed_events, read_timed_events
+from cortiflow.data.tables import TABLE_SUFFIXES
+from cortiflow.data.timed_events import TimedEvents, holds_timed_events, read_timed_events
 from cortiflow.errors import InputError, listing
 from cortiflow.features.base import Extracted, Needs, PlainFeature, Training
 from cortiflow.features.inputs import FeatureInputs
 from cortiflow.store.locate import locate
 from cortiflow.store.location import Location
+
+_SPARE_ROWS = 5
+_LONGEST_STEP = 2.0  # seconds
+_MINUTES_IF_SHORTER = 30  # times
+
+
+class _Folder:
+    """A folder with an array or a table for each stimulus set. It is listed once, as there may be hundreds."""
+
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        tables = [name for name in location.names() if name.lower().endswith(TABLE_SUFFIXES)]
+        self._files: dict[str, list[Location]] = {}
+        for name in tables:
+            self._files.setdefault(name.rpartition(".")[0], []).append(location / name)
+        self._files |= files_by_stem(location)
+        self._names = Names(self._files)
+
+    @classmethod
+    def at(cls, location: Location) -> "_Folder | None":
+        return cls(location) if location.names() and not array_suffix(location.name) else None
+
+    def file_for(self, name: str) -> Location:
+        stem = self._names.find(name, "file for", str(self._location))
+        return only_file({stem: self._files[stem]}, name, "file for", self._location)
 
 
 class Array(PlainFeature):
@@ -33,6 +59,8 @@ class Array(PlainFeature):
     """Which array to read from a file that holds several."""
     timed: bool | None = None
     """Whether `path` holds timed events. By default so for continuous data, if it has `stimulus` and `time`."""
+    signal: bool | None = None
+    """Whether timed events are averaged rather than added up. By default so if they come at equal, short steps."""
 
     def methods_text(self) -> str:
         """See `Kind.methods_text`."""
@@ -43,6 +71,8 @@ class Array(PlainFeature):
 
         The user gives the new values.
         """
+        if training.same_dataset:
+            return self, stimuli
         if training.given_file is None:
             raise InputError(
                 f"its values are yours to give: --array {training.name}=FILE, with a row for each new stimulus."
@@ -52,11 +82,10 @@ class Array(PlainFeature):
     def needs(self, stimuli: StimulusSet, dataset: Dataset) -> Needs:
         """See `FeatureKind.needs`."""
         location = locate(self.path)
-        in_folder = bool(location.names()) and not array_suffix(location.name)
-        if in_folder:
-            files = dataset.once(f"files in {location}", lambda: files_by_stem(location))
-            table = None if Names(files).get(stimuli.name) else find_table(location, stimuli.name)
-            location = table or only_file(files, stimuli.name, "file for", location)
+        folder = dataset.once(f"folder {location}", lambda: _Folder.at(locate(self.path)))
+        in_folder = folder is not None
+        if folder:
+            location = folder.file_for(stimuli.name)
         if self._is_timed(location, dataset):
             sets = [stimuli] if in_folder else dataset.stimulus_sets
             return dataset.once(f"events in {location}", lambda: self._needs_of_events(location, sets, dataset))
@@ -73,6 +102,8 @@ class Array(PlainFeature):
             raise InputError(f"{location} needs a column 'stimulus', or the dataset a table 'stimuli' for its order.")
         with ExitStack() as stack:
             shape = self._open(location, stimuli.rows.events, stack).shape
+        if stimuli.n_samples and dataset.tr:
+            return self._needs_of_film(location, shape, stimuli, dataset.tr)
         whole = catalogue.size if catalogue and not named else rows
         if not shape or shape[0] != whole or 0 in shape:
             described = stimuli.described_in if whole == rows else "the dataset's list of images"
@@ -81,6 +112,17 @@ class Array(PlainFeature):
                 hint += " Timed events need the columns stimulus and time."
             raise InputError(f"{location} has shape {shape}, but {described} has {whole:,} rows.{hint}")
         return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), rows, file=location)
+
+    def _needs_of_film(self, location: Location, shape: tuple[int, ...], film: StimulusSet, tr: float) -> Needs:
+        """A film and its scans end a little apart, and not alike for all subjects."""
+        assert film.n_samples is not None
+        if not shape or 0 in shape or abs(shape[0] - film.n_samples) > _SPARE_ROWS:
+            raise InputError(
+                f"{location} has shape {shape}, but {film.described_in} has {film.n_samples:,} samples. It needs a row "
+                f"for each {tr:g} s, give or take {_SPARE_ROWS} at the end."
+            )
+        rows = Events(texts([film.name] * shape[0]), (np.arange(shape[0]) + 0.5) * tr)
+        return Needs(self.model_copy(update={"path": ""}), math.prod(shape[1:]), len(rows), rows=rows, file=location)
 
     def _is_timed(self, location: Location, dataset: Dataset) -> bool:
         if self.timed and not dataset.tr:
@@ -97,8 +139,26 @@ class Array(PlainFeature):
         if found.text_columns:
             dataset.notes.append(f"{location}: columns of text are left out: {listing(found.text_columns)}.")
         rows = Events(texts(sorted(known)), np.full(len(known), np.nan))
-        extractor = self.model_copy(update={"path": "", "timed": True})
+        signal = self._is_signal(found, location, dataset)
+        extractor = self.model_copy(update={"path": "", "timed": True, "signal": signal})
         return Needs(extractor, len(found.names), len(found.events), rows=rows, file=location)
+
+    def _is_signal(self, found: TimedEvents, location: Location, dataset: Dataset) -> bool:
+        step = found.step
+        if self.signal and step is None:
+            raise InputError(f"{location} is taken for a signal, so each stimulus needs its rows at equal steps.")
+        if self.signal is False or step is None or not (self.signal or step <= max(dataset.tr or 0, _LONGEST_STEP)):
+            return False
+        last_event = found.events.time.max()
+        last_sample = dataset.once(
+            "last sample", lambda: max((s.samples.time.max() for s in dataset.subjects), default=0)
+        )
+        if last_event < last_sample / _MINUTES_IF_SHORTER and not self.signal:
+            raise InputError(
+                f"the times of {location} end at {last_event:g}, but the samples at {last_sample:g}. Both must be "
+                "seconds. If they are, set 'signal: true'."
+            )
+        return True
 
     def extract(self, inputs: FeatureInputs, stack: ExitStack) -> Extracted:
         """See `PlainFeature.extract`."""
@@ -106,7 +166,9 @@ class Array(PlainFeature):
         assert inputs.file is not None
         if self.timed:
             found = read_timed_events(inputs.file, events.stimulus.tolist())
-            return Extracted.of(found.events, found.values, found.names)
+            return replace(
+                Extracted.of(found.events, found.values, found.names), step=found.step if self.signal else None
+            )
         file = self._open(inputs.file, events, stack)
         width = math.prod(file.shape[1:])
         if file.shape[0] == len(events):

@@ -83,6 +83,8 @@ class Extracted:
     """Something amiss, which the run tells the user."""
     known_share: float | None = None
     """Of the words, those that an embedding has."""
+    step: float | None = None
+    """Seconds between the events, if they are a signal's values in order of time, rather than events that add up."""
 
     @classmethod
     def of(cls, events: Events, values: NDArray[Any], names: list[str] | None = None) -> Self:
@@ -120,6 +122,8 @@ class Training:
     """By location, of the raw files that its first task read, apart from pictures."""
     given_file: str | None
     """What the user gave for it with `--array`."""
+    same_dataset: bool = False
+    """Whether the new stimuli are the dataset's own, so that the study's files may describe them too."""
 
 
 class FeatureKind(Kind):
@@ -218,6 +222,10 @@ def _store(extracted: Extracted, job: Job[FeatureValues]) -> None:
     writer.finish()
     if extracted.names:
         job.output.names.write(FeatureNames(texts(extracted.names)))
+    if extracted.step:
+        job.output.step.write(extracted.step)
+        job.output.lag.write(0.0)
+        job.output.rests_at_zero.write(False)
     if extracted.note:
         job.output.note.write(extracted.note)
     if extracted.known_share is not None:
@@ -236,6 +244,6 @@ def count_words(stimuli: StimulusSet) -> int:
         return 55 * len(stimuli.rows)
     sizes = [location.require_file().size() for location in stimuli.transcripts.values()]
     count = sum(sizes) // 400 + sum(len(text.split()) for text in stimuli.rows.text)
-    if not count and not sizes:
+    if not (count or sizes or stimuli.is_wordless):
         raise InputError(f"this needs words: a column 'text' or 'transcript' in {stimuli.described_in}.")
     return count

@@ -32,7 +32,6 @@ class Scene:
         """Those who are drawn one by one."""
         self.screens = {subject: Screen.of_subject(run, subject) for subject in self.subjects}
         self.on_cortex = all(screen.is_cortex for screen in self.screens.values())
-        self.has_parcels = run.places(self.subjects[0]).atlas is not None
 
     def frame(self, table: str, **labels: str) -> Any:
         """A table as a pandas data frame; None if the run has none of that name.
@@ -53,7 +52,7 @@ class Scene:
         table : pandas.DataFrame
             With a row per place, and the column `hemisphere`.
         """
-        if self.has_parcels and self.run.places(self.subjects[0]).count == len(table):
+        if self.run.has_parcels and self.run.places(self.subjects[0]).count == len(table):
             return self.screens[self.subjects[0]]
         is_fsaverage = set(table.hemisphere.dropna()) == {"L", "R"} and mesh_with(len(table) // 2) is not None
         return Screen.of_mesh(len(table), is_fsaverage)

@@ -29,6 +29,7 @@ class Demo(StrEnum):
 
     stories = "stories"
     scenes = "scenes"
+    movies = "movies"
 
 
 @contextmanager
@@ -81,12 +82,12 @@ def run(
 @app.command()
 def demo(
     which: Annotated[
-        Demo, typer.Argument(case_sensitive=False, help="Which paper; scenes downloads two networks.")
+        Demo, typer.Argument(case_sensitive=False, help="Which study; scenes downloads two networks.")
     ] = Demo.stories,
     out: Annotated[str, typer.Option(help="Folder for the simulated data and the results.")] = "cortiflow-demo",
     labels: Annotated[bool, typer.Option("--labels", help="Have a small chat model name the stories' axes.")] = False,
 ) -> None:
-    """Simulate a small study with planted tuning, and run it from BOLD to report."""
+    """Simulate a small study with planted tuning, and run it from responses to report."""
     from cortiflow_pipelines.cli.demo import run_demo
 
     run_demo(which.value, out, labels)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cortiflow.results import Run
 from cortiflow.simulate.cohort import simulate_cohort
+from cortiflow.simulate.movies import simulate_movies
 from cortiflow.simulate.nsd import simulate_nsd
 from cortiflow_pipelines import display
 from cortiflow_pipelines.engines.local import run_study
@@ -21,7 +22,7 @@ def run_demo(which: str, out: str, labels: bool = False) -> None:
     Parameters
     ----------
     which : str
-        "stories" or "scenes".
+        "stories", "scenes" or "movies".
     out : str
         The folder for the data, the store and the results.
     labels : bool
@@ -36,6 +37,8 @@ def run_demo(which: str, out: str, labels: bool = False) -> None:
     if not study.exists():  # The user may have edited it.
         if which == "stories":
             simulate_cohort(folder / "data", (1, 1, 1, 0.5))
+        elif which == "movies":
+            simulate_movies(folder / "data")
         else:
             simulate_nsd(folder / "data", 2, n_own=128, n_shared=48, parts=["timeseries"], signal=1.3)
         text = files("cortiflow_pipelines").joinpath(f"studies/demo-{which}.yaml").read_text("utf-8")

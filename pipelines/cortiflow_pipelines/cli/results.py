@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cortiflow.errors import InputError
+from cortiflow.errors import InputError, Problems
 from cortiflow_pipelines.cli.options import DEFAULT_STORE, Device, DeviceOption, MemoryOption, StoreOption
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class Export(StrEnum):
     maps = "maps"
     tables = "tables"
     figures = "figures"
+    submissions = "submissions"
 
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="The study's file or its name.")]
@@ -70,17 +71,30 @@ def export(
     only: Annotated[
         list[Export] | None, typer.Option(case_sensitive=False, help="What to write.", show_default="all")
     ] = None,
+    device: DeviceOption = Device.auto,
+    memory: MemoryOption = None,
 ) -> None:
-    """Write every map (NIfTI, GIFTI or CIFTI), table (Parquet and TSV) and figure (PNG and SVG) of a run."""
+    """Write a run's maps (NIfTI, GIFTI, CIFTI), tables (Parquet, TSV), figures (PNG, SVG) and challenge submissions."""
+    from cortiflow.compute.budget import memory_budget
     from cortiflow.report.exports import EXPORTS
     from cortiflow_pipelines import display
     from cortiflow_pipelines.runs.destinations import claim_folder
     from cortiflow_pipelines.runs.outputs import run_files
+    from cortiflow_pipelines.runs.submitting import find_challenges, submission_files
+    from cortiflow_pipelines.workers.worker import Resources
 
     chosen = open_finished(study, store, run)
     record = chosen.run.recorded
     folder = claim_folder(out, chosen.origin, chosen.store)
-    parts = {kind.value: EXPORTS[kind](chosen.run) for kind in only or Export}
+    parts = {kind.value: EXPORTS[kind](chosen.run) for kind in only or Export if kind in EXPORTS}
+    unsubmitted = Problems()
+    if not only or Export.submissions in only:
+        challenges = find_challenges(chosen, unsubmitted)
+        resources = Resources(device.value, memory_budget(memory))
+        if submissions := list(submission_files(chosen, challenges, resources, unsubmitted)):
+            parts[Export.submissions] = iter(submissions)
+        elif only:
+            raise InputError(*unsubmitted.messages or ["this dataset has no challenge to submit predictions to."])
     displaces_a_run = any(part.kind == "run" for part in folder.other_results(record))
     replacement = {"run": run_files(record, chosen.store)} if displaces_a_run else {}
     counts = folder.write(record, chosen.origin, parts | replacement)
@@ -90,6 +104,8 @@ def export(
             if counts[kind] or kind != Export.maps
             else "There are no maps: the responses do not say where in the brain their columns are."
         )
+    for message in unsubmitted.messages:
+        display.say(f"Left out of the submissions: {message}")
     if displaces_a_run:
         display.say(f"{folder} held another run, so its tables and report are now this run's too.")
 

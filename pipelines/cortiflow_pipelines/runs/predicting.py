@@ -74,9 +74,9 @@ def predict(
     stimuli = _read_new(list(map(locate, files)))
     tr = run.recorded.dataset.tr
     with Scratch.over(store) as scratch:
-        parts = _features(run, scratch, stimuli, designs, arrays, resources)
+        parts = new_features(run, scratch, [stimuli], designs, arrays, resources)
         rows = _rows(stimuli, parts, tr, max(max(result.delays) for result in results))
-        values = {name: _sampled(rows, tr, own) for name, own in parts.items()}
+        values = {name: Grid(rows, tr).sampler(own)(slice(None)) for name, own in parts.items()}
     table = as_tsv(iter([arrow_table(stimulus=rows.stimulus, **{"time": rows.time} if tr else {})]))
     # Earlier predictions for other subjects or models stay if they are for these very stimuli.
     basis = {f"feature {name}": xxhash.xxh3_128_hexdigest(own.tobytes()) for name, own in values.items()}
@@ -99,8 +99,8 @@ def _predictions(run: Run, results: list[ResultKeys], rows: Rows, values: dict[s
             subject = result.subject
             model = result.model
             update(number / len(results), f"{subject}, {model}")
-            runs = ({name: values[name][part] for name in result.features} for part in rows.runs())
-            np.save(buffer := io.BytesIO(), np.vstack([run.predict(subject, model, own, device) for own in runs]))
+            runs = [part.stop - part.start for part in rows.runs()]
+            np.save(buffer := io.BytesIO(), run.predict(subject, model, values, device, runs=runs))
             yield f"{stems[subject, model]}_predicted.npy", buffer.getbuffer()
 
 
@@ -135,11 +135,29 @@ def _read_new(files: list[Location]) -> StimulusSet:
     )
 
 
-def _features(
-    run: Run, store: Store, stimuli: StimulusSet, designs: dict[str, str], arrays: dict[str, str], resources: Resources
+def new_features(
+    run: Run,
+    store: Store,
+    sets: list[StimulusSet],
+    designs: dict[str, str],
+    arrays: dict[str, str] | None,
+    resources: Resources,
 ) -> dict[str, list[FeatureValues]]:
-    """By the same tasks as in a run, with the very embeddings, networks and categories that it had."""
-    dataset = Dataset(run.recorded.dataset.tr, stimulus_sets=[stimuli])
+    """Compute features by the same tasks as in a run, with the very embeddings, networks and categories that it had.
+
+    Parameters
+    ----------
+    run : Run
+    store : Store
+        Gets the values.
+    sets : list of StimulusSet
+    designs : dict of str to str
+        By feature, the key of one of its designs.
+    arrays : dict of str to str, or None
+        By feature, the file of values that the user gave. None for the dataset's own stimuli.
+    resources : Resources
+    """
+    dataset = Dataset(run.recorded.dataset.tr, stimulus_sets=sets)
     problems = Problems()
     needs = {}
     lexicons = {}
@@ -148,16 +166,16 @@ def _features(
         with problems.collect(f"the feature '{name}'"):
             manifest = store.manifest(store.manifest(design)["inputs"]["features 0"]["key"])
             inputs = _inputs_of(manifest, store)
-            training = Training(name, columns[name], _fingerprints(manifest, inputs), arrays.get(name))
+            given = (arrays or {}).get(name)
+            training = Training(name, columns[name], _fingerprints(manifest, inputs), given, arrays is None)
             trained = _as_trained(run.recorded.study["features"][name], manifest["settings"])
-            feature, own = trained.for_prediction(stimuli, training)
             if inputs.lexicon:
                 lexicons[name] = inputs.lexicon
-            needs[name] = {stimuli.name: survey_feature(feature, own, dataset)}
+            needs[name] = {own.name: survey_feature(*trained.for_prediction(own, training), dataset) for own in sets}
     problems.raise_any()
     graph = TaskGraph({str(file): file.fingerprint() for file in feature_files(needs)})
     tasks = FeatureTasks(needs, graph, lexicons)
-    keys = {name: [part.key for part in tasks.of(name, [stimuli])] for name in needs}
+    keys = {name: [part.key for part in tasks.of(name, sets)] for name in needs}
     store_tables(graph.tables, store)
     missing = store.missing(task.key for task in graph.tasks())
     due = [task for task in graph.tasks() if task.key in missing]
@@ -219,8 +237,3 @@ def _rows(stimuli: StimulusSet, parts: dict[str, list[FeatureValues]], tr: float
             Rows(texts([name] * count), (np.arange(count) + 0.5) * tr, np.ones(count, bool), np.full(count, number))
         )
     return Rows.concatenate(runs)
-
-
-def _sampled(rows: Rows, tr: float | None, parts: list[FeatureValues]) -> Floats:
-    grid = Grid(rows, tr)
-    return np.asarray(sum(grid.sampling_of(part) @ part.values.read() for part in parts))

@@ -21,7 +21,7 @@ def figures(scene: Scene) -> Iterator[Drawn]:
         for atlas, own in regions[regions.hemisphere == "both"].groupby("atlas", sort=False):
             caption = f"Mean test r in the regions of {atlas}, with its standard error over subjects."
             yield _regions(f"regions-{atlas}", f"{caption} A gap is an empty region.", own, scene.run.models)
-    if scene.has_parcels:
+    if scene.run.has_parcels:
         parcels = scene.frame("scores").rename(columns={"parcel": "region", "r": "mean_r"})
         caption = "Test r in each parcel, with its standard error over subjects."
         yield _regions("parcels", caption, parcels, scene.run.models)

@@ -15,7 +15,7 @@ _MOST_LISTED = 4
 
 def _findings(scene: Scene) -> Iterator[str]:
     yield _best_model(scene)
-    if scene.has_parcels:
+    if scene.run.has_parcels:
         yield from _best_parcels(scene)
     if at_edge := sorted({row["model"] for row in scene.summary if (row["share_at_edge"] or 0) > _EDGE_SHARE}):
         yield (

@@ -18,7 +18,8 @@ _REFERENCES = {
 
 
 def _layers(scene: Scene, subject: str) -> Iterator[Layer]:
-    if "parcel" in (targets := scene.frame("targets", subject=subject)):
+    if scene.run.has_parcels:
+        targets = scene.frame("targets", subject=subject)
         yield Layer("parcel", targets.target, targets.parcel)
     if (regions := scene.frame("target_regions", subject=subject)) is not None:
         for atlas, own in regions.groupby("atlas", sort=False):

@@ -15,6 +15,7 @@ from cortiflow.datasets.lebel import Lebel
 from cortiflow.datasets.nsd.stimuli import INFO, find_coco
 from cortiflow.errors import InputError
 from cortiflow.store.location import Location
+from cortiflow_pipelines.study.starting.algonauts2025 import draft_algonauts2025
 from cortiflow_pipelines.study.starting.bids import draft_bids
 from cortiflow_pipelines.study.starting.drafts import (
     BERT,
@@ -52,11 +53,11 @@ def starter_study(root: Location, file: Location) -> str:
     if not root.names():
         raise InputError(f"{root} is no folder, or is empty.")
     path = Paths(file.parent)
-    draft = _lebel(root) or _nsd(root) or draft_bids(root, path) or _arrays(root, path)
+    draft = _lebel(root) or _nsd(root) or draft_algonauts2025(root) or draft_bids(root, path) or _arrays(root, path)
     if draft is None:
         raise InputError(
             f"{root} is no dataset that Cortiflow knows. It looked for derivative/preprocessed_data (lebel), nsddata "
-            "(nsd), subj01/training_split (algonauts), sub-* (bids) and responses (arrays)."
+            "(nsd), subj01/training_split (algonauts), fmri/sub-* (algonauts2025), sub-* (bids) and responses (arrays)."
         )
     study_name = _name(root)
     if draft.stimuli:
@@ -67,7 +68,7 @@ def starter_study(root: Location, file: Location) -> str:
     features = draft.features or {"mine": ({"kind": "array", "path": "features.npy"}, "CHANGE: a row per stimulus")}
     models: Entries = {name: ({"features": name}, "") for name in features}
     if draft.continuous:
-        models = {"joint": ({"features": list(features), "delays": [1, 2, 3, 4, 5]}, "a penalty per feature space")}
+        models = {"joint": ({"features": list(features), "delays": draft.delays}, "a penalty per feature space")}
     kind = {"kind": draft.dataset.pop("kind"), "root": (path.to(root), "relative paths start at this file")}
     first = next(iter(features))
     model = next(iter(models))
@@ -187,4 +188,5 @@ def _arrays(root: Location, path: Paths) -> Draft | None:
         dataset["tr"] = (round(float(np.nanmedian(steps)), 6), "CHECK: seconds between samples")
     else:
         dataset["tr"] = (None, "for a continuous recording, the seconds between samples")
+    dataset["parcels"] = (None, "an atlas, if the columns are its regions")
     return Draft(dataset, offered_features(root, path, continuous), continuous)

@@ -36,6 +36,7 @@ class Draft:
     continuous: bool = False
     stimuli: list[dict[str, str]] = field(default_factory=list)
     """The rows of a table of stimuli to write, for a dataset that has none."""
+    delays: list[int] = field(default_factory=lambda: [1, 2, 3, 4, 5])
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ def offered_features(root: Location, path: Paths, continuous: bool) -> Entries:
         stem = name.rpartition(".")[0]
         if not name.lower().endswith(TABLE_SUFFIXES) or stem.lower() in ("samples", "stimuli"):
             continue
-        if stem.lower().startswith("feature") or (continuous and holds_timed_events(root / name)):
-            found.setdefault(stem, ({"kind": "array", "path": path.to(root / name)}, ""))
+        with suppress(InputError):
+            if stem.lower().startswith("feature") or (continuous and holds_timed_events(root / name)):
+                found.setdefault(stem, ({"kind": "array", "path": path.to(root / name)}, ""))
     return found
