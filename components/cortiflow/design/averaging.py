@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from cortiflow.stats.scores import centred
+from cortiflow.stats.scores import centred, finite, n_present
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ def z_scored(values: Tensor) -> Tensor:
         deviations = values - values[0]  # makes a constant column exactly zero
         deviations -= deviations.mean(0)
         return deviations.div_(deviations.square().mean(0).sqrt_())
-    present = values.isfinite()
+    present = finite(values)
     deviations = centred(values, present)
-    scale = (deviations.square().sum(0) / present.sum(0)).sqrt()
+    scale = (deviations.square().sum(0) / n_present(present)).sqrt()
     return deviations.div_(scale).masked_fill_(~present, torch.nan)
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from cortiflow.array_types import Floats
 from cortiflow.stats.dependence import Dependence, inflation
+from cortiflow.stats.scores import finite
 from cortiflow.stats.significance import dependent_p
 
 _ROUNDING = 1e-4  # Predictions of unit length that are closer than this are the same.
@@ -28,7 +29,7 @@ def paired_p(observed: Tensor, first: Tensor, second: Tensor, dependence: Depend
     -------
     array of shape (n_targets,)
     """
-    present = observed.isfinite()
+    present = finite(observed)
     y, a, b = (dependence.unit(values, present) for values in (observed, first, second))
     mean_r = (y * (a + b)).sum(0) / 2
     d = dependence.unit(a - b, present)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import tiles
-from cortiflow.stats.scores import centred
+from cortiflow.stats.scores import centred, finite
 
 LEVELS = {"rate_05": 0.05, "rate_01": 0.01}
 _MOST_SHIFTS = 32
@@ -59,12 +59,12 @@ class Controls:
         observed, predicted : tensors of shape (n_rows, n_targets)
         """
         rest = _unexplained(observed, predicted)
-        targets = rest.isfinite().any(0).nonzero()[:, 0].repeat_interleave(self._shifts_each)
+        targets = finite(rest).view(torch.uint8).amax(0).nonzero()[:, 0].repeat_interleave(self._shifts_each)
         n_shifts = len(self._n_tests)
         for part in tiles(len(targets), _TESTS_AT_ONCE):
             shift = (self._n_tried + np.arange(part.start, part.stop)) % n_shifts
-            shifted = rest[:, targets[part]].gather(0, self._sources[:, shift])
-            p = self._test(shifted, predicted[:, targets[part]])
+            shifted = rest.index_select(1, targets[part]).gather(0, self._sources[:, shift])
+            p = self._test(shifted, predicted.index_select(1, targets[part]))
             self._n_tests += np.bincount(shift, np.isfinite(p), n_shifts)
             for name, level in LEVELS.items():
                 self._n_below[name] += np.bincount(shift, p < level, n_shifts)
@@ -89,8 +89,8 @@ class Controls:
 
 def _unexplained(observed: Tensor, predicted: Tensor) -> Tensor:
     """Responses less their fitted prediction, which in a periodic design would match again after a shift."""
-    present = observed.isfinite()
+    present = finite(observed)
     y = centred(observed.double(), present)
     y_hat = centred(predicted.double(), present)
     slope = (y * y_hat).sum(0) / y_hat.square().sum(0)
-    return (y - slope * y_hat).float().masked_fill_(~present, torch.nan)
+    return y.sub_(y_hat.mul_(slope)).float().masked_fill_(~present, torch.nan)

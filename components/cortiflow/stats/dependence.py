@@ -23,7 +23,7 @@ from torch import Tensor
 
 from cortiflow.array_types import Floats, Integers
 from cortiflow.stats.neighbours import Likeness, Order, blockedness, find_blocks
-from cortiflow.stats.scores import centred
+from cortiflow.stats.scores import centred, n_present
 
 _REACH_SECONDS = 120
 _REACH_TRIALS = 100
@@ -107,7 +107,7 @@ class Dependence:
         -------
         tensor of shape (n_targets,)
         """
-        return torch.stack([(part.sum(0) - 1).clamp(min=0) for part in present.split(self._centred_parts)]).sum(0)
+        return torch.stack([(n_present(part) - 1).clamp(min=0) for part in present.split(self._centred_parts)]).sum(0)
 
     def profile(self, unit: Tensor) -> Tensor:
         """Measure how strongly columns follow each pattern, in the form that `inflation` takes.

@@ -6,6 +6,34 @@ import torch
 from torch import Tensor
 
 
+def finite(values: Tensor) -> Tensor:
+    """`values.isfinite()`, in a fraction of its time on a CPU.
+
+    Parameters
+    ----------
+    values : tensor
+    """
+    return values.abs().lt_(torch.inf).bool()
+
+
+def n_present(present: Tensor) -> Tensor:
+    """Count each column's samples.
+
+    Parameters
+    ----------
+    present : bool tensor of shape (n_samples, n_targets)
+    """
+    counts = torch.full(present.shape[1:], len(present), device=present.device)
+    gappy = _with_gaps(present)
+    counts[gappy] = present[:, gappy].sum(0)
+    return counts
+
+
+def _with_gaps(present: Tensor) -> Tensor:
+    """The numbers of the columns that lack a sample. Masks are slow, so only these get one."""
+    return (present.view(torch.uint8).amin(0) == 0).nonzero()[:, 0]
+
+
 def centred(values: Tensor, present: Tensor) -> Tensor:
     """Take each column's mean off.
 
@@ -15,8 +43,16 @@ def centred(values: Tensor, present: Tensor) -> Tensor:
     present : bool tensor of the same shape
         The other values are left out of the mean, and become zero.
     """
+    shifted = values - values[0]  # makes a constant column exactly zero
+    shifted -= shifted.mean(0)
+    if len(gappy := _with_gaps(present)):
+        shifted[:, gappy] = _centred_with_gaps(values[:, gappy], present[:, gappy])
+    return shifted
+
+
+def _centred_with_gaps(values: Tensor, present: Tensor) -> Tensor:
     first = values.gather(0, present.to(torch.uint8).argmax(0, keepdim=True))
-    shifted = torch.where(present, values - first, 0)  # makes a constant column exactly zero
+    shifted = torch.where(present, values - first, 0)
     return shifted.sub_(shifted.sum(0) / present.sum(0)).masked_fill_(~present, 0)
 
 
@@ -32,10 +68,10 @@ def correlation(observed: Tensor, predicted: Tensor) -> Tensor:
     tensor of shape (n_targets,)
         NaN where either is constant.
     """
-    present = observed.isfinite()
+    present = finite(observed)
     y = centred(observed.double(), present)
     y_hat = centred(predicted.double(), present)
-    return ((y * y_hat).sum(0) / (y.square().sum(0) * y_hat.square().sum(0)).sqrt()).clamp(-1, 1)
+    return ((y * y_hat).sum(0) / (y.square_().sum(0) * y_hat.square_().sum(0)).sqrt()).clamp(-1, 1)
 
 
 def explained_by_band(y: Tensor, parts: Sequence[Tensor], offset: Tensor) -> Tensor:
@@ -74,9 +110,14 @@ def split_r2(observed: Tensor, parts: Sequence[Tensor], intercept: Tensor) -> Te
     tensor of shape (n_bands, n_targets)
         It sums to R² over the bands.
     """
-    present = observed.isfinite()
-    y = centred(observed.double(), present)
-    offset = intercept - torch.where(present, observed.double(), 0).sum(0) / present.sum(0)
-    explained = explained_by_band(y, [part * present for part in parts], offset * present)
-    total = y.square().sum(0)
+    present = finite(observed)
+    responses = observed.double()
+    y = centred(responses, present)
+    offset = intercept - responses.nan_to_num(0, 0, 0).sum(0) / n_present(present)
+    explained = explained_by_band(y, parts, offset)
+    if len(gappy := _with_gaps(present)):
+        mask = present[:, gappy]
+        masked = [part[:, gappy] * mask for part in parts]
+        explained[:, gappy] = explained_by_band(y[:, gappy], masked, offset[gappy] * mask)
+    total = y.square_().sum(0)
     return torch.where(total > 0, explained / total, torch.nan)

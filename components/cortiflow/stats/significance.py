@@ -8,6 +8,7 @@ from torch import Tensor
 
 from cortiflow.array_types import Floats
 from cortiflow.stats.dependence import Dependence, inflation
+from cortiflow.stats.scores import finite
 
 _FEWEST_EFFECTIVE = 2
 _CORRECTED_Z = 3
@@ -63,7 +64,7 @@ def accuracy_p(observed: Tensor, predicted: Tensor, dependence: Dependence) -> F
     -------
     array of shape (n_targets,)
     """
-    present = observed.isfinite()
+    present = finite(observed)
     y = dependence.unit(observed, present)
     y_hat = dependence.unit(predicted, present)
     profile = dependence.profile(y_hat)

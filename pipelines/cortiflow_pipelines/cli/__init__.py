@@ -23,6 +23,8 @@ app.add_typer(results.app)
 app.add_typer(trust.app)
 app.add_typer(cluster.app)
 
+_ROUNDS_PER_FULL_COLLECTION = 40  # Stages import more; Python's 10 would search all of that again and again.
+
 
 class Demo(StrEnum):
     """The simulated studies."""
@@ -39,6 +41,7 @@ def _without_collecting() -> Iterator[None]:
     yield
     gc.freeze()
     gc.enable()
+    gc.set_threshold(*gc.get_threshold()[:2], _ROUNDS_PER_FULL_COLLECTION)
 
 
 def _show_version(wanted: bool) -> None:
@@ -135,3 +138,5 @@ def main() -> None:
     except (StoreError, OSError, MemoryError) as error:
         typer.echo(f"Error: {str(error) or 'out of memory.'}", err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # On its way out, Python would search all of torch for garbage several times.

@@ -14,12 +14,17 @@ import pyarrow as pa
 _WATCH_SECONDS = 0.02
 _WORTH_RELEASING = 64 << 20
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_ARENA_MAX = -8  # of malloc.h
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8  # all of malloc.h
 
 if _GLIBC:
     # glibc would make eight heaps per core, and each keeps up to 64 MiB that cannot be given back. It takes this
     # setting only before there are many threads, hence on import.
     _GLIBC.mallopt(_M_ARENA_MAX, 2)
+    # It would also hand a tile's arrays back to the system, only to fault them in again for the next tile.
+    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 @dataclass

@@ -19,6 +19,7 @@ from cortiflow.store.artifact import ZarrArray
 from cortiflow.surface.artifacts import Mapper
 
 _SAMPLE_CHUNK = 2048
+_TRANSPOSED_AT_ONCE = 64  # samples that stay in a CPU's cache
 
 
 class PoolSettings(Settings):
@@ -72,7 +73,10 @@ def _to_places(responses: Responses, mapper: Mapper | None, mesh: Mesh | None) -
 def _stack(arrays: Sequence[ZarrArray], matrices: Sequence[Any], kept: Flags, into: Array, progress: Progress) -> None:
     """Write each subject's mapped rows in turn, as NaN outside the (subjects, places) that are `kept`."""
     n_rows = sum(array.shape[0] for array in arrays)
-    stacked = into.create((n_rows, kept.shape[1]), sample=_SAMPLE_CHUNK, target=TARGET_CHUNK)
+    # A chunk that two subjects share is read and written again for the second.
+    sizes = {array.shape[0] for array in arrays}
+    chunk = max(sizes) if len(sizes) == 1 and max(sizes) >= _SAMPLE_CHUNK // 8 else _SAMPLE_CHUNK
+    stacked = into.create((n_rows, kept.shape[1]), sample=chunk, target=TARGET_CHUNK)
     start = 0
     for array, matrix, own_places in zip(arrays, matrices, kept, strict=True):
         values = _mapped(array, matrix)
@@ -84,10 +88,12 @@ def _stack(arrays: Sequence[ZarrArray], matrices: Sequence[Any], kept: Flags, in
 
 def _mapped(responses: ZarrArray, matrix: Any) -> Floats:
     """(samples, places). Only the chunks that the matrix draws on are read."""
-    mapped = np.zeros((matrix.shape[0], responses.shape[0]), np.float32)
+    mapped = np.zeros((responses.shape[0], matrix.shape[0]), np.float32)
     used = [part for part in tiles(responses.shape[1], TARGET_CHUNK) if matrix[:, part].nnz]
     for part, block in read_ahead(lambda part: np.asarray(responses[:, part]), used):
         weights = matrix[:, part].tocsr()
         reached = np.flatnonzero(np.diff(weights.indptr))
-        mapped[reached] += weights[reached] @ np.ascontiguousarray(block.T)
-    return mapped.T
+        weights = weights[reached]
+        for rows in tiles(len(block), _TRANSPOSED_AT_ONCE):
+            mapped[rows, reached] += (weights @ block[rows].T).T
+    return mapped
