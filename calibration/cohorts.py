@@ -125,7 +125,7 @@ class Stimuli:
         labels = np.arange(len(regressors)) * N_FOLDS // len(regressors)
         folds = make_folds(((labels != label, labels == label) for label in range(N_FOLDS)), len(labels), _CPU)
         self._solver, self._grids, self._cost = factorize(
-            [self._design], folds, None, fit_intercept=True, device=_CPU, memory=_MEMORY
+            self._design, folds, None, fit_intercept=True, device=_CPU, memory=_MEMORY
         )
         gains = np.outer(delay_profile(delays, _TR), basis.gains())
         self._signal_fit = SignalFit(regressors @ basis.axes.T, np.zeros((len(labels), 0)), gains, labels, _CPU)

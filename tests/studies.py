@@ -37,6 +37,11 @@ def scene_study(**dataset):
     }
 
 
+def with_one_band(study):
+    """Only such a model has stored factors, and shards."""
+    return study | {"models": {"joint": {"features": "semantic"}}}
+
+
 def save(folder, study):
     path = folder / "study.yaml"
     path.write_text(study if isinstance(study, str) else yaml.safe_dump(study, sort_keys=False))

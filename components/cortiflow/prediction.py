@@ -13,14 +13,17 @@ from cortiflow.artifacts import TARGET_CHUNK
 from cortiflow.compute.budget import memory_budget
 from cortiflow.compute.device import choose_device, device_budget, to_tensor
 from cortiflow.compute.linalg import matmul
+from cortiflow.compute.recent import tensor_bytes
 from cortiflow.compute.tiles import Progress, read_ahead, tiles
 from cortiflow.design.artifacts import Design, Responses
 from cortiflow.design.regressors import delayed, scaled
 from cortiflow.errors import InputError, StoreError
 from cortiflow.ridge.artifacts import Factors
+from cortiflow.ridge.banded.problem import Problem, banded_problem
+from cortiflow.ridge.banded.refits import refitted, refitted_weights
+from cortiflow.ridge.components import Components
 from cortiflow.ridge.factors import cached_solver
 from cortiflow.ridge.fitting import refit_tile, solver_at
-from cortiflow.ridge.packing import solver_bytes
 from cortiflow.ridge.solver import Solver
 from cortiflow.scoring.artifacts import Scores
 from cortiflow.store.artifact import Artifact
@@ -32,7 +35,8 @@ _KEPT_SHARE = 0.25  # of the memory budget, for solvers that were built again
 class StoredFit:
     """One subject's fitted model."""
 
-    solver: Solver[Any]
+    solver: Solver[Any] | Problem
+    """For one band, or for several."""
     designs: list[Design]
     """One per band."""
     responses: Responses
@@ -52,13 +56,14 @@ class StoredFit:
             For each band, in z units of the response per unit of the scaled regressor.
         """
         responses: Any = self.responses.train.open()
-        designs = [design.train.open() for design in self.designs]
-        weights = [np.empty((len(targets), design.shape[1]), np.float32) for design in designs]
+        if isinstance(self.solver, Problem):
+            return refitted_weights(self.solver, responses, targets, self.penalties)
+        design = self.designs[0].train.open()
+        weights = np.empty((len(targets), design.shape[1]), np.float32)
         for part in tiles(len(targets), 4 * TARGET_CHUNK):
-            coefs = refit_tile(self.solver, responses.oindex[:, targets[part]], self.penalties[:, targets[part]])
-            for values, band, coef, design in zip(weights, self.solver.bands, coefs, designs, strict=True):
-                values[part] = band.weights(coef, design).T.cpu()
-        return list(weights)
+            (coefs,) = refit_tile(self.solver, responses.oindex[:, targets[part]], self.penalties[:, targets[part]])
+            weights[part] = self.solver.bands[0].weights(coefs, design).T.cpu()
+        return [weights]
 
     def predict(
         self, features: Sequence[Any], delays: list[int], runs: Sequence[int] | None, progress: Progress
@@ -80,39 +85,45 @@ class StoredFit:
         array of shape (rows, targets)
             In z units.
         """
+        bands: Sequence[Any] = self.solver.system.bands if isinstance(self.solver, Problem) else self.solver.bands
         projected = [
             band.project(_regressors(values, design, delays, runs), design.train.open())
-            for band, values, design in zip(self.solver.bands, features, self.designs, strict=True)
+            for band, values, design in zip(bands, features, self.designs, strict=True)
         ]
         if len({len(rows) for rows in projected}) > 1:
             raise InputError(f"the feature spaces have different numbers of rows: {[len(rows) for rows in projected]}.")
         responses = self.responses.train.open()
-        found = np.empty((len(projected[0]), responses.shape[1]), np.float32)
+        found = np.full((len(projected[0]), responses.shape[1]), np.nan, np.float32)
+        if isinstance(self.solver, Problem):
+            n_done = 0
+            for targets, coefs, mean in refitted(self.solver, responses, np.arange(found.shape[1]), self.penalties):
+                found[:, targets] = (sum(map(matmul, projected, coefs)) + mean).cpu()
+                progress((n_done := n_done + len(targets)) / found.shape[1])
+            return found
+        (samples,) = projected
         mixtures: dict[float, torch.Tensor] = {}
         for part, block in read_ahead(lambda t: responses[:, t], tiles(found.shape[1], 2 * TARGET_CHUNK), progress):
-            y = to_tensor(block, projected[0].device)
-            penalties = self.penalties[:, part]
-            if len(projected) == 1 and len(found) < projected[0].shape[1]:
-                signal = self._few_rows(projected[0], y - y.mean(0), penalties[0], mixtures)
+            y = to_tensor(block, samples.device)
+            if len(found) < samples.shape[1]:
+                signal = _few_rows(bands[0], samples, y - y.mean(0), self.penalties[0, part], mixtures)
             else:
-                coefs = refit_tile(self.solver, y, penalties)
-                signal = torch.stack([matmul(*pair) for pair in zip(projected, coefs, strict=True)]).sum(0)
+                signal = matmul(samples, refit_tile(self.solver, y, self.penalties[:, part])[0])
             found[:, part] = (signal + y.mean(0)).cpu()
         return found
 
-    def _few_rows(
-        self, projected: torch.Tensor, y: torch.Tensor, penalties: Floats, mixtures: dict[float, torch.Tensor]
-    ) -> torch.Tensor:
-        """With one band, a prediction is a weighted sum of training responses, whose weights need only the penalty."""
-        band = self.solver.bands[0]
-        signal = y.new_full((len(projected), y.shape[1]), torch.nan)
-        for penalty in np.unique(penalties[np.isfinite(penalties)]):
-            if penalty not in mixtures:
-                shrinkage = (band.spectrum.sqrt() / (band.spectrum + penalty)).to(projected.dtype)
-                mixtures[penalty] = matmul(projected * shrinkage, band.vectors.T).to(y.dtype)
-            targets = torch.as_tensor(np.flatnonzero(penalties == penalty), device=y.device)
-            signal[:, targets] = matmul(mixtures[penalty], y[:, targets])
-        return signal
+
+def _few_rows(
+    band: Components, projected: torch.Tensor, y: torch.Tensor, penalties: Floats, mixtures: dict[float, torch.Tensor]
+) -> torch.Tensor:
+    """With one band, a prediction is a weighted sum of training responses, whose weights need only the penalty."""
+    signal = y.new_full((len(projected), y.shape[1]), torch.nan)
+    for penalty in np.unique(penalties[np.isfinite(penalties)]):
+        if penalty not in mixtures:
+            shrinkage = (band.spectrum.sqrt() / (band.spectrum + penalty)).to(projected.dtype)
+            mixtures[penalty] = matmul(projected * shrinkage, band.vectors.T).to(y.dtype)
+        targets = torch.as_tensor(np.flatnonzero(penalties == penalty), device=y.device)
+        signal[:, targets] = matmul(mixtures[penalty], y[:, targets])
+    return signal
 
 
 class StoredFits:
@@ -126,16 +137,16 @@ class StoredFits:
 
     def __init__(self, artifact: Callable[[str], Artifact]) -> None:
         self._artifact = artifact
-        self._rebuilt: dict[tuple[str, torch.device], Solver[Any]] = {}
+        self._rebuilt: dict[tuple[str, torch.device], Solver[Any] | Problem] = {}
         """By the key of the scores, and the device. The last was used last."""
 
-    def open(self, factors: str, designs: Sequence[str], responses: str, stats: str, device: str) -> StoredFit:
+    def open(self, factors: str | None, designs: Sequence[str], responses: str, stats: str, device: str) -> StoredFit:
         """One fit, from the keys of its artifacts.
 
         Parameters
         ----------
-        factors : str
-            They only save time, so they may be missing, damaged or of another release.
+        factors : str or None
+            They only save time, so they may be missing, damaged or of another release. Several bands have none.
         designs : sequence of str
             One per band.
         responses, stats : str
@@ -145,7 +156,9 @@ class StoredFits:
         chosen = choose_device(device)
         bands = [Design(key, self._artifact(key)) for key in designs]
         penalties = Scores(stats, self._artifact(stats)).bands.read().alpha.reshape(len(bands), -1)
-        solver = None if (stats, chosen) in self._rebuilt else self._cached(factors, chosen)
+        solver: Solver[Any] | Problem | None = None
+        if factors and (stats, chosen) not in self._rebuilt:
+            solver = self._cached(factors, chosen)
         if solver is None:
             solver = self._rebuilt_solver(stats, bands, penalties, chosen)
         return StoredFit(solver, bands, Responses(responses, self._artifact(responses)), penalties)
@@ -155,13 +168,21 @@ class StoredFits:
             return cached_solver(Factors(factors, self._artifact(factors)), device)
         return None
 
-    def _rebuilt_solver(self, stats: str, bands: list[Design], penalties: Floats, device: torch.device) -> Solver[Any]:
+    def _rebuilt_solver(
+        self, stats: str, bands: list[Design], penalties: Floats, device: torch.device
+    ) -> Solver[Any] | Problem:
         solver = self._rebuilt.pop((stats, device), None)
-        if solver is None:
-            solver = solver_at([band.train.open() for band in bands], penalties, device, memory_budget())
+        designs = [band.train.open() for band in bands]
+        for kept in self._rebuilt.values():
+            if isinstance(kept, Problem):
+                kept.system.factors.clear()
+        if solver is None and len(bands) > 1:
+            solver = banded_problem(designs, [], device=device, memory=memory_budget(), only_refits=True)
+        elif solver is None:
+            solver = solver_at(designs[0], penalties[0], device, memory_budget())
         self._rebuilt[stats, device] = solver
         allowed = _KEPT_SHARE * device_budget(device, memory_budget())
-        while len(self._rebuilt) > 1 and sum(map(solver_bytes, self._rebuilt.values())) > allowed:
+        while len(self._rebuilt) > 1 and sum(map(tensor_bytes, self._rebuilt.values())) > allowed:
             del self._rebuilt[next(iter(self._rebuilt))]
         return solver
 

@@ -94,7 +94,8 @@ class ResultKeys(Recorded):
     """In samples."""
     designs: list[str]
     """One for each of `features`."""
-    factorize: str
+    factorize: str | None
+    """None for several bands, which store no factors."""
     stats: str
     project: str | None
 

@@ -79,9 +79,9 @@ class ResultOutputs:
         return _opened(Responses, self.keys.responses, self.store)
 
     @property
-    def factors(self) -> Factors:
-        """The solver's factors. `gc` may have removed them."""
-        return _opened(Factors, self.keys.factorize, self.store)
+    def factors(self) -> Factors | None:
+        """The solver's factors, if the model has one band. `gc` may have removed them."""
+        return _opened(Factors, self.keys.factorize, self.store) if self.keys.factorize else None
 
     @property
     def stats(self) -> Scores:

@@ -338,7 +338,8 @@ class Results:
         ]
 
     def _form(self, result: ResultKeys) -> str:
-        return ResultOutputs(result, self._store).factors.form.read()
+        outputs = ResultOutputs(result, self._store)
+        return (outputs.factors or outputs.stats).form.read()
 
     def _result(self, subject: str, model: str) -> ResultKeys:
         wanted = self.subject_named(subject), Names(self.models).find(model, "model")

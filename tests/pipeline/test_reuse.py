@@ -15,7 +15,7 @@ from cortiflow.store.store import Store
 from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.planning import model_tasks
 from cortiflow_pipelines.workers.worker import Resources, run_tasks
-from studies import computed, run, save, scene_study, story_study
+from studies import computed, run, save, scene_study, story_study, with_one_band
 
 RESOURCES = Resources("cpu", 1 << 30)
 
@@ -30,7 +30,6 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
         "features": 14,
         "responses": 2,
         "design": 2,
-        "factorize": 1,
         **fitting,
     }
     again = run(stories, study, memory="1GiB", device="cpu", workers=2)
@@ -50,12 +49,12 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     study["statistics"] = {"block": 5}
     assert computed(run(stories, study)) == {"stats": 2, "summarise": 2}
     study["models"]["renamed"]["alphas"] = [1e2, 1e4]
-    assert computed(run(stories, study)) == {"factorize": 1, **fitting}
+    assert computed(run(stories, study)) == fitting
     study["models"]["alone"] = {"features": ["speech"]}
     assert computed(run(stories, study)) == {"compare": 2, "factorize": 1, **fitting}
     del study["models"]["alone"]
     study["models"]["renamed"]["delays"] = [2, 3]
-    assert computed(run(stories, study)) == {"design": 2, "factorize": 1, **fitting}
+    assert computed(run(stories, study)) == {"design": 2, **fitting}
 
     folder = stories / "moved/derivatives"
     with h5py.File(folder / "preprocessed_data/SIM02/harbour.hf5", "r+") as file:
@@ -64,7 +63,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     assert computed(run(stories, study)) == one_subject
     with h5py.File(folder / "english1000sm.hf5", "r+") as file:
         file["data"][0, 0] += 1
-    assert computed(run(stories, study)) == {"lexicon": 1, "features": 7, "design": 1, "factorize": 1, **fitting}
+    assert computed(run(stories, study)) == {"lexicon": 1, "features": 7, "design": 1, **fitting}
 
     simulate_stories(stories / "larger", n_subjects=3, n_voxels=90, n_volumes=150)
     shutil.copytree(stories / "larger/derivatives/preprocessed_data/SIM03", folder / "preprocessed_data/SIM03")
@@ -77,9 +76,9 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
 
 
 def test_parallel_shards_give_the_serial_result(scenes, monkeypatch):
-    serial = run(scenes, scene_study())
+    serial = run(scenes, with_one_band(scene_study()))
     monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 50)
-    parallel = run(scenes, scene_study(), store="other", workers=2)
+    parallel = run(scenes, with_one_band(scene_study()), store="other", workers=2)
     assert len({task["key"] for task in parallel.record["tasks"] if task["stage"] == "fit"}) == 4
     assert parallel.scores["target"] == serial.scores["target"]
     np.testing.assert_allclose(parallel.scores["cv_r2"], serial.scores["cv_r2"], atol=1e-5)
@@ -87,10 +86,10 @@ def test_parallel_shards_give_the_serial_result(scenes, monkeypatch):
 
 
 def test_shards_and_tiles_leave_permutation_results_alone(stories, monkeypatch):
-    whole = run(stories, story_study())
+    whole = run(stories, with_one_band(story_study()))
     monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 40)
     monkeypatch.setattr("cortiflow.ridge.fitting.targets_per_tile", lambda *_: 16)
-    split = run(stories, story_study())
+    split = run(stories, with_one_band(story_study()))
     tuned = whole.scores["r"].to_numpy() > 0.3
     for name in ("r", "p"):
         np.testing.assert_allclose(
@@ -100,11 +99,20 @@ def test_shards_and_tiles_leave_permutation_results_alone(stories, monkeypatch):
 
 def test_a_missing_shard_is_named(scenes, monkeypatch):
     monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 30)
-    run(scenes, scene_study(subjects=["sim01"]))
+    run(scenes, with_one_band(scene_study(subjects=["sim01"])))
     store = Store(locate(scenes / "store"))
     stats = plan_study(str(scenes / "study.yaml"), 1 << 30)[0].tasks[-3]
     shutil.rmtree(scenes / "store/artifacts" / stats.inputs["shard 1"])
     assert "its input 'shard 1' cannot be read" in run_tasks([stats], store, RESOURCES).message
+
+
+def test_models_of_other_shards_are_compared(scenes, monkeypatch):
+    study = scene_study(subjects=["sim01"])
+    study["models"]["alone"] = {"features": "visual"}
+    study["analyses"] = {"comparisons": [["joint", "alone"]]}
+    whole = run(scenes, study).table("differences")
+    monkeypatch.setattr(model_tasks, "SHARD_TARGETS", 40)
+    np.testing.assert_allclose(run(scenes, study, store="other").table("differences")["p"], whole["p"], atol=1e-3)
 
 
 def test_one_subjects_bad_data_does_not_waste_the_others_work(scenes):
@@ -132,10 +140,10 @@ def test_a_worker_refuses_a_changed_file_or_other_code(scenes):
 
 
 def test_the_manifest_records_how_an_artifact_was_made(scenes):
-    finished = run(scenes, scene_study())
+    finished = run(scenes, with_one_band(scene_study()))
     key = next(task["key"] for task in finished.record["tasks"] if task["stage"] == "fit")
     manifest = Store(locate(scenes / "store")).manifest(key)
-    assert manifest["settings"] == {"start": 0, "stop": 90, "keep_predictions": True}
+    assert manifest["settings"] == {"what": None, "start": 0, "stop": 90, "keep_predictions": True}
     assert manifest["inputs"]["responses"]["key"] == finished.record["results"][0]["responses"]
     attempt = scenes / "store/artifacts" / key / manifest["attempt"]
     stored = {str(path.relative_to(attempt)): path.stat().st_size for path in attempt.rglob("*") if path.is_file()}

@@ -55,14 +55,18 @@ def responses(rng, bands, noise=(1e-3, 0.1, 0.3, 1, 1, 3, 3, 10, 100)):
 
 
 def assert_matches(model, bands, new_bands, y, splits):
-    """The accuracy rules: the best loss on the grid, and the predictions of a float64 solve."""
+    """The accuracy rules: a float64 solve's scores and predictions, and for one band the best loss on the grid."""
     pick = (lambda arrays: arrays[0]) if isinstance(model, RidgeCV) else list
     model.set_params(cv=splits).fit(pick(bands), y)
     chosen = model.best_alphas_.reshape(len(bands), -1)
-    losses = brute_force.losses(bands, y, model.candidates_, splits, model.fit_intercept)
-    index = [np.flatnonzero((model.candidates_ == column).all(1))[0] for column in chosen.T]
+    assert all((model.candidates_ == column).all(1).any() for column in chosen.T)
+    is_exhaustive = len(bands) == 1 or model.form_ == "himalaya"
+    candidates = model.candidates_ if is_exhaustive else np.unique(chosen.T, axis=0)
+    losses = brute_force.losses(bands, y, candidates, splits, model.fit_intercept)
+    index = [np.flatnonzero((candidates == column).all(1))[0] for column in chosen.T]
     chosen_losses = losses[index, np.arange(y.shape[1])]
-    np.testing.assert_array_less(chosen_losses, losses.min(0) * (1 + TOLERANCE))
+    if is_exhaustive:
+        np.testing.assert_array_less(chosen_losses, losses.min(0) * (1 + TOLERANCE))
 
     total = sum(((y[test] - y.mean(0)) ** 2).sum(0) for _, test in splits)
     np.testing.assert_allclose(1 - model.cv_r2_, chosen_losses / total, rtol=TOLERANCE, atol=TOLERANCE)
@@ -96,9 +100,7 @@ def test_ridge_on_awkward_designs(design, n, width, form):
 @pytest.mark.parametrize("widths", [(20, 6), (6, 70)])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_two_bands_on_awkward_designs(design, widths, form):
-    model = BandedRidgeCV(form=form)
-    assert_matches(model, *problem(1, [design, design], 48, widths), k_fold(48, 3))
-    assert len(model.candidates_) == 15 * 21
+    assert_matches(BandedRidgeCV(form=form), *problem(1, [design, design], 48, widths), k_fold(48, 3))
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -110,11 +112,10 @@ def test_several_narrow_bands(design):
 
 @pytest.mark.parametrize("widths", [(70, 60, 50), (8, 5, 3)])
 @pytest.mark.parametrize("intercept", [True, False])
-def test_other_structures_go_to_himalaya(widths, intercept):
+def test_himalayas_search_finds_the_best_of_its_candidates(widths, intercept):
     bands, new, _ = problem(3, ["gaussian"] * 3, 45, widths)
     y = responses(np.random.default_rng(0), bands, noise=(0.5, 1, 1, 2, 5))
-    form = "auto" if sum(widths) > 45 else "himalaya"
-    model = BandedRidgeCV(np.logspace(0, 5, 6), fit_intercept=intercept, form=form)
+    model = BandedRidgeCV(np.logspace(0, 5, 6), fit_intercept=intercept, search="himalaya")
     assert_matches(model, bands, new, y, k_fold(45, 3))
     assert model.form_ == "himalaya"
 
@@ -132,7 +133,7 @@ SPLITTERS = [
 
 @pytest.mark.parametrize("form", ["primal", "kernel"])
 @pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("widths", [(9,), (55,), (12, 4), (55, 4)])
+@pytest.mark.parametrize("widths", [(9,), (55,), (12, 4), (55, 4), (30, 4, 25)])
 @pytest.mark.parametrize("splitter", SPLITTERS, ids=lambda splitter: type(splitter).__name__)
 def test_any_splitter(splitter, widths, intercept, form):
     bands, new, y = problem(4, ["gaussian"] * len(widths), 40, widths)
@@ -166,7 +167,7 @@ def test_compressed_filters_keep_the_accuracy(widths, decay):
 @given(
     seed=st.integers(0, 10**6),
     n=st.integers(12, 70),
-    bands=st.lists(st.tuples(st.sampled_from(list(DESIGNS)), st.integers(1, 80)), min_size=1, max_size=2),
+    bands=st.lists(st.tuples(st.sampled_from(list(DESIGNS)), st.integers(1, 80)), min_size=1, max_size=4),
     form=st.sampled_from(["auto", "primal", "kernel"]),
     folds=st.integers(2, 5),
 )
@@ -186,6 +187,8 @@ def test_any_shape(seed, n, bands, form, folds):
         ((30, 5), "kernel"),
         ((5, 400), "kernel"),
         ((6, 5, 4), "primal"),
+        ((6, 5, 4), "kernel"),
+        ((200, 150, 4), "kernel"),
         ((200, 150, 4), "himalaya"),
     ],
 )

@@ -90,7 +90,8 @@ def test_its_audit_recomputes_what_fits_and_skips_the_rest(released):
     assert status == 0, text
     assert set(table.query("check in ('checksums', 'raw input')").status) == {"passed"}
     recomputed = table.query("check == 'recomputed'")
-    assert {"responses", "design", "factorize", "fit"} <= set(recomputed.query("status == 'passed'").stage)
+    assert {"responses", "design"} <= set(recomputed.query("status == 'passed'").stage)
+    assert set(recomputed.query("stage == 'fit'").status) == {"skipped"}  # Its two bands were searched otherwise.
     (stats,) = recomputed.query("stage == 'stats'").itertuples()
     assert stats.status == "skipped"
     assert "its recorded settings do not fit today's stage" in stats.detail

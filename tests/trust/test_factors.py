@@ -18,14 +18,14 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+import brute_force
 import cortiflow
 from cortiflow.errors import StoreError
 from cortiflow.ridge import components
 from cortiflow.ridge.packing import load_solver
 from cortiflow.store.artifact import ArtifactWriter
 from cortiflow.store.locate import locate
-from cortiflow_pipelines.runs.audit import checks, differences
-from studies import computed, contents, invoke, run
+from studies import artifact, computed, contents, invoke, run
 
 FORMS = {
     "trials": {
@@ -38,6 +38,8 @@ FORMS = {
     },
     "series": {"one": "primal", "wide_first": "kernel", "searched": "himalaya"},
 }
+ONE_BAND = {"trials": ["one", "wide"], "series": ["one"]}
+"""Today's runs choose other penalties for several bands, and store no factors for them."""
 each_study = pytest.mark.parametrize("study", FORMS)
 
 
@@ -91,7 +93,21 @@ def assert_as_released(folder, study, finished=None, models=None):
         found[f"predictions {model}"] = finished.predict("s1", model, new)
         for name, values in found.items():
             assert np.isfinite(values).mean() == pytest.approx(0.9)  # One target in ten has no data.
-            np.testing.assert_allclose(values, expected[name], rtol=0, atol=1e-5, err_msg=name)
+            # In that form the release itself was up to 5e-5 from a float64 solve, to which the next test holds us.
+            tolerance = 5e-5 if (study, model) == ("trials", "searched") else 1e-5
+            np.testing.assert_allclose(values, expected[name], rtol=0, atol=tolerance, err_msg=name)
+
+
+def test_the_release_s_penalties_give_the_weights_of_a_float64_solve(released):
+    finished = cortiflow.open_run("store", "trials")
+    keys = next(own for own in finished.record["results"] if own["model"] == "searched")
+    bands = [artifact(released, key).array("train")[:] for key in keys["designs"]]
+    y = artifact(released, keys["responses"]).array("train")[:]
+    penalties = artifact(released, keys["stats"]).table("bands")["alpha"].to_numpy().reshape(3, -1)
+    has_data = np.isfinite(penalties[0])
+    found = np.hstack([own[has_data, 0] for own in finished.weights(keys["subject"], "searched").values()])
+    expected = brute_force.solve_each(bands, y[:, has_data], penalties[:, has_data])[0]
+    np.testing.assert_allclose(found.T, expected, rtol=0, atol=1e-6)
 
 
 def audit(folder, study, *options):
@@ -145,23 +161,13 @@ def test_the_command_predicts_from_the_release_s_run(released):
 
 
 @each_study
-def test_the_stages_that_read_the_release_s_factors_are_audited(released, study, monkeypatch):
-    tunings = []
-
-    def difference(stage, then, now, *options):
-        if stage == "tuning":  # Only the jackknife's moments, after the first three, are defined otherwise today.
-            tunings.append([(own.array("weights")[:], own.array("moments")[:3]) for own in (then, now)])
-        return differences.difference(stage, then, now, *options)
-
-    monkeypatch.setattr(checks, "difference", difference)
+def test_the_stages_that_read_the_release_s_factors_are_audited(released, study):
     findings = audit(released, study, "--sample", 1)[1]
     assert set(findings.query("check in ('checksums', 'raw input')").status) == {"passed"}
     recomputed = findings.query("check == 'recomputed' and stage in ('factorize', 'fit')")
-    assert (set(recomputed.status), recomputed.stage.nunique()) == ({"passed"}, 2)
-    assert len(tunings) == {"trials": 0, "series": 2}[study]
-    for then, now in tunings:
-        for old, new in zip(then, now, strict=True):
-            np.testing.assert_allclose(new, old, rtol=0, atol=1e-5)
+    has_one_band = recomputed.what.str.contains(r"model (?:one|wide)\b")
+    assert (set(recomputed[has_one_band].status), recomputed[has_one_band].stage.nunique()) == ({"passed"}, 2)
+    assert set(recomputed[~has_one_band].status) == {"skipped"}
 
 
 def test_the_release_s_runs_are_collected(released):
@@ -175,8 +181,8 @@ def test_the_release_s_runs_are_collected(released):
 def test_repeated_calls_factorise_once(released, factorised):
     finished = cortiflow.open_run("store", "trials")
     for _ in range(3):
-        assert_as_released(released, "trials", finished, ["wide", "two"])
-    assert len(factorised) == 3  # bands
+        assert_as_released(released, "trials", finished, ["wide", "one", "two"])
+    assert len(factorised) == 2  # the models of one band
 
 
 def test_kept_solvers_give_way_when_memory_is_short(released, factorised, monkeypatch):
@@ -186,19 +192,19 @@ def test_kept_solvers_give_way_when_memory_is_short(released, factorised, monkey
 
 
 def test_usable_factors_are_used_and_damaged_ones_are_not(today, factorised):
-    assert_as_released(today, "trials", models=["one", "two", "three", "wide", "narrow_first"])
+    assert_as_released(today, "trials", models=ONE_BAND["trials"])
     assert not factorised
     for file in today.glob("store/artifacts/*/*/bundle-0.zarr/c/0"):
         file.write_bytes(b"damaged")
-    assert_as_released(today, "trials")
+    assert_as_released(today, "trials", models=ONE_BAND["trials"])
 
 
 def test_gc_frees_factors_only_when_told(today):
     before = contents(today / "store")
-    assert "Kept runs hold 6 set(s) of solver factors" in gc(today, "--delete")
-    assert "Would free 6 set(s)" in gc(today, "--factors")
+    assert "Kept runs hold 2 set(s) of solver factors" in gc(today, "--delete")
+    assert "Would free 2 set(s)" in gc(today, "--factors")
     assert contents(today / "store") == before
-    assert "Freed 6 set(s)" in gc(today, "--factors", "--delete")
+    assert "Freed 2 set(s)" in gc(today, "--factors", "--delete")
     assert not factor_folders(today)
     assert not list(today.glob("store/artifacts/*/*/bundle-*"))
     assert "factors" not in gc(today)
@@ -210,7 +216,7 @@ def test_a_run_with_freed_factors_serves_as_before(tmp_path):
     study = (folder / "series.yaml").read_text()
     run(folder, study)
     gc(folder, "--factors", "--delete")
-    assert_as_released(folder, "series")
+    assert_as_released(folder, "series", models=ONE_BAND["series"])
     assert invoke("export", "series", "--store", folder / "store", "--out", folder / "exported")[0] == 0
     status, findings = audit(folder, "series", "--sample", 1)
     assert status == 0
@@ -229,7 +235,7 @@ def test_gc_leaves_the_factors_of_a_run_that_may_be_running(today):
     (record,) = today.glob("store/runs/trials/*/run.json")
     record.unlink()
     assert "Freed 0 set(s)" in gc(today, "--factors", "--delete")
-    assert len(factor_folders(today)) == 6
+    assert len(factor_folders(today)) == 2
 
 
 def test_renaming_solver_classes_and_reordering_their_fields_breaks_no_store(today, tmp_path):
@@ -251,7 +257,7 @@ def test_renaming_solver_classes_and_reordering_their_fields_breaks_no_store(tod
 from pathlib import Path
 from cortiflow.ridge.kernel import DualSolver
 import test_factors
-test_factors.assert_as_released(Path({str(today)!r}), "trials")
+test_factors.assert_as_released(Path({str(today)!r}), "trials", models=test_factors.ONE_BAND["trials"])
 """
     paths = os.pathsep.join([str(code.parent), str(Path(__file__).parent), *sys.path])
     command = [sys.executable, "-c", program]

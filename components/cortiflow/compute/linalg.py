@@ -21,7 +21,9 @@ _ATTENTION_BLOCK = 400  # queries, whose scores stay in the cache
 
 # oneDNN and torch's wrapper of it each keep a kernel of about 0.5 MiB for every shape, by default up to 1,024 shapes.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "128")
+    os.environ.setdefault(_cache, "256")
+# As numpy does: filling a new large array in small pages takes as long as a product with it.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def quick_dtype(device: torch.device) -> torch.dtype:

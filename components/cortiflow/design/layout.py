@@ -12,7 +12,8 @@ from cortiflow.design.showings import JITTER, find_courses
 from cortiflow.errors import InputError, Problems, listing
 
 _FEWEST_SAMPLES = 3
-_TRIAL_FOLDS = 10
+_FOLDS = 10
+_MOST_RUN_FOLDS = 15  # More folds choose no better penalties, and each costs as much.
 _MOST_SLOTS_PER_SAMPLE = 10
 
 
@@ -149,7 +150,7 @@ def _stretches(samples: Samples) -> list[Integers]:
 
 
 def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -> Folds:
-    """Split the training rows into ten seeded folds of stimuli, or into a fold per run.
+    """Split the training rows into ten seeded folds of stimuli, or into a fold per run; many runs into ten folds.
 
     Parameters
     ----------
@@ -167,7 +168,7 @@ def assign_folds(rows: Rows, continuous: bool, n_folds: int | None, seed: int) -
         draws = [hashlib.sha256(f"{seed} folds {stimulus}".encode()).digest() for stimulus in train.stimulus]
         units = np.unique(texts(draws), return_inverse=True)[1]
     n_units = int(units.max()) + 1
-    n_folds = n_folds or (n_units if by_run else min(_TRIAL_FOLDS, n_units))
+    n_folds = n_folds or (n_units if n_units <= (_MOST_RUN_FOLDS if by_run else _FOLDS) else _FOLDS)
     if not 2 <= n_folds <= n_units:
         unit = "separate runs" if by_run else "stimuli"
         raise InputError(f"cross-validation needs {max(2, n_folds)} {unit} for training, but there are {n_units}.")

@@ -25,7 +25,8 @@ class Fit:
     responses: Responses
     designs: list[Design]
     """One for each of its feature spaces."""
-    factorize: Factors
+    factorize: Factors | None
+    """None for several bands."""
     shards: list[FitShard]
     """In the order of the targets."""
     stats: Scores

@@ -18,9 +18,11 @@ class Model(Settings):
     delays: Several[Annotated[int, Field(ge=-100, le=100)]] | None = None
     """In samples, for continuous data. By default all from about 2 to 10 s: 1 to 5 at a TR of 2 s."""
     alphas: Several[PositiveFloat] | None = None
-    """Penalties to try for every feature space. By default they follow the scale of each."""
+    """The penalties that every feature space may get. By default they follow the scale of each."""
+    search: AnyCase[Literal["auto", "himalaya"]] = "auto"
+    """How several feature spaces' penalties are found. `himalaya` is its slow random search, to repeat an analysis."""
     folds: Annotated[int, Field(ge=2)] | None = None
-    """By default 10 for trials, and one per run for continuous data."""
+    """By default 10 for trials, and one per run for continuous data. More than 15 runs are grouped into 10."""
     standardise: bool | None = None
     """Z-score each feature: within each run, or for trials by the training stimuli. By default all but maps."""
 

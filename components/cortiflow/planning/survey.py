@@ -12,6 +12,7 @@ from cortiflow.design.order import HeldOut
 from cortiflow.errors import InputError
 from cortiflow.features.base import Needs
 from cortiflow.planning.settings import Model, Statistics
+from cortiflow.ridge.banded.costs import banded_costs
 from cortiflow.ridge.forms import Cost, choose_form, costs
 from cortiflow.ridge.grid import penalty_grids
 from cortiflow.surface.routes import Route, Surface
@@ -149,6 +150,9 @@ class Survey:
         delays = model.delays_at(tr)
         folds = assign_folds(rows, tr is not None, model.folds, self.seed)
         widths = [self.first_needs(feature).width * len(delays) for feature in model.features]
-        grids = penalty_grids(model.alphas, widths, [1.0] * len(widths))
-        options = costs(rows.n_train, widths, np.bincount(folds.fold).tolist(), grids)
+        held = np.bincount(folds.fold).tolist()
+        if len(widths) > 1:
+            options = banded_costs(rows.n_train, widths, held, model.search)
+        else:
+            options = costs(rows.n_train, widths[0], held, len(penalty_grids(model.alphas, [1.0])[0]))
         return ModelSurvey(model, delays, folds, choose_form(options, self.memory))

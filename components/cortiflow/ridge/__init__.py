@@ -1,11 +1,16 @@
 """Ridge and banded ridge regression with a penalty per target. docs/ridge.md has the algebra."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cortiflow.lazy import exports
 
 if TYPE_CHECKING:
-    from cortiflow.ridge.estimators import BandedRidgeCV, RidgeCV
+    from cortiflow.ridge.banded.estimator import BandedRidgeCV
+    from cortiflow.ridge.estimators import RidgeCV
 
 __all__ = ["BandedRidgeCV", "RidgeCV"]
-__getattr__ = exports("cortiflow.ridge.estimators", __all__)
+
+
+def __getattr__(name: str) -> Any:
+    module = "banded.estimator" if name == "BandedRidgeCV" else "estimators"
+    return exports(f"{__name__}.{module}", __all__)(name)

@@ -13,10 +13,10 @@ from cortiflow.ridge.forms import Form
 
 
 class FactorizeInputs(Inputs):
-    """A model's regressors, and the folds of their training rows."""
+    """One band's regressors, and the folds of their training rows."""
 
     folds: Planned[Folds]
-    bands: list[Design] = stored_as("band")
+    band: Design = stored_as("band 0")
 
 
 class Factors(Output):
@@ -66,3 +66,5 @@ class FitShard(Output):
     predictions = Array("sample", "target")
     """Of the test rows, without the intercept. Only for the study's own models."""
     n_targets = Value[int]("fitted_targets")
+    form = Value[str]()
+    """The solver's, for several bands. That of one band is with its factors."""

@@ -1,8 +1,8 @@
-"""Ridge and banded ridge as scikit-learn estimators."""
+"""Ridge as a scikit-learn estimator, and what it shares with banded ridge."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -19,15 +19,26 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
 from cortiflow.ridge.fitting import build_solver, factorize, fit_tile, refit_tile, targets_per_tile
-from cortiflow.ridge.folds import make_folds
-from cortiflow.ridge.forms import Cost
+from cortiflow.ridge.folds import Fold, make_folds
+from cortiflow.ridge.forms import Cost, Form
 from cortiflow.ridge.solver import Solver
+from cortiflow.ridge.standardised import TileFit
 from cortiflow.stats.scores import split_r2
 
 Array = NDArray[Any]
 
 
-def _as_array(values: Any, name: str, **options: Any) -> Array:
+def as_array(values: Any, name: str, **options: Any) -> Array:
+    """Any array or tensor, as scikit-learn checks it.
+
+    Parameters
+    ----------
+    values : array-like or Tensor
+    name : str
+        For errors.
+    **options
+        For `check_array`.
+    """
     if isinstance(values, Tensor):
         values = to_tensor(values, torch.device("cpu")).numpy()
     array: Array = check_array(values, input_name=name, ensure_all_finite=False, **options)
@@ -39,11 +50,11 @@ def _column_names(X: Any) -> list[list[Any]]:
     return [list(part.columns) for part in (X if isinstance(X, list | tuple) else [X]) if hasattr(part, "columns")]
 
 
-class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """What both estimators share: they differ in how X is split into bands."""
 
     def _split(self, X: Any) -> list[Array]:
-        return [_as_array(X, "X")]
+        return [as_array(X, "X")]
 
     @property
     def _precomputed(self) -> bool:
@@ -67,7 +78,7 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         features = self._split(X)
-        responses = _as_array(y, "y", ensure_2d=False)
+        responses = as_array(y, "y", ensure_2d=False)
         self._single_target = responses.ndim == 1
         responses = responses.reshape(len(responses), -1)
         if any(len(band) != len(responses) for band in features):
@@ -76,8 +87,21 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         memory = memory_budget(self.memory)
         splits = check_cv(self.cv).split(features[0], responses, groups)
         self._folds = make_folds(splits, len(responses), device)
+        self._names = _column_names(X)
+        self.n_features_in_ = sum(band.shape[1] for band in features)
+        self._n_samples, n_targets = responses.shape
+        self._penalties, self._cv_r2 = np.full((2, len(features), n_targets), np.nan)
+        self._mean = torch.full((n_targets,), torch.nan, dtype=torch.float64, device="cpu")
+        self._weights: Array | None = None
+        self._fit_split(features, responses, device=device, memory=memory)
+        self.best_alphas_ = self._by_band(self._penalties)
+        self.cv_r2_ = self._by_target(self._cv_r2.sum(0))
+        self._dtype = np.result_type(responses.dtype.newbyteorder("="), np.float32)
+        return self
+
+    def _fit_split(self, features: list[Array], responses: Array, *, device: torch.device, memory: int) -> None:
         solver, self._grids, cost = factorize(
-            features,
+            features[0],
             self._folds,
             self.alphas,
             fit_intercept=bool(self.fit_intercept),
@@ -86,36 +110,27 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             form=self.form,
             precomputed=self._precomputed,
         )
-        self.form_ = cost.form
-        self._names = _column_names(X)
-        self.n_features_in_ = sum(band.shape[1] for band in features)
+        self.form_: str = cost.form
         self.candidates_ = solver.candidates.cpu().numpy()
-        self._bands = solver.bands
+        self._bands: Sequence[Any] = solver.bands
         # A wide band's weights are combinations of its training samples.
-        self._train = [
-            x.copy() if band.axes is None and not self._precomputed else x[:0].copy()
-            for band, x in zip(self._bands, features, strict=True)
-        ]
-        self._weights: Array | None = None
+        is_wide = solver.bands[0].axes is None and not self._precomputed
+        self._train = [(features[0] if is_wide else features[0][:0]).copy()]
         self._fit_tiles(solver, cost, responses, device=device, memory=memory)
-        self.best_alphas_ = self._by_band(self._penalties)
-        self.cv_r2_ = self._by_target(self._cv_r2.sum(0))
-        self._dtype = np.result_type(responses.dtype.newbyteorder("="), np.float32)
-        return self
 
     @shrinks_to_fit
     def _fit_tiles(self, solver: Solver[Any], cost: Cost, responses: Array, *, device: Any, memory: int) -> None:
-        n_targets = responses.shape[1]
-        self._tiles = tiles(n_targets, self.n_targets_batch or targets_per_tile(cost, device, memory))
-        self._penalties, self._cv_r2 = np.empty((2, len(solver.bands), n_targets))
-        self._mean = torch.empty(n_targets, dtype=torch.float64, device="cpu")
+        self._tiles = tiles(responses.shape[1], self.n_targets_batch or targets_per_tile(cost, device, memory))
         self._coefs: list[list[Tensor]] = []
         for part in track(self._tiles, "Fitting targets") if self.verbose else self._tiles:
             fit = fit_tile(solver, responses[:, part], memory)
-            self._penalties[:, part] = fit.penalties.cpu()
-            self._cv_r2[:, part] = fit.cv_r2.cpu()
-            self._mean[part] = fit.mean.cpu()
+            self._note(part, fit)
             self._coefs.append([band.cpu() for band in fit.coefs])
+
+    def _note(self, targets: Any, fit: TileFit) -> None:
+        self._penalties[:, targets] = fit.penalties.cpu()
+        self._cv_r2[:, targets] = fit.cv_r2.cpu()
+        self._mean[targets] = fit.mean.cpu()
 
     @property
     def coef_(self) -> Array:
@@ -181,17 +196,19 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             `coef_` without that fold.
         """
         check_is_fitted(self)
-        responses = self._responses(y, len(self._bands[0].vectors))
+        responses = self._responses(y, self._n_samples)
         for fold in self._folds:
-            solver = build_solver(self.form_, self._bands, [fold], self._grids, exact=True)
-            refits = (refit_tile(solver, responses[:, t], self._penalties[:, t], 0) for t in self._tiles)
-            yield self._by_target(self._to_weights(refits).T).T
+            yield self._by_target(self._weights_without(fold, responses).T).T
+
+    def _weights_without(self, fold: Fold, responses: Array) -> Array:
+        solver = build_solver(cast(Form, self.form_), self._bands, [fold], self._grids, exact=True)
+        return self._to_weights(refit_tile(solver, responses[:, t], self._penalties[:, t], 0) for t in self._tiles)
 
     def _by_target(self, values: Array) -> Array:
         return values[..., 0] if self._single_target else values
 
     def _responses(self, y: Any, n_samples: int) -> Array:
-        responses = _as_array(y, "y", ensure_2d=False)
+        responses = as_array(y, "y", ensure_2d=False)
         responses = responses.reshape(len(responses), -1)
         if responses.shape != (n_samples, len(self._mean)):
             raise InputError(f"y has shape {responses.shape}, not {(n_samples, len(self._mean))}.")
@@ -233,11 +250,11 @@ class _TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         edges = list(accumulate((len(band.mean) for band in self._bands), initial=0))
         for part, coefs in zip(self._tiles, tile_coefs, strict=True):
             for band, x, coef, rows in zip(self._bands, self._train, coefs, pairwise(edges), strict=True):
-                weights[slice(*rows), part] = band.weights(coef.to(band.vectors), x).cpu()
+                weights[slice(*rows), part] = band.weights(coef.to(band.mean.device), x).cpu()
         return weights.T
 
 
-class RidgeCV(_TunedRidge):
+class RidgeCV(TunedRidge):
     """Ridge regression with a penalty per target, chosen by cross-validation.
 
     Targets that are constant or not finite are NaN in every result.
@@ -307,79 +324,3 @@ class RidgeCV(_TunedRidge):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
-
-
-class BandedRidgeCV(_TunedRidge):
-    """Ridge regression with a penalty per target and band of features (Nunez-Elizalde et al., 2019).
-
-    X is a list of (samples, features) arrays, or one array with `bands`. Parameters and attributes are
-    those of `RidgeCV`, except as below.
-
-    Parameters
-    ----------
-    alphas : array, or list with an array per band, default=None
-        Two bands try every pair of penalties. More bands, or two wide ones, try a fixed sample of
-        ratios between the bands, each at as many sizes as the longest grid has.
-    bands : list of int, default=None
-        The number of columns in each band, when X is one array.
-    form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
-    cv, fit_intercept, device, memory, n_targets_batch, verbose
-        As for `RidgeCV`.
-
-    Attributes
-    ----------
-    best_alphas_, cv_split_r2_ : arrays of shape (n_bands, n_targets)
-        `cv_split_r2_` sums to `cv_r2_` over bands.
-    candidates_ : array of shape (n_candidates, n_bands)
-    """
-
-    def __init__(
-        self,
-        alphas: Any = None,
-        *,
-        bands: Sequence[int] | None = None,
-        cv: Any = 5,
-        fit_intercept: bool = True,
-        form: str = "auto",
-        device: str = "auto",
-        memory: int | str | None = None,
-        n_targets_batch: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.alphas = alphas
-        self.bands = bands
-        self.cv = cv
-        self.fit_intercept = fit_intercept
-        self.form = form
-        self.device = device
-        self.memory = memory
-        self.n_targets_batch = n_targets_batch
-        self.verbose = verbose
-
-    @property
-    def cv_split_r2_(self) -> Array:
-        """Each band's part of each target's cross-validated R²: (n_bands, n_targets)."""
-        check_is_fitted(self)
-        return self._by_band(self._cv_r2)
-
-    def split_scores(self, X: Any, y: Any) -> Array:
-        """Each band's part of each target's R², as (n_bands, n_targets). The parts sum to `score_targets`.
-
-        Parameters
-        ----------
-        X : array of shape (n_samples, n_features), or a list of them
-            As in `fit`.
-        y : array of shape (n_samples, n_targets)
-        """
-        return self._by_band(self._split_r2(X, y))
-
-    def _split(self, X: Any) -> list[Array]:
-        if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
-            return [_as_array(band, "X") for band in X]
-        joined = _as_array(X, "X")
-        widths = self.bands
-        if widths is None:
-            raise InputError("pass X as a list with an array per band, or set bands=[columns of each band].")
-        if sum(widths) != joined.shape[1] or min(widths) < 1:
-            raise InputError(f"bands={list(widths)} does not divide the {joined.shape[1]} columns of X.")
-        return np.split(joined, np.cumsum(widths)[:-1], axis=1)

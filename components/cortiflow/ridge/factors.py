@@ -41,10 +41,10 @@ class Factorised:
     @property
     def cost(self) -> Cost:
         """The work and memory of its form."""
-        n_samples = len(self.solver.bands[0].vectors)
-        widths = [len(band.mean) for band in self.solver.bands]
+        (band,) = self.solver.bands
         held = [len(fold.held) for fold in self.solver.folds]
-        return next(cost for cost in costs(n_samples, widths, held, self.grids) if cost.form == self.form)
+        options = costs(len(band.vectors), len(band.mean), held, len(self.grids[0]))
+        return next(cost for cost in options if cost.form == self.form)
 
 
 def open_factors(factors: Factors, device: torch.device) -> Factorised:
@@ -68,9 +68,13 @@ def open_factors(factors: Factors, device: torch.device) -> Factorised:
             return Factorised(solver, form, grids, test_samples)
     made_from = {name: Output(key, files) for name, (key, files) in factors.files.inputs().items()}
     inputs = FactorizeInputs.from_flat(made_from, {})
-    bands = [decompose(design.train.open(), True, device) for design in inputs.bands]
-    solver = build_solver(form, bands, folds_from_labels(inputs.folds.read().fold, device), grids)
-    return Factorised(solver, form, grids, _test_samples(solver, inputs.bands))
+    solver = build_solver(
+        form,
+        [decompose(inputs.band.train.open(), True, device)],
+        folds_from_labels(inputs.folds.read().fold, device),
+        grids,
+    )
+    return Factorised(solver, form, grids, _test_samples(solver, inputs.band))
 
 
 def cached_solver(factors: Factors, device: torch.device) -> Solver[Any] | None:
@@ -87,9 +91,7 @@ def cached_solver(factors: Factors, device: torch.device) -> Solver[Any] | None:
     return None
 
 
-def write_factors(
-    solver: Solver[Any], form: Form, grids: Sequence[Grid], designs: Sequence[Design], output: Factors
-) -> None:
+def write_factors(solver: Solver[Any], form: Form, grids: Sequence[Grid], design: Design, output: Factors) -> None:
     """Store a solver with the test samples in its basis, and stamp both.
 
     Parameters
@@ -98,18 +100,16 @@ def write_factors(
     form : Form
     grids : sequence of array of shape (penalties,)
         One per band.
-    designs : sequence of Design
-        One per band.
+    design : Design
     output : Factors
     """
     save_solver(solver, cast(ArtifactWriter, output.files))
-    for number, samples in enumerate(_test_samples(solver, designs)):
+    for number, samples in enumerate(_test_samples(solver, design)):
         output.test_samples[number].write(samples.cpu().numpy())
     output.form.write(form)
     output.grids.write([grid.tolist() for grid in grids])
     output.stamp.write(code_digest(__name__))
 
 
-def _test_samples(solver: Solver[Any], designs: Sequence[Design]) -> list[Tensor]:
-    pairs = zip(solver.bands, designs, strict=True)
-    return [band.project(design.test.open(), design.train.open()) for band, design in pairs]
+def _test_samples(solver: Solver[Any], design: Design) -> list[Tensor]:
+    return [solver.bands[0].project(design.test.open(), design.train.open())]

@@ -1,7 +1,6 @@
-"""Factorising a design once, then fitting any number of targets to it, a tile at a time."""
+"""Factorising one band once, then fitting any number of targets to it, a tile at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,34 +14,18 @@ from cortiflow.errors import InputError
 from cortiflow.ridge.components import Components, decompose, decompose_kernel
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.forms import Cost, Form, choose_form, costs
-from cortiflow.ridge.grid import Grid, penalty_grids, rays, rays_through, sampled_rays
+from cortiflow.ridge.grid import Grid, penalty_grids
 from cortiflow.ridge.kernel import kernel_solver
 from cortiflow.ridge.primal import primal_solver
-from cortiflow.ridge.random_search import himalaya_solver
 from cortiflow.ridge.solver import Refit, Solver
+from cortiflow.ridge.standardised import Standardised, TileFit
 from cortiflow.stats.scores import explained_by_band
 
-# Wider tiles fall out of a CPU's cache. Himalaya repeats its factorisations for every tile.
-_WIDEST_CPU_TILE = {"primal": 1024, "kernel": 1024, "himalaya": 1 << 20}
-_WIDEST_CUDA_TILE = 1 << 16
-
-
-@dataclass(frozen=True)
-class TileFit:
-    """The fits of a tile's targets, which are the last axis throughout. NaN for targets without data."""
-
-    penalties: Tensor
-    """(bands, targets)."""
-    cv_r2: Tensor
-    """(bands, targets): the cross-validated R², split between the bands."""
-    coefs: list[Tensor]
-    """Per band, (components, targets)."""
-    mean: Tensor
-    """The prediction for average features."""
+_WIDEST_TILE = {"cpu": 1024, "cuda": 1 << 16}  # Wider ones fall out of a CPU's cache.
 
 
 def factorize(
-    features: Sequence[Matrix],
+    features: Matrix,
     folds: list[Fold],
     alphas: Any,
     *,
@@ -57,18 +40,17 @@ def factorize(
 
     Parameters
     ----------
-    features : sequence of array of shape (samples, features)
-        One per band.
+    features : array of shape (samples, features)
     folds : list of Fold
-    alphas : None, array, or an array per band
+    alphas : None or array
         As for `penalty_grids`.
     fit_intercept : bool
     device : torch.device
     memory : int
         The budget in bytes.
-    form : {"auto", "primal", "kernel", "himalaya"}, default="auto"
+    form : {"auto", "primal", "kernel"}, default="auto"
     precomputed : bool, default=False
-        Whether `features` are (samples, samples) kernels.
+        Whether `features` is a (samples, samples) kernel.
     progress : Progress, optional
 
     Returns
@@ -82,16 +64,15 @@ def factorize(
     Raises
     ------
     InputError
-        If no form fits in `memory`, or the named one cannot take these bands.
+        If no form fits in `memory`.
     """
-    widths = [band.shape[1] for band in features]
-    held = [len(fold.held) for fold in folds]
-    options = costs(features[0].shape[0], widths, held, penalty_grids(alphas, widths, [1.0] * len(widths)))
+    n_samples, width = features.shape
+    options = costs(n_samples, width, [len(fold.held) for fold in folds], len(penalty_grids(alphas, [1.0])[0]))
     cost = choose_form(options, device_budget(device, memory), form)
-    bands = [(decompose_kernel if precomputed else decompose)(x, fit_intercept, device) for x in features]
+    band = (decompose_kernel if precomputed else decompose)(features, fit_intercept, device)
     progress(0.5)
-    grids = penalty_grids(alphas, widths, [band.variance for band in bands])
-    return build_solver(cost.form, bands, folds, grids, lambda done: progress(0.5 + done / 2)), grids, cost
+    grids = penalty_grids(alphas, [band.variance])
+    return build_solver(cost.form, [band], folds, grids, lambda done: progress(0.5 + done / 2)), grids, cost
 
 
 def build_solver(
@@ -117,40 +98,30 @@ def build_solver(
         As for `kernel_solver`. Use it for refits without a fold.
     """
     if form == "primal":
-        return primal_solver(bands, folds, rays(grids), progress)
-    if form == "kernel":
-        return kernel_solver(bands, folds, grids, progress, exact)
-    return himalaya_solver(bands, folds, sampled_rays(grids))
+        return primal_solver(bands[0], folds, grids[0], progress)
+    return kernel_solver(bands[0], folds, grids[0], progress, exact)
 
 
-def solver_at(features: Sequence[Matrix], penalties: Floats, device: torch.device, memory: int) -> Solver[Any]:
+def solver_at(features: Matrix, penalties: Floats, device: torch.device, memory: int) -> Solver[Any]:
     """A solver that refits on all samples, with an intercept, at penalties that were chosen before.
 
     It has no folds and cannot search, so it is quicker to build than the solver that chose them.
 
     Parameters
     ----------
-    features : sequence of array of shape (samples, features)
-        One per band.
-    penalties : array of shape (bands, targets)
+    features : array of shape (samples, features)
+    penalties : array of shape (targets,)
         NaN for targets without data.
     device : torch.device
     memory : int
         In bytes. If no form fits, the smallest is taken.
     """
-    chosen = np.unique(penalties[:, np.isfinite(penalties).all(0)].T.astype(np.float64), axis=0)
-    if not len(chosen):
-        chosen = np.ones((1, len(features)))
-    grids = [np.unique(of_band) for of_band in chosen.T]
-    options = costs(features[0].shape[0], [band.shape[1] for band in features], [0], grids)
+    grid = np.unique(np.nan_to_num(penalties.astype(np.float64), nan=np.nanmax(penalties, initial=1)))
+    n_samples, width = features.shape
+    options = costs(n_samples, width, [0], len(grid))
     least_memory = min(cost.least_memory for cost in options)
     form = choose_form(options, max(least_memory, device_budget(device, memory))).form
-    bands = [decompose(band, True, device) for band in features]
-    if form == "primal":
-        return primal_solver(bands, [], rays_through(chosen), no_progress)
-    if form == "kernel":
-        return kernel_solver(bands, [], grids, no_progress, exact=True)
-    return himalaya_solver(bands, [], rays_through(chosen))
+    return build_solver(form, [decompose(features, True, device)], [], [grid], exact=True)
 
 
 def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
@@ -164,49 +135,14 @@ def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
         The budget in bytes.
     """
     spare = device_budget(device, memory) - cost.factor_bytes
-    if cost.form == "himalaya":
-        spare -= cost.scratch_bytes
-    widest = _WIDEST_CPU_TILE[cost.form]
-    return tile_width(spare, cost.target_bytes, widest if device.type == "cpu" else max(widest, _WIDEST_CUDA_TILE))
+    return tile_width(spare, cost.target_bytes, _WIDEST_TILE[device.type])
 
 
-class _Standardised:
-    """A tile's targets that have data, scaled to unit range so that float32 serves any units."""
-
-    def __init__(self, responses: Any, like: Components) -> None:
-        y = to_tensor(responses, like.vectors.device)
-        low = y.amin(0)
-        high = y.amax(0)
-        self.valid = (high > low) & (high - low).isfinite()
-        if not self.valid.all():
-            y = y[:, self.valid]
-            low = low[self.valid]
-            high = high[self.valid]
-        self.scale = (high - low).double()
-        origin = (low + high) / 2 if like.centred else torch.zeros_like(low)
-        self.y = (y - origin).div_(high - low).to(like.vectors.dtype).contiguous()
-        self.mean = origin.double()
-        if like.centred:
-            rest = self.y.mean(0)
-            self.y -= rest
-            self.mean += rest * self.scale
-
-    def spread(self, values: Tensor) -> Tensor:
-        """Values of the valid targets, with NaN put in for the others."""
-        if len(self.scale) == len(self.valid):
-            return values
-        spread = values.new_full((*values.shape[:-1], len(self.valid)), torch.nan)
-        spread[..., self.valid] = values
-        return spread
-
-    def unscaled(self, solver: Solver[Any], pieces: Iterable[Refit]) -> list[Tensor]:
-        """The pieces of one refit, joined, in the responses' units."""
-        coefs = [self.y.new_empty(len(band.spectrum), len(self.scale)) for band in solver.bands]
-        scale = self.scale.to(self.y.dtype)
-        for _, targets, piece in pieces:
-            for band, values in zip(coefs, piece, strict=True):
-                band[:, targets] = values.mul_(scale[targets])
-        return [self.spread(band) for band in coefs]
+def _standardised(responses: Any, solver: Solver[Any]) -> Standardised:
+    band = solver.bands[0]
+    data = Standardised(responses, band.centred, band.vectors.device, band.vectors.dtype)
+    data.y = data.y.contiguous()
+    return data
 
 
 def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
@@ -220,24 +156,18 @@ def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
     memory : int
         The budget in bytes.
     """
-    data = _Standardised(responses, solver.bands[0])
-    y = data.y
-    explained = solver.candidates.new_zeros(len(solver.bands), y.shape[1])
-    if not y.shape[1]:
-        nothing = data.spread(explained)
-        return TileFit(nothing, nothing, data.unscaled(solver, []), nothing[0])
-
-    tile = solver.prepare(y)
+    data = _standardised(responses, solver)
+    if not len(data.scale):
+        nothing = data.spread(data.scale[None])
+        return TileFit(nothing, nothing, [data.spread(data.y[: len(solver.bands[0].spectrum)])], nothing[0])
+    tile = solver.prepare(data.y)
     loss, choice = solver.search(tile, memory)
-    total = _squares_by_fold(solver, y).sum(0)
-    if len(solver.bands) == 1:
-        explained += total - loss
-    else:
-        explained += _explained_by_fold(solver, tile, choice, y).sum(0)
+    total = data.squares_by_fold(solver.folds).sum(0)
+    ((_, _, (coefs,)),) = solver.refit(tile, choice, [None])
     return TileFit(
         data.spread(solver.candidates[choice].T),
-        data.spread(torch.where(total > 0, explained / total, torch.nan)),
-        data.unscaled(solver, solver.refit(tile, choice, [None])),
+        data.spread(torch.where(total > 0, (total - loss) / total, torch.nan)[None]),
+        [data.spread(coefs.mul_(data.scale.to(coefs.dtype)))],
         data.spread(data.mean),
     )
 
@@ -246,14 +176,8 @@ def _centre(solver: Solver[Any], y: Tensor) -> Tensor:
     return torch.zeros_like(y[0]) if solver.bands[0].centred else y.mean(0)
 
 
-def _squares_by_fold(solver: Solver[Any], y: Tensor) -> Tensor:
-    """(folds, targets): the denominators of the cross-validated R²."""
-    centre = _centre(solver, y)
-    return torch.stack([(y[fold.rows][: fold.n_test] - centre).square_().sum(0) for fold in solver.folds])
-
-
 def _explained_by_fold(solver: Solver[Any], tile: Any, choice: Tensor, y: Tensor) -> Tensor:
-    """(folds, bands, targets): its numerators."""
+    """(folds, bands, targets): the numerators of the cross-validated R²."""
     explained = solver.candidates.new_zeros(len(solver.folds), len(solver.bands), y.shape[1])
     centre = _centre(solver, y)
     numbers = {id(fold): number for number, fold in enumerate(solver.folds)}
@@ -268,7 +192,7 @@ def _explained_by_fold(solver: Solver[Any], tile: Any, choice: Tensor, y: Tensor
     return explained
 
 
-def _choice(solver: Solver[Any], penalties: Any, data: _Standardised) -> Tensor:
+def _choice(solver: Solver[Any], penalties: Any, data: Standardised) -> Tensor:
     chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
     distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
     if not (distance < 1e-3).all():
@@ -291,9 +215,9 @@ def cv_r2_without_folds(solver: Solver[Any], responses: Any, penalties: Any) -> 
     tensor of shape (folds, bands, targets)
         NaN for targets without data.
     """
-    data = _Standardised(responses, solver.bands[0])
+    data = _standardised(responses, solver)
     explained = _explained_by_fold(solver, solver.prepare(data.y), _choice(solver, penalties, data), data.y)
-    squares = _squares_by_fold(solver, data.y)[:, None]
+    squares = data.squares_by_fold(solver.folds)[:, None]
     return data.spread((explained.sum(0) - explained) / (squares.sum(0) - squares))
 
 
@@ -314,7 +238,7 @@ def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Seq
     Refit
         In any order, in the responses' units, and only for targets that have data.
     """
-    data = _Standardised(responses, solver.bands[0])
+    data = _standardised(responses, solver)
     if not data.y.shape[1]:
         return
     choice = _choice(solver, penalties, data)

@@ -22,7 +22,7 @@ from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.filters import FilterBank, Scratch, filter_bank
 from cortiflow.ridge.folds import Fold
-from cortiflow.ridge.grid import Grid, all_combinations
+from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
 from cortiflow.ridge.solver import Refit, Solver, along_rays
 
@@ -195,25 +195,21 @@ class _Float32TooCoarse(Exception):
     pass
 
 
-def kernel_solver(
-    bands: Sequence[Components], folds: list[Fold], grids: Sequence[Grid], progress: Progress, exact: bool
-) -> KernelSolver:
+def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Progress, exact: bool) -> KernelSolver:
     """Factorise in the kernel form. The result is in float32, unless a held-out block is too ill-conditioned for that.
 
     Parameters
     ----------
-    bands : sequence of Components
-        One or two, in any order.
+    band : Components
     folds : list of Fold
-    grids : sequence of array of shape (penalties,)
-        One per band. Every combination is a candidate.
+    grid : array of shape (penalties,)
     progress : Progress
     exact : bool
         Refits without a fold become as accurate as those on all samples, but a search becomes slow.
     """
     with suppress(_Float32TooCoarse):
-        return _build(bands, folds, grids, progress, exact, torch.float32)
-    return _build(bands, folds, grids, progress, exact, torch.float64)
+        return _build([band], folds, [grid], progress, exact, torch.float32)
+    return _build([band], folds, [grid], progress, exact, torch.float64)
 
 
 def _build(
@@ -233,7 +229,7 @@ def _build(
     solvable = penalties.clamp(min=_SMALLEST_PENALTY * float(spectrum[-1:].sum()))
     bank = filter_bank(spectrum, solvable, thin=wide.axes is not None, exact=exact)
     rounding = 1.0 if bank.thin else float(bank.table()[0].square().mean().sqrt())
-    candidates = all_combinations([grids[wide_index], *grids[:wide_index], *grids[wide_index + 1 :]])
+    candidates = grids[0][:, None]
 
     narrow = None
     if len(bands) == 2:

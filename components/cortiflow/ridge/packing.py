@@ -81,20 +81,6 @@ def load_solver(artifact: Artifact, device: torch.device) -> Solver[Any]:
     return solver
 
 
-def solver_bytes(part: Any) -> int:
-    """The memory that a solver's tensors take.
-
-    Parameters
-    ----------
-    part : Solver, or any part of one
-    """
-    if isinstance(part, Tensor):
-        return part.nbytes
-    if is_dataclass(part):
-        return solver_bytes(list(vars(part).values()))
-    return sum(map(solver_bytes, part)) if isinstance(part, list | tuple) else 0
-
-
 def _own_dataclass(dotted_name: str) -> Any:
     """A stored name never imports anything, and can stand only for a dataclass that this package defines."""
     module, _, name = dotted_name.rpartition(".")

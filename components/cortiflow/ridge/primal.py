@@ -19,7 +19,7 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.folds import Fold, validation_counts
-from cortiflow.ridge.grid import Ray, candidates_along
+from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
 from cortiflow.ridge.solver import Refit, Solver, along_rays
 
@@ -116,30 +116,22 @@ def _validation_set(factors: PrimalFold, y_test: Tensor, targets: Tensor | slice
     return factors.held_features.T[: len(y_test)] - factors.train_mean, y_test[:, targets]
 
 
-def primal_solver(
-    bands: Sequence[Components], folds: list[Fold], searched: Sequence[Ray], progress: Progress
-) -> PrimalSolver:
+def primal_solver(band: Components, folds: list[Fold], grid: Grid, progress: Progress) -> PrimalSolver:
     """Factorise in the primal form.
 
     Parameters
     ----------
-    bands : sequence of Components
+    band : Components
     folds : list of Fold
-    searched : sequence of Ray
-        The candidates.
+    grid : array of shape (penalties,)
     progress : Progress
     """
     dtype = torch.float32
+    bands = [band]
     x = torch.cat([band.scores() for band in bands], dim=1).double()
     n_samples = len(x)
     gram = x.T @ x if len(bands) > 1 else bands[0].spectrum.diag()
-    ranks = torch.tensor([len(band.spectrum) for band in bands], device=x.device)
-    problems = [
-        PathProblem(
-            x.new_tensor(ray.direction).repeat_interleave(ranks), x.new_tensor(ray.multipliers), gram.diagonal(), dtype
-        )
-        for ray in searched
-    ]
+    problems = [PathProblem(x.new_ones(len(gram)), x.new_tensor(grid), gram.diagonal(), dtype)]
     fold_factors = []
     for fold in folds:
         held = x[fold.rows]
@@ -155,7 +147,7 @@ def primal_solver(
     return PrimalSolver(
         [band.astype(dtype) for band in bands],
         folds,
-        x.new_tensor(candidates_along(searched)),
+        x.new_tensor(grid[:, None]),
         fold_factors,
         [problem.path(gram) if len(bands) > 1 else problem.orthogonal_path() for problem in problems],
         nothing_unused and bool((validation_counts(folds, n_samples) == 1).all()),

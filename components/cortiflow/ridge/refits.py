@@ -76,6 +76,17 @@ class Refits:
     rows: Any
     """An index of the training rows that it uses."""
 
+    def refit(self, responses: Any, penalties: Any) -> tuple[list[Any], list[Any]]:
+        """What `weights` and `accuracies` give.
+
+        Parameters
+        ----------
+        responses : array of shape (samples, targets)
+            Of all training rows.
+        penalties : array of shape (bands, targets)
+        """
+        return self.weights(responses, penalties), self.accuracies(responses, penalties)
+
     def weights(self, responses: Any, penalties: Any) -> list[Any]:
         """The band's weights, averaged over delays.
 

@@ -1,16 +1,15 @@
-"""Stages `factorize`, for what depends on regressors and folds alone, and `fit`, for a shard of targets."""
+"""One band's stages: `factorize`, for what depends on regressors and folds alone, and `fit`, for a shard of targets."""
 
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cortiflow.artifacts import TARGET_CHUNK
 from cortiflow.compute.tiles import read_ahead, tiles
 from cortiflow.data.settings import Settings
 from cortiflow.design.artifacts import Responses
 from cortiflow.inputs import Inputs
-from cortiflow.ridge.artifacts import BandScores, FactorizeInputs, Factors, FitShard, ShardScores
+from cortiflow.ridge.artifacts import FactorizeInputs, Factors, FitShard
 from cortiflow.stage import FLOAT32, Job, Phase, Tolerance, stage
 
 SHARD_TARGETS = 20 * TARGET_CHUNK
@@ -25,6 +24,8 @@ class FactorizeSettings(Settings):
 class FitSettings(Settings):
     """Which targets are fitted."""
 
+    what: None = None
+    """Tells it from the fit of several bands."""
     start: int
     stop: int
     keep_predictions: bool
@@ -39,7 +40,7 @@ class FitInputs(Inputs):
 
 @stage(Phase.FACTORIZE, cpus=4, memory_gib=16, uses_gpu=True, tolerance=FLOAT32)
 def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Factors]) -> None:
-    """Write the solver, and each band's test samples in its basis."""
+    """Write the solver, and the test samples in its basis."""
     from cortiflow.compute.device import choose_device
     from cortiflow.ridge import fitting
     from cortiflow.ridge.factors import write_factors
@@ -47,7 +48,7 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
 
     device = choose_device(job.device)
     solver, grids, cost = fitting.factorize(
-        [design.train.open() for design in inputs.bands],
+        inputs.band.train.open(),
         folds_from_labels(inputs.folds.read().fold, device),
         settings.alphas,
         fit_intercept=True,
@@ -55,7 +56,7 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
         memory=job.memory,
         progress=job.progress,
     )
-    write_factors(solver, cost.form, grids, inputs.bands, job.output)
+    write_factors(solver, cost.form, grids, inputs.band, job.output)
 
 
 @stage(
@@ -67,59 +68,30 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
 )
 def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
     """Choose each target's penalties, and score its test predictions."""
-    import torch
-
-    from cortiflow.compute.device import choose_device, to_tensor
-    from cortiflow.compute.linalg import matmul
+    from cortiflow.compute.device import choose_device
     from cortiflow.ridge.factors import open_factors
     from cortiflow.ridge.fitting import fit_tile, targets_per_tile
-    from cortiflow.stats.scores import correlation, split_r2
+    from cortiflow.ridge.shard_scores import ShardTables
 
     device = choose_device(job.device)
     factors = open_factors(inputs.factors, device)
     train = inputs.responses.train.open()
     test = inputs.responses.test.open()
     width = targets_per_tile(factors.cost, device, job.memory)
+    tables = ShardTables(slice(settings.start, settings.stop), factors.test_samples)
     if settings.keep_predictions:
         kept = job.output.predictions.create((test.shape[0], settings.stop - settings.start), target=TARGET_CHUNK)
-
-    def fit_and_score(y_train: Any, y_test: Any) -> dict[str, Any]:
-        fitted = fit_tile(factors.solver, y_train, job.memory)
-        observed = to_tensor(y_test, device)
-        parts = [matmul(x, coefs) for x, coefs in zip(factors.test_samples, fitted.coefs, strict=True)]
-        signal = torch.stack(parts).sum(0)  # r is taken without the intercept, which would round it away
-        return {
-            "predictions": signal,
-            "r": correlation(observed, signal),
-            "n_test": observed.isfinite().sum(0),
-            "r2": split_r2(observed, parts, fitted.mean),
-            "cv_r2": fitted.cv_r2,
-            "alpha": fitted.penalties,
-        }
 
     def read(targets: slice) -> tuple[Any, Any]:
         return train[:, targets], test[:, targets]
 
-    results: list[dict[str, Any]] = []
     blocks = tiles(settings.stop, max(width, TARGET_CHUNK), settings.start)
-    for targets, (y_train, y_test) in read_ahead(read, blocks, job.progress):
-        block = [fit_and_score(y_train[:, t], y_test[:, t]) for t in tiles(y_train.shape[1], width)]
-        predictions = torch.cat([result.pop("predictions") for result in block], dim=1)
+    for block, (y_train, y_test) in read_ahead(read, blocks, job.progress):
+        targets = np.arange(block.start, block.stop)
+        predictions = [
+            tables.add(targets[tile], fit_tile(factors.solver, y_train[:, tile], job.memory), y_test[:, tile])
+            for tile in tiles(len(targets), width)
+        ]
         if settings.keep_predictions:
-            kept[:, targets.start - settings.start : targets.stop - settings.start] = predictions.cpu().numpy()
-        results += block
-    joined = {name: torch.cat([result[name] for result in results], -1).cpu().numpy() for name in results[0]}
-    job.output.n_targets.write(settings.stop - settings.start)
-    _write_scores(joined, np.arange(settings.start, settings.stop), inputs.factors.grids.read(), job.output)
-
-
-def _write_scores(found: dict[str, Any], target: Any, grids: list[list[float]], output: FitShard) -> None:
-    totals = {name: found[name].sum(0) for name in ("r2", "cv_r2")}
-    output.scores.write(ShardScores(target, found["r"], found["n_test"], **totals))
-    bands = []
-    for band, grid in enumerate(grids):
-        scores = {name: found[name][band] for name in ("r2", "cv_r2", "alpha")}
-        alpha = scores["alpha"]
-        at_edge = pa.array((alpha < grid[0] * 1.001) | (alpha > grid[-1] * 0.999), mask=np.isnan(alpha))
-        bands.append(BandScores(np.full(len(target), band), target, **scores, alpha_at_edge=at_edge).to_table())
-    output.bands.write_arrow(pa.concat_tables(bands))
+            kept[:, block.start - settings.start : block.stop - settings.start] = np.hstack(predictions)
+    tables.write(factors.grids, job.output)

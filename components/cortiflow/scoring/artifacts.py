@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cortiflow.array_types import Floats, Integers
-from cortiflow.artifacts import Output, ResultTable, Table
+from cortiflow.artifacts import Output, ResultTable, Table, Value
 from cortiflow.data.model import Columns
 from cortiflow.ridge.artifacts import BandScores
 
@@ -28,3 +28,5 @@ class Scores(Output):
     bands = Table(BandScores)
     """By band, and then by target."""
     controls = ResultTable()
+    form = Value[str]()
+    """As in `FitShard`."""

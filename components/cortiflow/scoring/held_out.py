@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -97,18 +98,17 @@ def observed_and_predicted(
     import torch
 
     observed = responses.test.open()
-    chunks: list[tuple[slice, slice, list[Any]]] = []
-    start = 0
-    for shards in zip(*models, strict=True):
-        arrays = [shard.predictions.open() for shard in shards]
-        for part in tiles(arrays[0].shape[1], TARGET_CHUNK):
-            chunks.append((slice(start + part.start, start + part.stop), part, arrays))
-        start += arrays[0].shape[1]
-    chunks = chunks[::every]
+    arrays = [[shard.predictions.open() for shard in shards] for shards in models]
+    starts = [np.cumsum([0, *(array.shape[1] for array in own)]) for own in arrays]  # Models differ in their shards.
+    edges = np.unique(np.concatenate(starts)).tolist()
+    chunks = [chunk for start, stop in pairwise(edges) for chunk in tiles(stop, TARGET_CHUNK, start)][::every]
 
-    def read(number: slice) -> list["Tensor"]:
-        targets, part, arrays = chunks[number.start]
-        return [torch.from_numpy(values) for values in (observed[:, targets], *(array[:, part] for array in arrays))]
+    def read(targets: slice) -> list["Tensor"]:
+        found: list[Any] = [observed[:, targets]]
+        for own, firsts in zip(arrays, starts, strict=True):
+            shard = np.searchsorted(firsts, targets.start, "right") - 1
+            found.append(own[shard][:, targets.start - firsts[shard] : targets.stop - firsts[shard]])
+        return [torch.from_numpy(values) for values in found]
 
-    for _, tensors in read_ahead(read, tiles(len(chunks), 1), progress):
+    for _, tensors in read_ahead(read, chunks, progress):
         yield tensors

@@ -81,6 +81,8 @@ def stats(settings: StatsSettings, inputs: StatsInputs, job: Job[Scores]) -> Non
     )
     bands = pa.concat_tables([shard.bands.arrow() for shard in inputs.shards])
     job.output.bands.write_arrow(bands.sort_by([("band", "ascending"), ("target", "ascending")]))
+    if form := inputs.shards[0].form.get():
+        job.output.form.write(form)
 
 
 def _tested(testing: Testing, scores: ShardScores, inputs: StatsInputs, job: Job[Scores]) -> Floats:

@@ -13,6 +13,7 @@ from cortiflow.planning.fits import Fit
 from cortiflow.planning.planner import Labels, Planner
 from cortiflow.planning.survey import Fitted, ModelSurvey, SubjectSurvey, Survey
 from cortiflow.ridge.artifacts import FactorizeInputs, Factors, FitShard
+from cortiflow.ridge.banded.stage import BandedFitInputs, BandedFitSettings, fit_bands
 from cortiflow.ridge.stage import (
     SHARD_TARGETS,
     FactorizeSettings,
@@ -58,11 +59,17 @@ class ModelTasks:
     def _add(self, fitted: Fitted, name: str, model: ModelSurvey, responses: Responses, tested: HeldOut | None) -> Fit:
         labels = {"subject": fitted.name, "model": name}
         designs = [self.add_design(fitted, model, feature) for feature in model.model.features]
-        factors = self._factorize(model, labels, designs)
-        shards = []
-        for targets in tiles(fitted.n_targets, SHARD_TARGETS):
-            settings = FitSettings(start=targets.start, stop=targets.stop, keep_predictions=tested is not None)
-            shards.append(self._fit(fitted, model, labels, settings, FitInputs(factors=factors, responses=responses)))
+        if len(designs) > 1:
+            factors = None
+            shards = [self._fit_bands(fitted, model, labels, designs, responses, keep_predictions=tested is not None)]
+        else:
+            factors = self._factorize(model, labels, designs[0])
+            shards = []
+            for targets in tiles(fitted.n_targets, SHARD_TARGETS):
+                settings = FitSettings(start=targets.start, stop=targets.stop, keep_predictions=tested is not None)
+                shards.append(
+                    self._fit(fitted, model, labels, settings, FitInputs(factors=factors, responses=responses))
+                )
         if tested:
             scores = self._stats(
                 fitted, model, tested, labels, StatsInputs(responses=responses, shards=shards, bands=designs)
@@ -86,10 +93,10 @@ class ModelTasks:
         labels = {"feature": feature, "subject": fitted.name}
         return self.plan.add(design, settings, inputs, labels, estimate(memory, size, moved=2 * size))
 
-    def _factorize(self, model: ModelSurvey, labels: Labels, designs: list[Design]) -> Factors:
+    def _factorize(self, model: ModelSurvey, labels: Labels, design: Design) -> Factors:
         alphas = model.model.alphas
         settings = FactorizeSettings(alphas=sorted(alphas) if alphas else None)
-        inputs = FactorizeInputs(folds=self.plan.table(model.folds), bands=designs)
+        inputs = FactorizeInputs(folds=self.plan.table(model.folds), band=design)
         cost = estimate(model.cost.least_memory, model.cost.factor_bytes, operations=model.cost.setup_work)
         return self.plan.add(factorize, settings, inputs, labels, cost)
 
@@ -109,6 +116,29 @@ class ModelTasks:
         return self.plan.add(
             fit, settings, inputs, {**labels, "targets": f"{settings.start}-{settings.stop - 1}"}, cost
         )
+
+    def _fit_bands(
+        self,
+        fitted: Fitted,
+        model: ModelSurvey,
+        labels: Labels,
+        designs: list[Design],
+        responses: Responses,
+        keep_predictions: bool,
+    ) -> FitShard:
+        alphas = sorted(model.model.alphas) if model.model.alphas else None
+        settings = BandedFitSettings(alphas=alphas, search=model.model.search, keep_predictions=keep_predictions)
+        inputs = BandedFitInputs(folds=self.plan.table(model.folds), bands=designs, responses=responses)
+        n_targets = fitted.n_targets
+        n_test = len(fitted.rows) - fitted.rows.n_train
+        roomy = model.cost.least_memory + 2 * model.cost.scratch_bytes + model.cost.target_bytes * n_targets / 2
+        cost = estimate(
+            memory=min(self.survey.memory, roomy),
+            storage=n_targets * (50 * (1 + len(designs)) + 4 * n_test * keep_predictions),
+            moved=8 * len(fitted.rows) * n_targets,
+            operations=model.cost.setup_work + model.cost.target_work * n_targets,
+        )
+        return self.plan.add(fit_bands, settings, inputs, labels, cost)
 
     def _stats(
         self, fitted: Fitted, model: ModelSurvey, tested: HeldOut, labels: Labels, inputs: StatsInputs

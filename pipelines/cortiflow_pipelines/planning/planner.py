@@ -133,7 +133,7 @@ def _result(fit: Fit, own: SubjectOutputs, is_projected: bool, graph: TaskGraph)
         features=fit.model.model.features,
         delays=fit.model.delays,
         designs=[design.key for design in fit.designs],
-        factorize=fit.factorize.key,
+        factorize=fit.factorize.key if fit.factorize else None,
         stats=fit.stats.key,
         project=projected.key if projected else None,
     )

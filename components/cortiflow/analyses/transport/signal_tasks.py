@@ -105,7 +105,6 @@ class SignalTasks:
         settings = SignalSettings(
             tr=self.tr,
             standardise=self.standardise,
-            band=self.band,
             delays=fit.model.delays,
             other_components=self.room.others,
             seed=seed,
@@ -117,13 +116,13 @@ class SignalTasks:
             rows=plan.table(fit.fitted.rows),
             folds=plan.table(fit.model.folds),
             responses=fit.responses,
-            factors=fit.factorize if self.other_widths else None,
+            others=fit.designs[: self.band] + fit.designs[self.band + 1 :],
         )
         return plan.add(signal, settings, inputs, fit.labels, self._signal_cost(fit))
 
     def _signal_cost(self, fit: Fit) -> Estimate:
-        factor_bytes = fit.model.cost.factor_bytes if self.other_widths else 0
         samples = fit.fitted.rows.n_train
+        factor_bytes = 32 * samples * min(samples, max(self.other_widths, default=0) * self.n_delays)
         components = min(self.width, self.room.components)
         others = min(sum(self.other_widths) * self.n_delays, self.room.others * len(self.other_widths))
         regressors = components * self.n_delays + others

@@ -1,5 +1,6 @@
 """The refits that transport needs: to all rows, to each half of the folds, and without each fold."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,11 @@ import torch
 
 from cortiflow.analyses.weights.adjustment import adjust_weights
 from cortiflow.analyses.weights.artifacts import FEWEST_FOLDS
-from cortiflow.array_types import Floats
+from cortiflow.array_types import Floats, Integers
+from cortiflow.compute.tiles import Matrix
+from cortiflow.ridge.banded.problem import banded_problem
+from cortiflow.ridge.banded.refits import BandRefits
+from cortiflow.ridge.banded.system import Reader
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.refits import Refits, Refitting
@@ -29,16 +34,47 @@ def with_halves(refitting: Refitting, bands: list[Components], folds: list[Fold]
     list of Refits
         On all rows, with a jackknife if there are enough folds; on the odd folds; and on the even folds.
     """
-    on_halves = []  # These come first, while there is most room.
-    for half in (folds[0::2], folds[1::2]):
-        rows = np.sort(np.concatenate([fold.held.cpu() for fold in half]))
-        on_halves.append(refitting.on_rows(rows, device))
-    left_out = folds if len(folds) >= FEWEST_FOLDS else []
-    return [refitting.on_components(bands, left_out), *on_halves]
+    on_halves = [refitting.on_rows(rows, device) for rows in _halves(folds)]  # first, while there is most room
+    return [refitting.on_components(bands, _left_out(folds)), *on_halves]
+
+
+def banded_refits(
+    designs: Sequence[Matrix], folds: list[Fold], band: int, n_delays: int, memory: int, device: torch.device
+) -> list[BandRefits]:
+    """The same as `with_halves`, for several bands.
+
+    Parameters
+    ----------
+    designs : sequence of array of shape (samples, regressors)
+        One per band.
+    folds : list of Fold
+        With none, there is only the refit to all rows.
+    band : int
+        Whose weights are wanted.
+    n_delays : int
+    memory : int
+        The budget in bytes.
+    device : torch.device
+    """
+
+    def refits(features: Sequence[Matrix], left_out: list[Fold], rows: Any) -> BandRefits:
+        system = banded_problem(features, left_out, device=device, memory=memory, only_refits=True).system
+        return BandRefits(system, Reader(band, system.bands[band].mean_axes(features[band], n_delays)), rows)
+
+    on_halves = [refits([design[:, :][rows] for design in designs], [], rows) for rows in _halves(folds)]
+    return [refits(designs, _left_out(folds), slice(None)), *on_halves]
+
+
+def _halves(folds: list[Fold]) -> list[Integers]:
+    return [np.sort(np.concatenate([fold.held.cpu() for fold in folds[first::2]])) for first in (0, 1) if folds]
+
+
+def _left_out(folds: list[Fold]) -> list[Fold]:
+    return folds if len(folds) >= FEWEST_FOLDS else []
 
 
 def adjusted_refits(
-    refits: list[Refits], responses: Any, penalties: Any, accuracy: Any, exponent: float
+    refits: Sequence[Refits | BandRefits], responses: Any, penalties: Any, accuracy: Any, exponent: float
 ) -> list[Floats]:
     """Refit some targets in every way, and adjust their weights.
 
@@ -61,9 +97,9 @@ def adjusted_refits(
         From all rows, from each half, and then without each fold.
     """
     on_all_rows, *on_halves = refits
-    whole, *without_folds = on_all_rows.weights(responses, penalties)
-    halves = [half.weights(responses, penalties)[0] for half in on_halves]
+    (whole, *without_folds), accuracies = on_all_rows.refit(responses, penalties)
+    halves = [half.refit(responses, penalties)[0][0] for half in on_halves]
     adjusted = [adjust_weights(weights, accuracy, exponent) for weights in (whole, *halves)]
-    for weights, own_accuracy in zip(without_folds, on_all_rows.accuracies(responses, penalties), strict=True):
+    for weights, own_accuracy in zip(without_folds, accuracies, strict=True):
         adjusted.append(adjust_weights(weights, own_accuracy, exponent))
     return adjusted

@@ -1,16 +1,18 @@
 """Stage `tuning`: one feature space's weights, refitted at the chosen penalties and averaged over delays."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cortiflow.analyses.weights.artifacts import Tuning, TuningAccuracy
+from cortiflow.analyses.weights.artifacts import MAIN_FITS, Tuning, TuningAccuracy
 from cortiflow.array_types import Floats
-from cortiflow.artifacts import TARGET_CHUNK
-from cortiflow.compute.tiles import read_ahead, tile_width, tiles
+from cortiflow.artifacts import TARGET_CHUNK, Planned
+from cortiflow.compute.tiles import tile_width, tiles
 from cortiflow.data.settings import Settings
 from cortiflow.design.artifacts import Design, Responses
+from cortiflow.design.layout import Folds
 from cortiflow.errors import InputError
 from cortiflow.inputs import Inputs, stored_as
 from cortiflow.ridge.artifacts import Factors
@@ -18,11 +20,13 @@ from cortiflow.scoring.artifacts import Scores
 from cortiflow.stage import FLOAT32, Job, Phase, stage
 
 if TYPE_CHECKING:
+    from cortiflow.ridge.banded.refits import BandRefits
     from cortiflow.ridge.refits import Refits
 
 READ_TARGETS = 6 * TARGET_CHUNK
 """The most targets whose responses are read at once."""
 _REFITTED_TARGETS = 2 * TARGET_CHUNK
+_STORED_TARGETS = 2 * TARGET_CHUNK
 
 
 class TuningSettings(Settings):
@@ -38,7 +42,9 @@ class TuningSettings(Settings):
 class TuningInputs(Inputs):
     """A fitted model."""
 
-    factors: Factors
+    factors: Factors | None
+    """If it has one band."""
+    folds: Planned[Folds]
     responses: Responses
     stats: Scores
     bands: list[Design] = stored_as("band")
@@ -50,6 +56,7 @@ def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> 
     from cortiflow.analyses.weights.moments import Moments, moments_of_refits
     from cortiflow.analyses.weights.refits import adjusted_refits
     from cortiflow.compute.device import choose_device
+    from cortiflow.ridge.gathering import by_penalties, span_width
 
     device = choose_device(job.device)
     responses = inputs.responses.train.open()
@@ -62,30 +69,33 @@ def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> 
         raise InputError(f"{refitted.sum()} targets are predicted above chance in the training set: too few to go on.")
 
     refits = _refits(settings, inputs, job.memory, device)
-    n_features = len(refits[0].to_features)
-    n_fits = len(refits) + len(refits[0].solver.folds)
-    read_width = min(READ_TARGETS, tile_width(job.memory / 12, 8 * n_rows, 2 * READ_TARGETS))
-    refit_width = tile_width(job.memory / 6, 12 * n_fits * n_features + 48 * n_rows, _REFITTED_TARGETS)
-    stored = job.output.weights.create((n_targets, n_features), target=2 * TARGET_CHUNK)
+    widths = [design.train.open().shape[1] for design in inputs.bands]
+    by_width = penalties[np.argsort(widths)]
+    n_features = widths[settings.band] // settings.n_delays
+    n_fits = 1 if settings.exponent is None else MAIN_FITS + len(np.unique(inputs.folds.read().fold))
+    width = tile_width(job.memory / 6, 12 * n_fits * n_features + 48 * n_rows, _REFITTED_TARGETS)
+    # Several bands take a factorisation for each candidate in each span, so their spans are as wide as can be.
+    at_once = min(n_targets, READ_TARGETS) if inputs.factors else n_targets
+    span_targets = span_width(job.memory / 6, 4 * n_features, at_once, _STORED_TARGETS)
+    stored = job.output.weights.create((n_targets, n_features), target=_STORED_TARGETS)
     moments: list[Moments] = []
-    for part, block in read_ahead(lambda part: responses[:, part], tiles(n_targets, read_width), job.progress):
-        weights: Floats = np.zeros((part.stop - part.start, n_features), np.float32)
-        weights[np.isnan(accuracy[part])] = np.nan
-        # Targets of one penalty share their products, so they go in one tile.
-        by_penalty = np.argsort(penalties[settings.band, part], kind="stable")
-        ordered = by_penalty[refitted[part][by_penalty]]
-        for tile in tiles(len(ordered), refit_width):
-            chosen = ordered[tile]
-            y = np.take(block, chosen, 1)
-            alphas = penalties[:, part][:, chosen]
+    n_done = 0
+    for span in tiles(n_targets, span_targets):
+        weights: Floats = np.zeros((span.stop - span.start, n_features), np.float32)
+        weights[np.isnan(accuracy[span])] = np.nan
+        targets = span.start + np.flatnonzero(refitted[span])
+        for places, y in by_penalties(responses, targets, by_width[:, targets], width, job.memory / 4, device):
+            chosen = targets[places]
             if settings.exponent is None:
-                versions = refits[0].weights(y, alphas)
+                versions = refits[0].refit(y, penalties[:, chosen])[0]
             else:
-                versions = adjusted_refits(refits, y, alphas, accuracy[part][chosen], settings.exponent)
+                versions = adjusted_refits(refits, y, penalties[:, chosen], accuracy[chosen], settings.exponent)
                 found = moments_of_refits(versions, device)
                 moments = [old + new for old, new in zip(moments, found, strict=True)] if moments else found
-            weights[chosen] = versions[0]
-        stored[part] = weights
+            weights[chosen - span.start] = versions[0]
+            n_done += len(chosen)
+            job.progress(n_done / refitted.sum())
+        stored[span] = weights
 
     job.output.targets.write(TuningAccuracy(accuracy))
     if moments:
@@ -94,13 +104,19 @@ def tuning(settings: TuningSettings, inputs: TuningInputs, job: Job[Tuning]) -> 
         job.output.moments.write(np.tril([replace(fit, count=count).packed() for fit in moments]), fit=1)
 
 
-def _refits(settings: TuningSettings, inputs: TuningInputs, memory: int, device: Any) -> list["Refits"]:
-    from cortiflow.analyses.weights.refits import with_halves
+def _refits(
+    settings: TuningSettings, inputs: TuningInputs, memory: int, device: Any
+) -> Sequence["Refits | BandRefits"]:
+    from cortiflow.analyses.weights.refits import banded_refits, with_halves
     from cortiflow.ridge.factors import open_factors
+    from cortiflow.ridge.folds import folds_from_labels
     from cortiflow.ridge.refits import Refitting
 
-    factors = open_factors(inputs.factors, device)
     designs = [design.train.open() for design in inputs.bands]
+    if inputs.factors is None:
+        folds = [] if settings.exponent is None else folds_from_labels(inputs.folds.read().fold, device)
+        return banded_refits(designs, folds, settings.band, settings.n_delays, memory, device)
+    factors = open_factors(inputs.factors, device)
     refitting = Refitting(factors.form, factors.grids, designs, settings.band, settings.n_delays, memory)
     bands = factors.solver.bands
     folds = factors.solver.folds

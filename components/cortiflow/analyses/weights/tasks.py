@@ -22,7 +22,13 @@ def add_tuning(study: FittedStudy, fit: Fit, feature: str, exponent: float | Non
     """
     model = fit.model
     settings = TuningSettings(band=model.model.features.index(feature), n_delays=len(model.delays), exponent=exponent)
-    inputs = TuningInputs(factors=fit.factorize, responses=fit.responses, stats=fit.stats, bands=fit.designs)
+    inputs = TuningInputs(
+        factors=fit.factorize,
+        folds=study.plan.table(model.folds),
+        responses=fit.responses,
+        stats=fit.stats,
+        bands=fit.designs,
+    )
 
     n_targets = fit.fitted.n_targets
     n_rows = len(fit.fitted.rows)

@@ -13,7 +13,6 @@ from cortiflow.design.artifacts import Design, Responses
 from cortiflow.design.layout import Folds, Rows
 from cortiflow.design.sampling import Grid
 from cortiflow.inputs import Inputs
-from cortiflow.ridge.artifacts import Factors
 from cortiflow.stage import FLOAT32, Job, Phase, stage
 from cortiflow.store.location import Location
 
@@ -48,8 +47,6 @@ class SignalSettings(Settings):
     tr: float | None
     """In seconds; None for trials."""
     standardise: bool
-    band: int
-    """The feature space's place among the model's."""
     delays: list[int]
     """In samples."""
     other_components: int
@@ -68,8 +65,8 @@ class SignalInputs(Inputs):
     rows: Planned[Rows]
     folds: Planned[Folds]
     responses: Responses
-    factors: Factors | None
-    """If the model has other bands, for their components."""
+    others: list[Design]
+    """The model's other bands."""
 
 
 @stage(Phase.FACTORIZE, tolerance=FLOAT32)
@@ -95,7 +92,7 @@ def signal(settings: SignalSettings, inputs: SignalInputs, job: Job[StoredSignal
     shared = inputs.basis.read()
     responses = inputs.responses.train.open()
     parts = inputs.folds.read().fold % MOST_PARTS
-    others = _other_bands(settings, inputs.factors, len(parts))
+    others = _other_bands(settings, inputs.others, len(parts))
     gains = np.outer(delay_profile(settings.delays, settings.tr), shared.gains())
     fit = SignalFit(_scores(settings, shared, inputs), others, gains, parts, choose_device(job.device))
     total = None
@@ -145,16 +142,15 @@ def _scores(settings: SignalSettings, shared: Basis, inputs: SignalInputs) -> Fl
     return np.stack(by_delay, axis=1)
 
 
-def _other_bands(settings: SignalSettings, factors: Factors | None, n_samples: int) -> Floats:
+def _other_bands(settings: SignalSettings, designs: list[Design], n_samples: int) -> Floats:
     """(samples, components): the leading ones of each."""
     import torch
 
-    from cortiflow.ridge.factors import open_factors
+    from cortiflow.ridge.components import decompose
 
     found: list[Floats] = [np.zeros((n_samples, 0))]
-    if factors:
-        bands = open_factors(factors, torch.device("cpu")).solver.bands
-        for band in bands[: settings.band] + bands[settings.band + 1 :]:
-            leading = band.spectrum.nonzero()[:, 0].flip(0)[: settings.other_components]
-            found.append(band.vectors[:, leading].numpy())
+    for design in designs:
+        band = decompose(design.train.open(), True, torch.device("cpu"))
+        leading = band.spectrum.nonzero()[:, 0].flip(0)[: settings.other_components]
+        found.append(band.vectors[:, leading].float().numpy())
     return np.hstack(found)

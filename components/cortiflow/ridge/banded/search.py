@@ -1,0 +1,109 @@
+"""The size of the penalties along one ray, by cross-validation.
+
+A ray's candidates are the rungs of a ladder. Each target starts at its estimated size, and steps to the better of its
+neighbours until neither is better.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cortiflow.array_types import Floats, Integers
+from cortiflow.compute.tiles import tiles
+from cortiflow.ridge.banded.system import System
+from cortiflow.ridge.grid import Grid
+
+_LEAST_STRENGTH = 0.03  # Weaker candidates differ in nothing but the scale of their predictions.
+_FEW_TARGETS = 256  # take less time to screen than a candidate takes to factorise
+
+
+def ladder(system: System, grids: Sequence[Grid], shares: Floats) -> Floats:
+    """A ray's candidates from the largest down, as (rungs, bands). Each penalty is the nearest on its band's grid.
+
+    Parameters
+    ----------
+    system : System
+    grids : sequence of array of shape (penalties,)
+        One per band.
+    shares : array of shape (bands,)
+    """
+    direction = system.variances / shares
+    leader = int(np.argmax(shares * [len(grid) > 1 for grid in grids]))
+    ideal = np.outer(grids[leader][::-1], direction / direction[leader])
+    nearest = [grid[np.abs(np.log(own[:, None] / grid)).argmin(1)] for own, grid in zip(ideal.T, grids, strict=True)]
+    largest, *others = np.column_stack(nearest)
+    return np.array([largest, *(rung for rung in others if system.strength(rung) >= _LEAST_STRENGTH)])
+
+
+def first_rungs(system: System, rungs: Floats, sizes: Floats) -> Integers:
+    """The rung that is nearest to each of some sizes.
+
+    Parameters
+    ----------
+    system : System
+    rungs : array of shape (rungs, bands)
+    sizes : array of shape (targets,)
+        As in `Mixes`.
+    """
+    of_rungs = 1 / (system.variances / rungs).sum(1)
+    return np.asarray((sizes[:, None] < np.sqrt(of_rungs[1:] * of_rungs[:-1])).sum(1))
+
+
+def climb(system: System, rungs: Floats, first: Integers, prepared: Tensor, width: int) -> tuple[Integers, Floats]:
+    """Find each target's best rung.
+
+    Parameters
+    ----------
+    system : System
+    rungs : array of shape (rungs, bands)
+    first : array of int, shape (targets,)
+        Where each one starts.
+    prepared : tensor
+        From `System.prepare`.
+    width : int
+        The most targets to screen at once.
+
+    Returns
+    -------
+    best : array of int, shape (targets,)
+    explained : array of shape (1, targets) or (bands, targets)
+        What `System.screen` gave there.
+    """
+    targets = np.arange(len(first))
+    gains = np.full((len(rungs) + 2, len(first)), np.nan)
+    gains[[0, -1]] = -np.inf  # beyond the ladder's ends
+    screened: Floats | None = None
+    place = first + 1
+    rung = 0
+    while (wanted := _wanted(gains, place)).any():
+        # Going on down the ladder, and only then round again, takes fewest factorisations.
+        waiting = np.flatnonzero(wanted.any(1))
+        rung = waiting[np.searchsorted(waiting, rung) % len(waiting)]
+        chosen = targets if len(targets) <= _FEW_TARGETS else targets[wanted[rung]]
+        index = torch.as_tensor(chosen, device=prepared.device)
+        pieces = [system.screen(rungs[rung - 1], prepared[index[tile]]) for tile in tiles(len(chosen), width)]
+        found = torch.cat(pieces, dim=1).cpu().numpy()
+        if screened is None:
+            screened = np.zeros((len(gains), len(found), len(first)))
+        screened[rung][:, chosen] = found
+        gains[rung, chosen] = np.nan_to_num(found.sum(0), nan=-np.inf)
+        place = _stepped(gains, place)
+    assert screened is not None
+    return place - 1, screened[place, :, targets].T
+
+
+def _wanted(gains: Floats, place: Integers) -> Floats:
+    """(rungs, targets): the gains that are needed for the next step, and still unknown."""
+    return np.asarray(np.isnan(gains) & (np.abs(np.arange(len(gains))[:, None] - place) <= 1))
+
+
+def _stepped(gains: Floats, place: Integers) -> Integers:
+    """Move each target as far as the known gains take it."""
+    while True:
+        above, here, below = np.take_along_axis(gains, place + np.array([[-1], [0], [1]]), axis=0)
+        step = np.where(above >= below, -1, 1) * (np.maximum(above, below) > here)
+        if not step.any():
+            return place
+        place = place + step

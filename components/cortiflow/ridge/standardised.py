@@ -1,0 +1,80 @@
+"""Responses in units that float32 serves, and what a fit to them gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cortiflow.compute.device import to_tensor
+from cortiflow.ridge.folds import Fold
+
+
+@dataclass(frozen=True)
+class TileFit:
+    """The fits of a tile's targets, which are the last axis throughout. NaN for targets without data."""
+
+    penalties: Tensor
+    """(bands, targets)."""
+    cv_r2: Tensor
+    """(bands, targets): the cross-validated R², split between the bands."""
+    coefs: list[Tensor]
+    """Per band, (coefficients, targets)."""
+    mean: Tensor
+    """The prediction for average features."""
+
+
+class Standardised:
+    """A tile's targets that have data, scaled to unit range.
+
+    Parameters
+    ----------
+    responses : array of shape (samples, targets)
+        In any units. A target that is constant or not finite has no data.
+    centred : bool
+        Whether to subtract each target's mean.
+    device : torch.device
+    dtype : torch.dtype, default=float32
+    """
+
+    def __init__(self, responses: Any, centred: bool, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+        y = to_tensor(responses, device)
+        low = y.amin(0)
+        high = y.amax(0)
+        self.valid = (high > low) & (high - low).isfinite()
+        if not self.valid.all():
+            y = y[:, self.valid]
+            low = low[self.valid]
+            high = high[self.valid]
+        self.centred = centred
+        self.scale = (high - low).double()
+        origin = (low + high) / 2 if centred else torch.zeros_like(low)
+        self.y = (y - origin).div_(high - low).to(dtype)
+        self.mean = origin.double()
+        if centred:
+            rest = self.y.mean(0)
+            self.y -= rest
+            self.mean += rest * self.scale
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Values of the valid targets, with NaN put in for the others.
+
+        Parameters
+        ----------
+        values : tensor of shape (..., valid targets)
+        """
+        if len(self.scale) == len(self.valid):
+            return values
+        spread = values.new_full((*values.shape[:-1], len(self.valid)), torch.nan)
+        spread[..., self.valid] = values
+        return spread
+
+    def squares_by_fold(self, folds: list[Fold]) -> Tensor:
+        """The denominators of the cross-validated R², as (folds, targets).
+
+        Parameters
+        ----------
+        folds : list of Fold
+        """
+        y = self.y if self.centred else self.y - self.y.mean(0)
+        return torch.stack([y[fold.rows][: fold.n_test].square().sum(0) for fold in folds])
