@@ -25,6 +25,7 @@ from timing import Row
 JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     **{job: partial(ridge.race, job) for job in ridge.SHAPES},
     "script": ridge.race_script,
+    "nsd": ridge.nsd_subject,
     "peak": ridge.shares_of_peak,
     "betas": single_trials.race,
     "surface": lambda shrink, device: surface.race(),

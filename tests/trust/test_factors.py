@@ -242,11 +242,11 @@ def test_renaming_solver_classes_and_reordering_their_fields_breaks_no_store(tod
     code = shutil.copytree(Path(cortiflow.__file__).parent, tmp_path / "code/cortiflow")
     edits = {
         "KernelSolver": "DualSolver",
-        "ValidatedPath": "ScoredPath",
+        "RidgePath": "ScoredPath",
         "held_features": "left_out",
-        "    wide_penalties: Tensor\n": "",
-        "    wide_index: int\n": "    wide_penalties: Tensor\n    wide_index: int\n",
-        "        wide_index,\n        penalties,\n": "        penalties,\n        wide_index,\n",
+        "    nearly_diagonal: list[bool]\n": "",
+        "    inverses: list[Tensor]\n": "    nearly_diagonal: list[bool]\n    inverses: list[Tensor]\n",
+        "        inverses,\n        nearly_diagonal,\n": "        nearly_diagonal,\n        inverses,\n",
     }
     for old, new in edits.items():
         files = [file for file in code.glob("ridge/*.py") if old in file.read_text()]

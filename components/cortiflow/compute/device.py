@@ -10,11 +10,13 @@ import numpy as np
 import torch
 
 from cortiflow.compute.budget import memory_budget
+from cortiflow.compute.tiles import tiles
 from cortiflow.errors import InputError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _HALVINGS = 8
+_STAGED_BYTES = 32 << 20
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
@@ -107,4 +109,21 @@ def to_tensor(values: Any, device: torch.device, dtype: torch.dtype | None = Non
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about read-only arrays
             values = torch.from_numpy(array)
     tensor: torch.Tensor = values.detach()
+    if tensor.is_cpu and device.type == "cuda" and tensor.nbytes > _STAGED_BYTES:
+        tensor = _uploaded(tensor, device)
     return tensor.to(device, dtype or torch.promote_types(tensor.dtype, torch.float32))
+
+
+def _uploaded(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy in pieces through page-locked memory, so that one piece is gathered while the one before is sent."""
+    if tensor.ndim == 2 and tensor.stride(0) < tensor.stride(1):
+        return _uploaded(tensor.T, device).T
+    uploaded = torch.empty(tensor.shape, dtype=tensor.dtype, device=device)
+    sent: list[torch.Event] = []
+    for rows in tiles(len(tensor), max(1, _STAGED_BYTES * len(tensor) // tensor.nbytes)):
+        if len(sent) > 1:  # Lock no more memory than two pieces take.
+            sent.pop(0).synchronize()
+        staged = torch.empty(tensor[rows].shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
+        uploaded[rows].copy_(staged.copy_(tensor[rows]), non_blocking=True)
+        sent.append(torch.cuda.current_stream(device).record_event())
+    return uploaded

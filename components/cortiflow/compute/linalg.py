@@ -15,6 +15,8 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower(
 _FIRST_CUDA_WITH_BFLOAT16 = (8, 0)
 _ONEDNN_FROM_PRODUCTS = 1 << 22
 _SCIPY_FROM_ORDER = 1500
+_LAPACK_BLOCK = 64
+_REFLECTIONS_AT_ONCE = 512
 _GRAM_BLOCK = 512
 _TYPICAL_ROWS = 1600
 _ATTENTION_BLOCK = 400  # queries, whose scores stay in the cache
@@ -151,6 +153,8 @@ def add_lower_gram(total: Tensor, rows: Tensor) -> Tensor:
         It is changed in place, and returned. Its upper triangle is meaningless afterwards.
     rows : Tensor of shape (n, k)
     """
+    if _for_onednn(rows, len(rows)):
+        rows = rows.contiguous()
     for block in tiles(len(rows), min(_GRAM_BLOCK, max(_GRAM_BLOCK // 2, len(rows) // 4))):
         total[block, : block.stop] += matmul(rows[block], rows[: block.stop].T)
     return total
@@ -171,10 +175,37 @@ def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
     vectors : Tensor of shape (n, n)
         A column for each value.
     """
-    if matrix.is_cpu and len(matrix) >= _SCIPY_FROM_ORDER:
-        values, vectors = scipy.linalg.eigh(
-            matrix.numpy().T, lower=False, driver="evd", overwrite_a=True, check_finite=False
-        )
-        return torch.from_numpy(values), torch.from_numpy(vectors)
-    values, vectors = torch.linalg.eigh(matrix)
-    return values, vectors
+    if not matrix.is_cpu or len(matrix) < _SCIPY_FROM_ORDER:
+        values, vectors = torch.linalg.eigh(matrix)
+        return values, vectors
+    if matrix.dtype == torch.float32:
+        return _eigh_of_float32(matrix)
+    values, vectors = scipy.linalg.eigh(
+        matrix.numpy().T, lower=False, driver="evd", overwrite_a=True, check_finite=False
+    )
+    return torch.from_numpy(values), torch.from_numpy(vectors)
+
+
+def _eigh_of_float32(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """LAPACK's three steps, the second in float64, where float32 would give every eigenvalue the largest's error."""
+    order = len(matrix)
+    packed, diagonal, beside, scales, _ = scipy.linalg.lapack.ssytrd(
+        matrix.numpy().T, lower=False, lwork=_LAPACK_BLOCK * order, overwrite_a=True
+    )
+    values, vectors = scipy.linalg.eigh_tridiagonal(diagonal.astype(float), beside.astype(float))
+    vectors = torch.from_numpy(vectors).to(matrix.dtype, memory_format=torch.contiguous_format)
+    stored = torch.from_numpy(packed.T[1:])  # Row i has reflection i's normal, up to the 1 at which it ends.
+    for block in tiles(order - 1, _REFLECTIONS_AT_ONCE):
+        normals = stored[block, : block.stop].tril(block.start)
+        normals.diagonal(block.start).fill_(1)
+        _reflect(vectors[: block.stop], normals, torch.from_numpy(scales[block]))
+    return torch.from_numpy(values).to(matrix.dtype), vectors
+
+
+def _reflect(vectors: Tensor, normals: Tensor, scales: Tensor) -> None:
+    """Apply the reflections I − τ v vᵀ in place and in turn, all at once as I − Vᵀ T V."""
+    overlaps = matmul(normals, normals.T).mul_(scales[:, None])
+    triangle = torch.linalg.solve_triangular(overlaps, scales.diag(), upper=False, unitriangular=True)
+    along = matmul(triangle, matmul(normals, vectors))
+    for rows in tiles(len(vectors), _REFLECTIONS_AT_ONCE):
+        vectors[rows] -= matmul(normals[:, rows].T.contiguous(), along)

@@ -7,6 +7,7 @@ ridge on the scores U √S, and w = V c. A wide band never forms V: U and S come
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import scipy.linalg
 import torch
 from torch import Tensor
 
@@ -18,6 +19,10 @@ from cortiflow.ridge.forms import uses_kernel
 
 _NEGLIGIBLE = 1e-14  # of the largest eigenvalue
 _COLUMNS_AT_ONCE = 2048
+_FLOAT32_FROM_SAMPLES = 2000
+# Decomposing in float32 moves a kernel by up to 1e-6 of its eigenvalues' root mean square. If all of them are above
+# this share of it, solutions move by under 1e-4 at any penalty.
+_LEAST_EIGENVALUE = 0.01
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,9 @@ class Components:
         if self.centred:
             kernel -= kernel.mean(1, keepdim=True)
         parts = tiles(len(self.spectrum), _COLUMNS_AT_ONCE)
-        projected = torch.cat([kernel @ self.vectors[:, part].double() for part in parts], dim=1)
+        if self._well_conditioned():
+            kernel = kernel.to(self.vectors.dtype)
+        projected = torch.cat([matmul(kernel, self.vectors[:, part].to(kernel.dtype)) for part in parts], dim=1)
         return (projected * self._inverse_lengths()).to(self.vectors.dtype)
 
     def weights(self, coefs: Tensor, train: Matrix) -> Tensor:
@@ -132,6 +139,11 @@ class Components:
         scale = (self._inverse_lengths() / n_delays).to(self.vectors.dtype)
         return matmul(total.to(self.vectors.dtype).T, self.vectors).mul_(scale)
 
+    def _well_conditioned(self) -> bool:
+        """What `_suits_float32` tells of a kernel, from its spectrum."""
+        typical = float(self.spectrum.square().mean().sqrt())
+        return _worth_float32(len(self.vectors), typical) and bool(self.spectrum[0] > _LEAST_EIGENVALUE * typical)
+
     def _inverse_lengths(self) -> Tensor:
         return torch.where(self.spectrum > 0, self.spectrum.rsqrt(), 0)
 
@@ -141,7 +153,7 @@ class Components:
 
 
 def decompose(features: Matrix, centre: bool, device: torch.device) -> Components:
-    """Find a band's components in float64, through the smaller of its two Gram matrices.
+    """Find a band's components through the smaller of its two Gram matrices, in float64 unless float32 is enough.
 
     Parameters
     ----------
@@ -192,12 +204,35 @@ def decompose_kernel(kernel: Matrix, centre: bool, device: torch.device) -> Comp
 
 
 def _kernel_eigenvectors(kernel: Tensor, centre: bool) -> tuple[Tensor, Tensor]:
+    if _suits_float32(kernel, centre):
+        spectrum, vectors = eigh(kernel.float())
+        kept = slice(int(centre), None)  # Only the constant vector can have the eigenvalue 0.
+        return vectors[:, kept], spectrum[kept].double()
     if centre:  # Lift the constant vector above all others, to tell it from the kernel's null space.
         kernel += 2 * (float(kernel.trace()) or 1) / len(kernel)
     spectrum, vectors = eigh(kernel)
     spectrum = torch.where(spectrum > _NEGLIGIBLE * spectrum[-1], spectrum, 0)
     kept = slice(len(spectrum) - centre)
     return vectors[:, kept], spectrum[kept]
+
+
+def _suits_float32(kernel: Tensor, centre: bool) -> bool:
+    """Whether float32 is proved to be enough: K − τI has a Cholesky factor only if all eigenvalues exceed τ."""
+    if not kernel.is_cpu:  # A GPU is quick in float64, and its float32 eigenvalues all err by as much as the largest.
+        return False
+    shifted = kernel.float().tril_()
+    squares = 2 * shifted.norm(dim=1).square().sum() - shifted.diagonal().square().sum()
+    typical = float(squares / len(kernel)) ** 0.5
+    if not _worth_float32(len(kernel), typical):
+        return False
+    shifted += centre * typical / len(kernel)  # It becomes the constant vector's eigenvalue.
+    shifted.diagonal().sub_(_LEAST_EIGENVALUE * typical)
+    return not scipy.linalg.lapack.spotrf(shifted.numpy().T, lower=False, clean=False, overwrite_a=True)[1]
+
+
+def _worth_float32(n_samples: int, typical_eigenvalue: float) -> bool:
+    """Whether a kernel is large, and in units that are far from the ends of float32's range."""
+    return n_samples >= _FLOAT32_FROM_SAMPLES and 1e-12 < typical_eigenvalue < 1e12
 
 
 def _finite(values: Matrix, device: torch.device) -> Tensor:

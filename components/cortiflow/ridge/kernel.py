@@ -1,58 +1,34 @@
-"""The kernel form, for one wide band with or without a narrow one: one large eigenproblem in all.
+"""The kernel form, for one wide band or many small folds: one large eigenproblem in all.
 
-The wide band's kernel is K = XXᵀ = Q S Qᵀ, and ridge on all samples leaves the residuals Ry, with R = α (K + αI)⁻¹.
+The kernel is K = XXᵀ = Q S Qᵀ, and ridge on all samples leaves the residuals Ry, with R = α (K + αI)⁻¹.
 Leaving out a block h is the same as replacing y_h by its own prediction, so the held-out residual is (R_hh)⁻¹ (Ry)_h.
 An intercept is a direction that R removes entirely.
-
-Minimising over the wide weights leaves (y − Zv)ᵀ R (y − Zv) + β‖v‖² for a narrow band Z: a small ridge problem in the
-metric R. Without h, its products are ZᵀRy − Z̃ᵀ(Ry)_h, where Z̃ = (R_hh)⁻¹ (RZ)_h is Z's own held-out residual.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from cortiflow.compute.linalg import matmul
+from cortiflow.compute.cholesky import inverse_of
+from cortiflow.compute.linalg import matmul, quick_dtype
 from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
-from cortiflow.ridge.filters import FilterBank, Scratch, filter_bank
+from cortiflow.ridge.filters import Anchors, FilterBank, Scratch, choose_anchors, filter_bank
 from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.grid import Grid
-from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
-from cortiflow.ridge.solver import Refit, Solver, along_rays
+from cortiflow.ridge.solver import Refit, Solver
 
 # How far (R_hh)⁻¹ may amplify rounding errors, per square root of the samples that a loss averages
 # them over, before float64 takes over.
 _MOST_FLOAT32_GAIN = 15
 _SMALLEST_PENALTY = 1e-12  # of the largest eigenvalue; below it, R_hh cannot be inverted even in float64
-
-
-@dataclass(frozen=True)
-class NarrowBand:
-    """The narrow band Z, split by the wide band's components Q."""
-
-    inside: Tensor
-    """(narrow features, wide components): ZᵀQ."""
-    outside: Tensor | None
-    """(narrow features, samples): the part of Zᵀ that a thin Q misses."""
-    whole: list[RidgePath]
-    """One per wide penalty."""
-
-
-@dataclass(frozen=True)
-class KernelFold:
-    """One fold's factors. Each list has an item per wide penalty; the last two are empty without a narrow band."""
-
-    inverses: list[Tensor]
-    """(R_hh)⁻¹: (held rows, held rows)."""
-    narrow_residuals: list[Tensor]
-    """Z̃ᵀ: (narrow features, held rows)."""
-    paths: list[ValidatedPath]
+# bfloat16 errs by 0.3% of a term, at random. A term up to this share of a residual, per square root of the samples,
+# thus moves a loss by about 1e-5 of itself.
+_SLIGHT_SHARE = 1.8e-3
+_BFLOAT16_FROM_SAMPLES = 2000
 
 
 class KernelTile(NamedTuple):
@@ -61,138 +37,124 @@ class KernelTile(NamedTuple):
     y: Tensor
     coordinates: Tensor
     """Qᵀy."""
-    narrow_outside: Tensor | float
-    """(narrow features, targets): the part of Zᵀy that a thin Q misses, or 0."""
 
 
 @dataclass(frozen=True)
 class KernelSolver(Solver[KernelTile]):
-    """The kernel form. Its candidates are ordered by the wide band's penalty, and then by the narrow band's."""
+    """The kernel form. It finds held-out residuals at the anchor penalties, and combines those for the others."""
 
-    wide_index: int
-    """Which of `bands` is the wide one."""
-    wide_penalties: Tensor
+    anchors: list[int]
+    """Their rows of `candidates`."""
     bank: FilterBank
-    fold_factors: list[KernelFold]
-    narrow: NarrowBand | None
+    """The anchors' filters."""
+    inverses: list[Tensor]
+    """Per fold, (R_hh)⁻¹ as (anchors, held rows, held rows)."""
+    nearly_diagonal: list[bool]
+    """Per anchor, whether bfloat16 serves for its inverses off their diagonals."""
+    anchor_weights: Tensor
+    """(penalties, anchors)."""
 
     @property
-    def wide(self) -> Components:
-        """The wide band."""
-        return self.bands[self.wide_index]
+    def band(self) -> Components:
+        """Its only band."""
+        return self.bands[0]
 
     def prepare(self, y: Tensor) -> KernelTile:
         """See `Solver.prepare`."""
-        outside = 0.0 if self.narrow is None or self.narrow.outside is None else matmul(self.narrow.outside, y)
-        return KernelTile(y, matmul(self.wide.vectors.T, y), outside)
+        return KernelTile(y, matmul(self.band.vectors.T, y))
 
     def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
         """See `Solver.search`."""
+        others = [index for index in range(len(self.candidates)) if index not in self.anchors]
+        weights = self.anchor_weights[others]
         losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
-        by_wide_penalty = losses.unflatten(0, (len(self.wide_penalties), -1))
-        shaped = self.bank.shaped(tile.coordinates)
+        of_anchors, of_others = losses.tensor_split([len(self.anchors)])
         scratch = Scratch()
-        products = []
-        if self.narrow:
-            inside = self.narrow.inside
-            products = [matmul(inside * f, tile.coordinates) + tile.narrow_outside for f in self.bank.table()]
-        for fold, factors in zip(self.folds, self.fold_factors, strict=True):
-            filtered = self.bank.apply(self.wide.vectors[fold.rows], shaped, tile.y[fold.rows], scratch)
-            for index, inverse in enumerate(factors.inverses):
-                residual = matmul(inverse[: fold.n_test], filtered[index])
-                if not self.narrow:
-                    by_wide_penalty[index] += residual.square_().sum(0)
-                    continue
-                z = factors.narrow_residuals[index]
-                by_wide_penalty[index] += factors.paths[index].losses(
-                    products[index] - matmul(z, filtered[index]),
-                    matmul(z[:, : fold.n_test], residual),
-                    residual.square().sum(0),
-                    partial(_validation_set, z, residual),
-                )
+        for fold, at_anchors in zip(self.folds, self._anchor_residuals(tile, range(len(self.folds))), strict=True):
+            tested = at_anchors[:, : fold.n_test]
+            (at_others,) = scratch.take(tested[0], len(others))
+            torch.mm(weights, tested.flatten(1), out=at_others.flatten(1))
+            of_anchors += tested.square_().sum(1)
+            of_others += at_others.square_().sum(1)
+        losses[self.anchors + others] = losses.clone()
         return losses.min(0)
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         """See `Solver.refit`."""
-        wide_choice, groups = self._grouped(choice)
-        spectrum = self.wide.spectrum[:, None]
-        dtype = tile.y.dtype
-        shrinkage = (spectrum.sqrt() / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
-
-        def as_refit(number: int | None, coordinates: Tensor, narrow_coefs: Tensor) -> Refit:
-            if self.narrow is None:
-                return Refit(number, slice(None), [coordinates * shrinkage])
-            wide_coefs = (coordinates - matmul(self.narrow.inside.T, narrow_coefs)).mul_(shrinkage)
-            return Refit(number, slice(None), self._in_band_order(wide_coefs, narrow_coefs))
-
+        shrinkage = self.shrinkage().to(tile.y.dtype).index_select(1, choice)
         if None in folds:
-            narrow_coefs = tile.y[:0]
-            if self.narrow:
-                filters = (self.wide_penalties / (spectrum + self.wide_penalties)).to(dtype)[:, wide_choice]
-                products = matmul(self.narrow.inside, filters * tile.coordinates) + tile.narrow_outside
-                narrow_coefs = torch.empty_like(products)
-                for index, targets, along in groups:
-                    narrow_coefs[:, targets] = self.narrow.whole[index].weights(products[:, targets], along)
-            yield as_refit(None, tile.coordinates, narrow_coefs)
-        if numbers := [number for number in folds if number is not None]:
-            # With a fold's responses replaced by their predictions, a fit to all samples is the fit without it.
-            for number, residual, narrow_coefs in self._held_residuals(tile, choice, numbers):
-                vectors = self.wide.vectors[self.folds[number].rows]
-                yield as_refit(number, tile.coordinates - matmul(vectors.T, residual), narrow_coefs)
+            yield Refit(None, slice(None), [tile.coordinates * shrinkage])
+        # With a fold's responses replaced by their predictions, a fit to all samples is the fit without it.
+        for number, residual in self.held_residuals(tile, choice, folds):
+            vectors = self.band.vectors[self.folds[number].rows]
+            yield Refit(number, slice(None), [(tile.coordinates - matmul(vectors.T, residual)).mul_(shrinkage)])
 
     def predict_held(self, tile: KernelTile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
         """See `Solver.predict_held`."""
-        for number, residual, narrow_coefs in self._held_residuals(tile, choice, range(len(self.folds))):
+        for number, residual in self.held_residuals(tile, choice, range(len(self.folds))):
             fold = self.folds[number]
-            intercept = residual.sum(0) * (-self.wide.centred / len(tile.y))
-            parts = [tile.y[fold.rows] - residual - intercept]
-            if self.narrow:
-                narrow_part = matmul(self.bands[1 - self.wide_index].scores(fold.rows), narrow_coefs)
-                parts = self._in_band_order(parts[0] - narrow_part, narrow_part)
-            yield fold, slice(None), parts
+            intercept = residual.sum(0) * (-self.band.centred / len(tile.y))
+            yield fold, slice(None), [tile.y[fold.rows] - residual - intercept]
 
-    def _held_residuals(
-        self, tile: KernelTile, choice: Tensor, numbers: Sequence[int]
-    ) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """For each fold, the residuals on its held rows and the narrow band's weights."""
-        wide_choice, groups = self._grouped(choice)
-        filtered = self.bank.table().T[:, wide_choice].mul_(tile.coordinates)
-        products = matmul(self.narrow.inside, filtered) + tile.narrow_outside if self.narrow else filtered[:0]
-        if self.bank.thin:
-            filtered -= tile.coordinates
+    def shrinkage(self) -> Tensor:
+        """√S / (S + α), which turns coordinates into weights: (components, penalties)."""
+        spectrum = self.band.spectrum[:, None]
+        return spectrum.sqrt() / (spectrum + self.candidates.T)
+
+    def held_residuals(
+        self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]
+    ) -> Iterator[tuple[int, Tensor]]:
+        """Yield each fold's number, and the (held rows, targets) residuals of the fit without it.
+
+        Parameters
+        ----------
+        tile, choice, folds
+            As for `refit`. None is passed over.
+        """
+        numbers = [number for number in folds if number is not None]
+        if not numbers:
+            return
+        if len(self.anchors) < len(self.candidates):
+            weights = self.anchor_weights[choice].T[:, None]
+            for number, at_anchors in zip(numbers, self._anchor_residuals(tile, numbers), strict=True):
+                yield number, at_anchors.mul_(weights).sum(0)
+            return
+        # Every penalty is an anchor, so each target needs only its own.
+        filtered = self.bank.deviations().T.index_select(1, choice).mul_(tile.coordinates)
+        groups = by_penalty(choice)
         for number in numbers:
             rows = self.folds[number].rows
-            factors = self.fold_factors[number]
-            held = matmul(self.wide.vectors[rows], filtered)
-            if self.bank.thin:
-                held += tile.y[rows]
-            narrow_coefs = torch.empty_like(products)
-            for index, targets, along in groups:
-                part = held[:, targets]
-                residual = matmul(factors.inverses[index], part)
-                if self.narrow:
-                    z = factors.narrow_residuals[index]
-                    weights = factors.paths[index].weights(products[:, targets] - matmul(z, part), along)
-                    narrow_coefs[:, targets] = weights
-                    residual -= matmul(z.T, weights)
-                held[:, targets] = residual
-            yield number, held, narrow_coefs
+            held = matmul(self.band.vectors[rows], filtered).addcmul_(tile.y[rows], self.bank.levels[choice])
+            for index, targets in groups:
+                held[:, targets] = matmul(self.inverses[number][index], held[:, targets])
+            yield number, held
 
-    def _grouped(self, choice: Tensor) -> tuple[Tensor, list[tuple[int, Tensor, Tensor]]]:
-        """Each target's wide penalty; and for each such penalty, its targets and their narrow penalties."""
-        n_narrow = len(self.candidates) // len(self.wide_penalties)
-        return choice // n_narrow, list(along_rays(choice, [n_narrow] * len(self.wide_penalties)))
-
-    def _in_band_order(self, wide: Tensor, narrow: Tensor) -> list[Tensor]:
-        return [narrow, wide] if self.wide_index else [wide, narrow]
+    def _anchor_residuals(self, tile: KernelTile, numbers: Sequence[int]) -> Iterator[Tensor]:
+        """For each fold, (anchors, held rows, targets) residuals, which last until the next fold's are asked for."""
+        shaped = self.bank.shaped(tile.coordinates)
+        scratch = Scratch()
+        quick = quick_dtype(tile.y.device)
+        for number in numbers:
+            rows = self.folds[number].rows
+            filtered = self.bank.apply(self.band.vectors[rows], shaped, tile.y[rows], scratch)
+            for inverse, held, is_slight in zip(self.inverses[number], filtered, self.nearly_diagonal, strict=True):
+                if is_slight and quick != held.dtype:
+                    from_others = matmul(inverse.to(quick).fill_diagonal_(0), held.to(quick))
+                    held.mul_(inverse.diagonal()[:, None]).add_(from_others)
+                else:
+                    held.copy_(matmul(inverse, held))
+            yield filtered
 
 
-def _validation_set(z: Tensor, residual: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    return z.T[: len(residual)], residual[:, targets]
+def by_penalty(choice: Tensor) -> list[tuple[int, Tensor]]:
+    """Each penalty that was chosen, with the indices of its targets.
 
-
-class _Float32TooCoarse(Exception):
-    pass
+    Parameters
+    ----------
+    choice : tensor of int, shape (targets,)
+    """
+    used, counts = choice.unique(return_counts=True)
+    return list(zip(used.tolist(), choice.argsort(stable=True).split(counts.tolist()), strict=True))
 
 
 def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Progress, exact: bool) -> KernelSolver:
@@ -203,86 +165,74 @@ def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
     band : Components
     folds : list of Fold
     grid : array of shape (penalties,)
+        Ascending.
     progress : Progress
     exact : bool
         Refits without a fold become as accurate as those on all samples, but a search becomes slow.
     """
-    with suppress(_Float32TooCoarse):
-        return _build([band], folds, [grid], progress, exact, torch.float32)
-    return _build([band], folds, [grid], progress, exact, torch.float64)
+    spectrum = band.spectrum.cpu()  # Planning the filters takes many small steps.
+    thin = band.axes is not None
+    highest = float(spectrum[-1:].sum())
+    penalties = spectrum.new_tensor(grid).clamp(min=_SMALLEST_PENALTY * highest)
+    if exact:
+        anchors = Anchors(list(range(len(grid))), torch.ones_like(penalties).diag())
+    else:
+        anchors = choose_anchors(penalties, 0 if thin else float(spectrum[:1].sum()), highest, band.variance)
+    bank = filter_bank(spectrum, penalties[anchors.index], thin, exact)
 
-
-def _build(
-    bands: Sequence[Components],
-    folds: list[Fold],
-    grids: Sequence[Grid],
-    progress: Progress,
-    exact: bool,
-    dtype: torch.dtype,
-) -> KernelSolver:
-    widths = [len(band.mean) for band in bands]
-    wide_index = widths.index(max(widths))
-    wide = bands[wide_index]
-    vectors = wide.vectors.double()
-    spectrum = wide.spectrum
-    penalties = spectrum.new_tensor(grids[wide_index])
-    solvable = penalties.clamp(min=_SMALLEST_PENALTY * float(spectrum[-1:].sum()))
-    bank = filter_bank(spectrum, solvable, thin=wide.axes is not None, exact=exact)
-    rounding = 1.0 if bank.thin else float(bank.table()[0].square().mean().sqrt())
-    candidates = grids[0][:, None]
-
-    narrow = None
-    if len(bands) == 2:
-        z = bands[1 - wide_index].scores().double()
-        inside = vectors.T @ z
-        outside = z - vectors @ inside if bank.thin else torch.zeros_like(z)
-        outside_gram = outside.T @ outside
-        narrow_penalties = z.new_tensor(grids[1 - wide_index])
-
-        def problem(gram: Tensor) -> PathProblem:
-            return PathProblem(z.new_ones(len(gram)), narrow_penalties, gram.diagonal(), dtype)
-
-        def grams(filters: Tensor) -> list[Tensor]:
-            return [(inside.T * f) @ inside + outside_gram for f in filters]
-
-        exact_grams = grams(penalties[:, None] / (spectrum + penalties[:, None]))
-        narrow = NarrowBand(
-            inside.T.to(dtype).contiguous(),
-            outside.T.to(dtype).contiguous() if bank.thin else None,
-            [problem(gram).path(gram) for gram in exact_grams],
-        )
-        applied_grams = grams(bank.table())
-        shaped = bank.shaped(inside)
-        scratch = Scratch()
-
-    fold_factors = []
-    for fold in folds:
-        held_vectors = vectors[fold.rows].contiguous()
-        factors = KernelFold([], [], [])
-        if narrow:
-            filtered = bank.apply(held_vectors, shaped, z[fold.rows], scratch)
-        for index, block in enumerate(bank.blocks(held_vectors, wide.centred / len(vectors))):
-            inverse = torch.linalg.inv(block).T
-            gain = rounding * inverse.norm() / len(block) ** 0.5
-            if dtype == torch.float32 and gain > _MOST_FLOAT32_GAIN * len(vectors) ** 0.5:
-                raise _Float32TooCoarse
-            factors.inverses.append(inverse.to(dtype).contiguous())
-            if narrow:
-                residual = inverse @ filtered[index]
-                gram = applied_grams[index]
-                test = residual[: fold.n_test]
-                path = problem(gram).validated_path(gram - filtered[index].T @ residual, test.T @ test)
-                factors.paths.append(path)
-                factors.narrow_residuals.append(residual.T.to(dtype).contiguous())
-        fold_factors.append(factors)
-        progress(len(fold_factors) / len(folds))
+    # Vectors in float32 are of a well-conditioned kernel, unless they come from another solver, as for exact refits.
+    vectors = band.vectors.double() if exact else band.vectors
+    inverses = _inverses(bank, vectors, folds, band.centred, progress, torch.float32)
+    dtype = torch.float32
+    if inverses is None:
+        dtype = torch.float64
+        inverses = _inverses(bank, vectors.double(), folds, band.centred, progress, dtype)
+        assert inverses is not None
+    nearly_diagonal = [False] * len(anchors.index)
+    if folds and not exact and dtype == torch.float32 and len(vectors) >= _BFLOAT16_FROM_SAMPLES:
+        slight = _SLIGHT_SHARE * len(vectors) ** 0.5
+        gains = torch.stack([_gains(bank, blocks, len(vectors)) for blocks in inverses]).amax(0)
+        bank = bank.with_slight_shapes(slight / gains)
+        nearly_diagonal = (torch.stack([_off_diagonal(blocks) for blocks in inverses]).amax(0) <= slight).tolist()
     return KernelSolver(
-        [band.astype(dtype) for band in bands],
+        [band.astype(dtype)],
         folds,
-        spectrum.new_tensor(candidates).roll(wide_index, dims=1),
-        wide_index,
-        penalties,
-        bank.astype(dtype),
-        fold_factors,
-        narrow,
+        band.spectrum.new_tensor(grid)[:, None],
+        anchors.index,
+        bank.to(vectors.device, dtype),
+        inverses,
+        nearly_diagonal,
+        anchors.weights.to(vectors.device, dtype),
     )
+
+
+def _inverses(
+    bank: FilterBank, vectors: Tensor, folds: list[Fold], centred: bool, progress: Progress, dtype: torch.dtype
+) -> list[Tensor] | None:
+    """Each fold's (R_hh)⁻¹ at each penalty, or None if float32 is asked for and too coarse."""
+    applied = bank.to(vectors.device, vectors.dtype)
+    found = []
+    for fold in folds:
+        blocks = applied.blocks(vectors[fold.rows], centred / len(vectors))
+        for block in blocks:
+            # In float64, a block may be so ill-conditioned that rounding leaves it indefinite.
+            block.copy_(inverse_of(block) if block.dtype == torch.float32 else torch.linalg.inv_ex(block).inverse.T)
+        gain = _gains(bank, blocks, len(vectors)).max()
+        if dtype == torch.float32 and not gain <= _MOST_FLOAT32_GAIN * len(vectors) ** 0.5:
+            return None
+        found.append(blocks.to(dtype))
+        progress(len(found) / len(folds))
+    return found
+
+
+def _gains(bank: FilterBank, inverses: Tensor, n_samples: int) -> Tensor:
+    """How far each of a fold's inverses amplifies the errors of applying its filter."""
+    filter_sizes = bank.levels + (bank.deviations().square().sum(1) / n_samples).sqrt()
+    gains: Tensor = filter_sizes * torch.linalg.matrix_norm(inverses).cpu() / inverses.shape[1] ** 0.5
+    return gains
+
+
+def _off_diagonal(matrices: Tensor) -> Tensor:
+    """The norm of each matrix off its diagonal, over that of the diagonal."""
+    ratios: Tensor = torch.linalg.matrix_norm(matrices) / matrices.diagonal(dim1=1, dim2=2).norm(dim=1)
+    return (ratios.square() - 1).clamp(min=0).sqrt()

@@ -1,7 +1,7 @@
-"""The primal form, for tall data: one small eigenproblem per fold and ratio between bands.
+"""The primal form, for tall data: one small eigenproblem per fold.
 
-The weights are (XᵀX + αD)⁻¹ Xᵀy, where the diagonal D holds a ray's ratios. With D^-½ XᵀX D^-½ diagonalised, all sizes
-α of that ray cost one division each, and `path` gives their validation errors.
+The weights are (XᵀX + αI)⁻¹ Xᵀy. With XᵀX diagonalised, every penalty α costs one division, and `path` gives their
+validation errors. X is the band's components, so over all samples XᵀX is diagonal already.
 
 A fold's training XᵀX and Xᵀy are those of all samples less those of its held rows. Its intercept is a rank-one step,
 which subtracts the product of the training means. The responses are therefore multiplied by X only once.
@@ -9,31 +9,41 @@ which subtracts the product of the training means. The responses are therefore m
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from cortiflow.compute.linalg import matmul
+from cortiflow.compute.linalg import add_lower_gram, matmul
 from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
 from cortiflow.ridge.folds import Fold, validation_counts
 from cortiflow.ridge.grid import Grid
-from cortiflow.ridge.path import PathProblem, RidgePath, ValidatedPath
-from cortiflow.ridge.solver import Refit, Solver, along_rays
+from cortiflow.ridge.path import RidgePath, ridge_path
+from cortiflow.ridge.solver import Refit, Solver
+
+_NEARLY_NOISELESS = 0.05  # below this share of ‖y‖², the sums that give a loss cancel too much
 
 
 @dataclass(frozen=True)
 class PrimalFold:
-    """One fold's factors. The features are all bands' components, side by side."""
+    """One fold's factors."""
 
     held_features: Tensor
     """(features, held rows)."""
     train_mean: Tensor
     """(features,), over the training rows; zero without an intercept."""
-    paths: list[ValidatedPath]
-    """One per ray."""
+    path: RidgePath
+
+    def centred(self, n_test: int) -> Tensor:
+        """The validation rows less the training mean, as (features, rows).
+
+        Parameters
+        ----------
+        n_test : int
+            How many of the held rows they are.
+        """
+        return self.held_features[:, :n_test] - self.train_mean[:, None]
 
 
 class PrimalTile(NamedTuple):
@@ -50,11 +60,9 @@ class PrimalTile(NamedTuple):
 
 @dataclass(frozen=True)
 class PrimalSolver(Solver[PrimalTile]):
-    """The primal form. Its candidates are ordered by ray, and then by size."""
+    """The primal form."""
 
     fold_factors: list[PrimalFold]
-    whole: list[RidgePath]
-    """On all samples, one per ray."""
     folds_partition: bool
     """Whether every sample is held by exactly one fold, so that the folds' products sum to those of all samples."""
 
@@ -71,49 +79,55 @@ class PrimalSolver(Solver[PrimalTile]):
             for more in held_products[1:]:
                 products += more
         else:
-            products = torch.cat([matmul(band.scores().T, y) for band in self.bands])
+            products = matmul(self.bands[0].scores().T, y)
         return PrimalTile(y, products, held_products, train_means)
 
     def search(self, tile: PrimalTile, memory: int) -> tuple[Tensor, Tensor]:
         """See `Solver.search`."""
         losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        energy = torch.zeros_like(losses[0])
         for number, (fold, factors) in enumerate(zip(self.folds, self.fold_factors, strict=True)):
-            y_test = tile.y[fold.rows][: fold.n_test] - tile.train_means[number]
-            validation = partial(_validation_set, factors, y_test)
+            y_test = self._test_responses(tile, number)
             if fold.n_test == len(fold.held):  # Centre the products already made, by a rank-one step.
                 weight = 2 * len(tile.y) - fold.n_test
                 held_products = tile.held_products[number]
-                y_mean = tile.train_means[number]
-                test_products = held_products.addr(factors.train_mean, y_mean, alpha=weight)
+                test_products = held_products.addcmul(factors.train_mean[:, None], weight * tile.train_means[number])
             else:
-                test_products = matmul(validation(slice(None))[0].T, y_test)
-            statistics = self._train_products(tile, number), test_products, y_test.square().sum(0)
-            losses += torch.cat([path.losses(*statistics, validation) for path in factors.paths])
+                test_products = matmul(factors.centred(fold.n_test), y_test)
+            losses += factors.path.loss_changes(self._train_products(tile, number), test_products)
+            energy += y_test.square_().sum(0)
+        losses += energy
+        (sharp,) = (losses.amin(0) < _NEARLY_NOISELESS * energy).nonzero(as_tuple=True)
+        if len(sharp):
+            losses[:, sharp] = self._direct_losses(self.prepare(tile.y[:, sharp]))
         return losses.min(0)
 
     def refit(self, tile: PrimalTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         """See `Solver.refit`."""
-        groups = list(along_rays(choice, [len(path.gains) for path in self.whole]))
-        ranks = [len(band.spectrum) for band in self.bands]
         for number in folds:
-            paths = self.whole if number is None else self.fold_factors[number].paths
-            products = tile.products if number is None else self._train_products(tile, number)
-            if len(groups) == 1:
-                coefs = paths[groups[0][0]].weights(products, groups[0][2])
+            if number is None:
+                gains = (self.bands[0].spectrum[:, None] + self.candidates.T).reciprocal().to(tile.y.dtype)
+                coefs = gains.index_select(1, choice).mul_(tile.products)
             else:
-                coefs = torch.empty_like(products)
-                for ray, targets, index in groups:
-                    coefs[:, targets] = paths[ray].weights(products[:, targets], index)
-            yield Refit(number, slice(None), list(coefs.split(ranks)))
+                coefs = self.fold_factors[number].path.weights(self._train_products(tile, number), choice)
+            yield Refit(number, slice(None), [coefs])
+
+    def _direct_losses(self, tile: PrimalTile) -> Tensor:
+        losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        for number, (fold, factors) in enumerate(zip(self.folds, self.fold_factors, strict=True)):
+            x_test = factors.centred(fold.n_test).T
+            y_test = self._test_responses(tile, number)
+            losses += factors.path.direct_losses(self._train_products(tile, number), x_test, y_test)
+        return losses
+
+    def _test_responses(self, tile: PrimalTile, number: int) -> Tensor:
+        fold = self.folds[number]
+        return tile.y[fold.rows][: fold.n_test] - tile.train_means[number]
 
     def _train_products(self, tile: PrimalTile, number: int) -> Tensor:
         n_train = len(tile.y) - len(self.folds[number].held)
         products = tile.products - tile.held_products[number]
-        return products.addr_(self.fold_factors[number].train_mean, tile.train_means[number], alpha=-n_train)
-
-
-def _validation_set(factors: PrimalFold, y_test: Tensor, targets: Tensor | slice) -> tuple[Tensor, Tensor]:
-    return factors.held_features.T[: len(y_test)] - factors.train_mean, y_test[:, targets]
+        return products.addcmul_(self.fold_factors[number].train_mean[:, None], -n_train * tile.train_means[number])
 
 
 def primal_solver(band: Components, folds: list[Fold], grid: Grid, progress: Progress) -> PrimalSolver:
@@ -124,31 +138,31 @@ def primal_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
     band : Components
     folds : list of Fold
     grid : array of shape (penalties,)
+        Ascending.
     progress : Progress
     """
-    dtype = torch.float32
-    bands = [band]
-    x = torch.cat([band.scores() for band in bands], dim=1).double()
-    n_samples = len(x)
-    gram = x.T @ x if len(bands) > 1 else bands[0].spectrum.diag()
-    problems = [PathProblem(x.new_ones(len(gram)), x.new_tensor(grid), gram.diagonal(), dtype)]
+    n_samples = len(band.vectors)
+    penalties = band.spectrum.new_tensor(grid)
+    x = band.scores().double()
+    gram = band.spectrum.diag()
+    if folds and band.vectors.dtype == torch.float32:  # Rounded components are not quite centred or orthogonal.
+        x -= band.centred * x.mean(0)
+        gram = add_lower_gram(torch.zeros_like(gram), x.T)
     fold_factors = []
     for fold in folds:
         held = x[fold.rows]
-        train_mean = held.sum(0) * (bands[0].centred / (len(held) - n_samples))
-        test, unused = (held - train_mean).tensor_split([fold.n_test])
-        test_gram = test.T @ test
-        train_gram = (gram - test_gram).addmm_(unused.T, unused, alpha=-1)
-        train_gram.addr_(train_mean, train_mean, alpha=n_samples)
-        paths = [problem.validated_path(train_gram, test_gram) for problem in problems]
-        fold_factors.append(PrimalFold(held.to(dtype).T.contiguous(), train_mean.to(dtype), paths))
+        train_mean = held.sum(0) * (band.centred / (len(held) - n_samples))
+        centred = held - train_mean
+        held_gram = add_lower_gram(torch.zeros_like(gram), centred.T)
+        train_gram = (gram - held_gram).addr_(train_mean, train_mean, alpha=n_samples)
+        path = ridge_path(train_gram, centred[: fold.n_test], penalties, band.spectrum)
+        fold_factors.append(PrimalFold(held.float().T.contiguous(), train_mean.float(), path))
         progress(len(fold_factors) / len(folds))
     nothing_unused = bool(folds) and all(fold.n_test == len(fold.held) for fold in folds)
     return PrimalSolver(
-        [band.astype(dtype) for band in bands],
+        [band.astype(torch.float32)],
         folds,
-        x.new_tensor(grid[:, None]),
+        penalties[:, None],
         fold_factors,
-        [problem.path(gram) if len(bands) > 1 else problem.orthogonal_path() for problem in problems],
         nothing_unused and bool((validation_counts(folds, n_samples) == 1).all()),
     )

@@ -61,7 +61,7 @@ class Refitting:
     def _refits(self, bands: list[Components], folds: list[Fold], design: Matrix, rows: Any) -> "Refits":
         solver = build_solver(self.form, bands, folds, self.grids, exact=True)
         to_features = solver.bands[self.band].mean_axes(design, self.n_delays)
-        jackknife = KernelJackknife.of(solver, self.band, to_features, min(_MOST_MAP_BYTES, self.memory // 4))
+        jackknife = KernelJackknife.of(solver, to_features, min(_MOST_MAP_BYTES, self.memory // 4))
         return Refits(jackknife or solver, self.band, to_features, rows)
 
 

@@ -106,27 +106,3 @@ class Solver(ABC, Generic[Tile]):
             fold = self.folds[number]
             pairs = zip(self.bands, coefs, strict=True)
             yield fold, targets, [matmul(band.scores(fold.rows), coef) for band, coef in pairs]
-
-
-def along_rays(choice: Tensor, lengths: Sequence[int]) -> Iterator[tuple[int, Tensor, Tensor]]:
-    """Group targets by the ray of their candidate.
-
-    Parameters
-    ----------
-    choice : tensor of int, shape (targets,)
-        Each target's candidate, counted through the rays in turn.
-    lengths : sequence of int
-        How many candidates each ray has.
-
-    Yields
-    ------
-    ray : int
-    targets, places : tensor of int
-        Its targets, and where along it each one's candidate is.
-    """
-    sizes = choice.new_tensor(lengths)
-    starts = sizes.cumsum(0) - sizes
-    labels = (choice[:, None] >= starts).sum(1) - 1
-    used, counts = labels.unique(return_counts=True)
-    for ray, targets in zip(used.tolist(), labels.argsort(stable=True).split(counts.tolist()), strict=True):
-        yield ray, targets, choice[targets] - starts[ray]

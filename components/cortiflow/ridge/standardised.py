@@ -9,6 +9,8 @@ from torch import Tensor
 from cortiflow.compute.device import to_tensor
 from cortiflow.ridge.folds import Fold
 
+_ROWS_AT_ONCE = 256  # so that their copy in float64 stays in the cache
+
 
 @dataclass(frozen=True)
 class TileFit:
@@ -48,13 +50,13 @@ class Standardised:
             high = high[self.valid]
         self.centred = centred
         self.scale = (high - low).double()
-        origin = (low + high) / 2 if centred else torch.zeros_like(low)
-        self.y = (y - origin).div_(high - low).to(dtype)
-        self.mean = origin.double()
+        self.mean = torch.zeros_like(self.scale)
         if centred:
-            rest = self.y.mean(0)
-            self.y -= rest
-            self.mean += rest * self.scale
+            for rows in y.split(_ROWS_AT_ONCE):
+                self.mean += rows.sum(0, dtype=torch.float64) / len(y)
+        origin = self.mean.to(y.dtype)
+        rest = (self.mean - origin) / self.scale
+        self.y = (y - origin).div_(high - low).to(dtype).sub_(rest.to(dtype))
 
     def spread(self, values: Tensor) -> Tensor:
         """Values of the valid targets, with NaN put in for the others.
