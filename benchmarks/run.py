@@ -14,6 +14,7 @@ import torch
 
 import algonauts
 import features
+import media
 import ridge
 import single_trials
 import studies
@@ -30,6 +31,9 @@ JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     "betas": single_trials.race,
     "surface": lambda shrink, device: surface.race(),
     "features": features.race,
+    "motion": media.race_filters,
+    "film": media.race_film,
+    "speech": media.race_speech,
     "dev": transport.race_dev,
     "bootstrap": transport.race_bootstrap,
     "subject": lambda shrink, device: subject.race(device),
@@ -41,6 +45,7 @@ JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     "stories": studies.true_size,
     "algonauts": algonauts.true_size,
 }
+_OPTIONAL_PEERS = {"betas": "glmsingle", "motion": "moten", "film": "moten"}
 _LIBRARIES = ("torch", "numpy", "himalaya", "nilearn", "transformers", "pot", "scikit-learn")
 
 
@@ -62,8 +67,8 @@ def main() -> None:
     print(f"{hardware}, {torch.get_num_threads()} threads,", ", ".join(f"{n} {version(n)}" for n in _LIBRARIES))
     for job in options.jobs or JOBS:
         print(job, flush=True)
-        if job == "betas" and not find_spec("glmsingle"):
-            print("  left out: GLMsingle is not installed")
+        if job in _OPTIONAL_PEERS and not find_spec(_OPTIONAL_PEERS[job]):
+            print(f"  left out: its peer, the module {_OPTIONAL_PEERS[job]}, is not installed")
             continue
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # No job inherits another's memory.
             rows += (own := fresh.submit(rows_of, job, options.shrink, options.device).result())
