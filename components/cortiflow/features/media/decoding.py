@@ -18,6 +18,8 @@ _LATE_PICTURE = 0.25  # seconds; a first frame that comes later has a black scre
 _MOST_OVERLAP = 2.0  # seconds
 _USUAL_FRAME = 1 / 24
 _SHORTEST_FRAME = 1 / 1100  # One that is replaced sooner is never seen.
+_THREADS_PER_CORE = 4  # They mostly wait for one another's frames.
+_MOST_THREADS = 16
 _SCALING = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
@@ -61,7 +63,7 @@ class Frame:
 
 
 def decode(
-    location: Location, header: MediaHeader, rates: Collection[int], frames: bool, threads: int
+    location: Location, header: MediaHeader, rates: Collection[int], frames: bool, cores: int
 ) -> Iterator[Sound | Frame]:
     """Go through a file once. A track that ends before the other is continued, with silence or its last frame.
 
@@ -73,8 +75,8 @@ def decode(
         The sound is given at each of these, in Hz.
     frames : bool
         Whether pictures are wanted.
-    threads : int
-        That decode them.
+    cores : int
+        That may decode them.
 
     Raises
     ------
@@ -88,7 +90,7 @@ def decode(
             clocks["sound"] = [_SoundClock(rate, header) for rate in rates]
         if frames:
             streams["picture"].codec_context.thread_type = "AUTO"
-            streams["picture"].codec_context.thread_count = threads
+            streams["picture"].codec_context.thread_count = min(_THREADS_PER_CORE * cores, _MOST_THREADS)
             clocks["picture"] = [_FrameClock(float(streams["picture"].sample_aspect_ratio or 1), header)]
         for decoded in container.decode(*(streams[track] for track in clocks)):
             for clock in clocks["sound" if isinstance(decoded, av.AudioFrame) else "picture"]:
