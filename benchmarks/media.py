@@ -197,7 +197,7 @@ def race_speech(shrink: int, device: str) -> Row:
         batch = min(sizes, key=lambda size: timed(loop, *parts, whole[: max(sizes)], size)[0])
         first = sum(timed(loop, *parts, [window], 1)[0] for window in windows[:n_short])
         rest, expected = timed(loop, *parts, some, batch)
-        own = found[str(depth)][:: _STRIDE][n_short : len(windows)][: len(some)]  # Rows are stored every second.
+        own = found[str(depth)][::_STRIDE][n_short : len(windows)][: len(some)]  # Rows are stored every second.
         error = float(np.abs(own - expected[: len(own)]).max() / np.abs(expected).max())
         peer_seconds = loading + 3 * first + rest * len(whole) / len(some)
         print(f"  {name}: {peer_seconds:.1f} s in batches of {batch}, largest difference {error:.1e} of the largest")

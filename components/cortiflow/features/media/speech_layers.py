@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 from transformers.activations import GELUActivation
 
 from cortiflow.compute.linalg import Linear, attend
@@ -62,9 +61,8 @@ def speed_up_speech(model: Any, deepest: int | None, wanted: Span, tokens_at_onc
         _speed_up_feed_forward(getattr(block, "feed_forward", block), wanted if is_last else None)
     if hasattr(model, "feature_extractor") and model.config.feat_extract_activation == "gelu":
         model.feature_extractor = _Convolutions(model.feature_extractor.conv_layers, tokens_at_once)
-    for module in list(model.modules()):
-        if parametrize.is_parametrized(module, "weight"):
-            parametrize.remove_parametrizations(module, "weight")
+    if hasattr(encoder, "pos_conv_embed"):
+        encoder.pos_conv_embed.conv = _LongConvolution(encoder.pos_conv_embed.conv)
 
 
 def _attention(module: Any, wanted: Span, hidden_states: Tensor, **_: Any) -> tuple[Tensor, None]:
@@ -146,6 +144,31 @@ class _Convolutions(nn.Module):
         product = Linear(weight.to(waveform.dtype), bias.to(waveform.dtype))
         product.gelu = True
         return product
+
+
+class _LongConvolution(nn.Module):
+    """The grouped convolution that tells tokens their position, by Fourier transforms of overlapping blocks."""
+
+    def __init__(self, convolution: Any) -> None:
+        super().__init__()
+        self._bias = convolution.bias[:, None]
+        (self._padding,) = convolution.padding
+        (self._width,) = convolution.kernel_size
+        spectra = torch.fft.rfft(convolution.weight.float(), 2 * self._width).conj()
+        self._spectra = spectra.unflatten(0, (convolution.groups, -1)).permute(3, 0, 2, 1).resolve_conj().contiguous()
+        """(frequencies, groups, inputs, outputs)"""
+
+    def forward(self, states: Tensor) -> Tensor:
+        """From and to (n_items, n_channels, n_tokens)."""
+        width = self._width
+        n_places = states.shape[2] + 2 * self._padding - width + 1
+        blocks = nn.functional.pad(states.float(), (self._padding, self._padding + 2 * width)).unfold(
+            2, 2 * width, width
+        )
+        by_group = torch.fft.rfft(blocks).unflatten(1, (self._spectra.shape[1], -1))
+        mixed = torch.einsum("ngibf,fgio->ngobf", by_group, self._spectra).flatten(1, 2)
+        found: Tensor = torch.fft.irfft(mixed)[..., :width].flatten(2)[..., :n_places]
+        return found.to(states.dtype) + self._bias
 
 
 def _patches(states: Tensor, convolution: nn.Conv1d) -> Tensor:
