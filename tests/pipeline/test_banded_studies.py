@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
+from cortiflow.compute.budget import BUDGET_SHARE, array_budget
 from cortiflow.ridge import BandedRidgeCV
 from cortiflow.ridge.banded.costs import banded_costs
 from cortiflow.ridge.forms import choose_form
 from studies import artifact, run
 
-DEFAULT_BUDGET_OF_16_GIB = int(8.8 * 2**30)
+BUDGET = array_budget(int(BUDGET_SHARE * (24 << 30)))
 
 
 def write(folder, widths, n_runs, n_targets, length=20):
@@ -66,8 +67,14 @@ def test_little_memory_changes_no_result(tmp_path):
 
 @pytest.mark.parametrize(
     ("n_samples", "widths"),
-    [(37_400, [3840, 205, 3840]), (50_000, [2048, 2048]), (9000, [100_000] * 4), (1000, [1500, 1500])],
+    [
+        (37_400, [3840, 205, 3840]),
+        (50_000, [2048, 2048]),
+        (160_000, [1920, 1920, 3840]),
+        (9000, [100_000] * 4),
+        (1000, [1500, 1500]),
+    ],
 )
-def test_large_shapes_fit_a_small_machine(n_samples, widths):
+def test_large_shapes_fit_the_default_budget_of_24_gib(n_samples, widths):
     options = banded_costs(n_samples, widths, [n_samples // 10] * 10)
-    assert choose_form(options, DEFAULT_BUDGET_OF_16_GIB).least_memory < DEFAULT_BUDGET_OF_16_GIB
+    assert choose_form(options, BUDGET).least_memory < BUDGET

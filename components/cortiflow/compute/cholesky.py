@@ -63,13 +63,22 @@ class Cholesky:
                 found[block] -= matmul(below.T, found[block.stop :])
         return found
 
-    def inverse(self) -> Tensor:
-        """M⁻¹, built outwards from its last block."""
+    def inverse(self, spare: Tensor | None = None) -> Tensor:
+        """M⁻¹, built outwards from its last block.
+
+        Parameters
+        ----------
+        spare : Tensor of shape (n, n), optional
+            A contiguous one that may be overwritten, which is quicker than new memory.
+        """
         found = self.inverses[-1]
+        order = self.blocks[-1].stop
+        buffers = [found.new_empty(order**2), found.new_empty(order**2) if spare is None else spare.view(-1)]
         for below, inverse in zip(self.below[-2::-1], self.inverses[-2::-1], strict=True):
             size = len(inverse)
             column = matmul(found, below).neg_()
-            larger = found.new_empty(size + len(found), size + len(found))
+            buffers.reverse()
+            larger = buffers[0][: (size + len(found)) ** 2].view(size + len(found), -1)
             larger[size:, size:] = found
             larger[size:, :size] = column
             larger[:size, size:] = column.T
@@ -88,4 +97,5 @@ def inverse_of(matrix: Tensor) -> Tensor:
     """
     if len(matrix) < 2 * _CPU_BLOCK:
         return torch.cholesky_inverse(torch.linalg.cholesky(matrix)).mT.contiguous()
-    return Cholesky.of(matrix).inverse()
+    matrix = matrix.contiguous()
+    return Cholesky.of(matrix).inverse(spare=matrix)

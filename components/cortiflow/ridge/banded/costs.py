@@ -67,7 +67,7 @@ def banded_costs(n: int, widths: Sequence[int], held: Sequence[int], search: Sea
         setup_work=_FLOAT64 * max(n, n_held) * p**2 + n_candidates * (len(held) + 1) * (p**3 / 2 + _CALL),
         target_work=2 * (_FLOAT64 + 1) * n * p + (4 * _SCREENINGS * len(held) + 2) * p**2,
         factor_bytes=4.0 * n * p + 8 * (n_kept + 1) * p**2,
-        scratch_bytes=(4.0 * min(len(held), 10) + 20) * p**2 + 24 * min(n, 2048) * p,
+        scratch_bytes=(2.0 * min(len(held), 10) + 24) * p**2 + 24 * min(n, 2048) * p,
         target_bytes=12.0 * n + 8 * (2 * len(held) + 8) * p,
     )
     columns = [n if is_wide(n, width) else width for width in widths]

@@ -4,20 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.stats
 import torch
 from torch import Tensor
 
 from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import Matrix, Progress, no_progress, tiles
-from cortiflow.ridge.banded.mixes import Evidence, estimate_mixes
+from cortiflow.ridge.banded.mixes import Evidence, Mixes, estimate_mixes
 from cortiflow.ridge.banded.problem import Problem
 from cortiflow.ridge.banded.random_search import random_search, sampled_candidates
-from cortiflow.ridge.banded.search import climb, first_rungs, ladder
+from cortiflow.ridge.banded.search import climb, first_rungs, ladder, needed_rungs, sizes_of
 from cortiflow.ridge.gathering import Rows, assembled, read_rows
 from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.standardised import Standardised, TileFit
 
 _NO_DATA = -1
+_FEWEST_TRIED = 8
+_MOST_TRIED = 64
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,38 @@ def estimated_starts(
     expected = pilot.between.cpu().numpy(), pilot.own.cpu().numpy()
     mixes = estimate_mixes(Evidence(pairs[:, valid], selves[:, valid], *expected, pilot.penalty, pilot.n_parts))
 
-    # Rays that the grids cannot tell apart are one.
-    distinct = {(own := ladder(system, grids, shares)).tobytes(): own for shares in mixes.shares}
-    numbers = [list(distinct).index(ladder(system, grids, shares).tobytes()) for shares in mixes.shares]
+    del pilot
+    ladders = [ladder(system, grids, shares) for shares in mixes.shares]
+    sizes = mixes.size * _size_correction(problem, ladders[0], mixes, responses, np.flatnonzero(valid))
+    first = np.empty(len(sizes), int)
+    for number in np.unique(mixes.ray):
+        members = mixes.ray == number
+        first[members] = first_rungs(system, ladders[number], sizes[members])
+        if number:
+            ladders[number] = ladders[number][needed_rungs(first[members], len(ladders[number]))]
+            first[members] = first_rungs(system, ladders[number], sizes[members])
     ray, rung = np.full((2, len(valid)), _NO_DATA)
-    ray[valid] = np.array(numbers)[mixes.ray]
-    for number, rungs in enumerate(distinct.values()):
-        rung[ray == number] = first_rungs(system, rungs, mixes.size[ray[valid] == number])
-    return Starts(list(distinct.values()), ray, rung, are_final=False)
+    ray[valid] = mixes.ray
+    rung[valid] = first
+    return Starts(ladders, ray, rung, are_final=False)
+
+
+def _size_correction(problem: Problem, rungs: Floats, mixes: Mixes, responses: Matrix, targets: Integers) -> float:
+    """Real noise is not white, nor are real weights, so cross-validation on a few targets corrects all estimates."""
+    system = problem.system
+    (usable,) = (mixes.is_clear & np.isfinite(mixes.size) & (mixes.size > 0)).nonzero()
+    if not len(usable):
+        return 1.0
+    # Those whose mix is the common one are best, and middling ones need fewest rungs.
+    of_common = usable[mixes.ray[usable] == 0]
+    usable = of_common if len(of_common) >= _FEWEST_TRIED else usable
+    by_size = usable[np.argsort(mixes.size[usable], kind="stable")]
+    tried = by_size[max(0, len(by_size) - _MOST_TRIED) // 2 :][:_MOST_TRIED]
+    rows = assembled(read_rows(responses, targets[tried], problem.width, system.device), len(tried))
+    prepared = system.prepare(Standardised(rows.T, system.centred, system.device).y.T)
+    best, _ = climb(system, rungs, first_rungs(system, rungs, mixes.size[tried]), prepared, problem.width)
+    ratios = np.log(sizes_of(system, rungs)[best] / mixes.size[tried])
+    return float(np.exp(scipy.stats.trim_mean(ratios, 0.2)))
 
 
 def randomly_searched(

@@ -26,7 +26,9 @@ from cortiflow.ridge.banded.system import Pilot, Reader, Solution, System
 from cortiflow.ridge.folds import Fold
 from cortiflow.stats.scores import explained_by_band
 
-_WIDE_FACTORS_SHARE = 0.9
+_RANKING_SLACK = 4  # Candidates this much stronger than float32 can solve, it can still rank.
+_WIDE_FACTORS_SHARE = 0.75
+_MOST_WIDE_FACTORS = 16
 _FEWEST_QUICK_SAMPLES = 1024  # Rounding errors average out over the samples of a validation error.
 
 
@@ -67,7 +69,7 @@ class KernelSystem(System):
 
     def solve(self, penalties: Floats, prepared: Tensor, validate: bool, reader: Reader | None = None) -> Solution:
         """See `System.solve`."""
-        inverse = self._inverse(penalties)
+        inverse = self._inverse(penalties, self._dtype(penalties))
         y = prepared.T.to(inverse.residual_maker.dtype, memory_format=torch.contiguous_format)
         u = matmul(inverse.residual_maker, y)
         folds = self.folds if validate else []
@@ -98,11 +100,10 @@ class KernelSystem(System):
     def _matrix(self, band: int, dtype: torch.dtype) -> Tensor:
         return (self.matrices if dtype == torch.float64 else self.singles)[band]
 
-    def _inverse(self, penalties: Floats) -> _Inverse:
-        return self.factors.get(("inverse", *penalties), partial(self._invert, penalties))
+    def _inverse(self, penalties: Floats, dtype: torch.dtype) -> _Inverse:
+        return self.factors.get(("inverse", dtype, *penalties), partial(self._invert, penalties, dtype))
 
-    def _invert(self, penalties: Floats) -> _Inverse:
-        dtype = self._dtype(penalties)
+    def _invert(self, penalties: Floats, dtype: torch.dtype) -> _Inverse:
         relative = self._relative(penalties)
         narrow = [number for number, band in enumerate(self.bands) if not band.is_wide]
         of_wide = tuple(np.delete(relative, narrow))
@@ -122,16 +123,17 @@ class KernelSystem(System):
 
     def _wide_alone(self, relative: tuple[float, ...], dtype: torch.dtype) -> Tensor:
         """R without the narrow bands."""
-        total = torch.eye(self.n_samples, dtype=dtype, device=self.device)
         kernels = [self._matrix(number, dtype) for number, band in enumerate(self.bands) if band.is_wide]
-        for kernel, penalty in zip(kernels, relative, strict=True):
+        total = kernels[0] / relative[0] if kernels else self.singles[0].new_zeros([self.n_samples] * 2, dtype=dtype)
+        for kernel, penalty in zip(kernels[1:], relative[1:], strict=True):
             total.add_(kernel, alpha=1 / penalty)
+        total.diagonal().add_(1)
         return (inverse_of(total) if kernels else total).sub_(self.centred / self.n_samples)
 
     def _predictor(self, penalties: Floats) -> Tensor:
         """(validation rows, samples): takes responses to each fold's predictions, I − (R_hh)⁻¹ R_h:."""
-        residual_maker, inverses, _ = self._inverse(penalties)
-        dtype = residual_maker.dtype
+        dtype = self._dtype(penalties * _RANKING_SLACK)
+        residual_maker, inverses, _ = self._inverse(penalties, dtype)
         if dtype == torch.float32 and self.n_samples >= _FEWEST_QUICK_SAMPLES:
             dtype = quick_dtype(self.device)
         sizes = [fold.n_test for fold in self.folds]
@@ -147,7 +149,7 @@ class KernelSystem(System):
         scale = 1 / self._relative(penalties)[band]
 
         def make() -> list[Tensor]:
-            residual_maker = self._inverse(penalties).residual_maker
+            residual_maker = self._inverse(penalties, u.dtype).residual_maker
             return [matmul(matrix[fold.rows], residual_maker[fold.rows].T) for fold in self.folds]
 
         changes = self.factors.get(("kernel", band, *penalties), make)
@@ -227,7 +229,8 @@ def kernel_system(
         norms.append(float((single if band.is_wide else matmul(single.T, single)).norm()))
     in_order = torch.arange(n_samples, device=device)
     rows = torch.cat([in_order[:0], *(fold.held[: fold.n_test] for fold in folds)])
-    for_wide = _WIDE_FACTORS_SHARE * memory * any(not band.is_wide for band in bands)
+    for_wide = min(_WIDE_FACTORS_SHARE * memory, 4 * _MOST_WIDE_FACTORS * n_samples**2)
+    for_wide *= sum(band.is_wide for band in bands) == 1  # Candidates seldom share several wide bands' penalties.
     one_candidate = 8 * n_samples * (n_samples + sum(x.shape[1] for x in singles if x.shape[1] < n_samples))
     one_candidate += 8 * len(bands) * sum(len(fold.held) ** 2 for fold in folds) + 8 * n_samples * len(rows)
     shared = bands, folds, n_samples, centred, np.array(norms), Recent(one_candidate + memory - for_wide)

@@ -20,9 +20,9 @@ from cortiflow.stats.significance import false_discovery_rate
 _NOISE_RATE = 0.02  # nominally, of noise targets that pass for signal; simulations give under half of that
 _FALSE_DISCOVERIES = 0.2  # among the targets that are taken to have a mix of their own
 _RIDGE = 0.003  # Bands that are copies of each other get equal shares.
-_SWEEPS = 200
+_SWEEPS = 100
 _LEAST_SHARE = 1e-4
-_LEAST_GAIN = 0.002  # in mean squared distance, that is worth another ray
+_LEAST_GAIN = 0.005  # in mean squared distance, that is worth another ray
 _MOST_CLUSTERED = 4096
 _MOST_SEEDS = 256
 _LLOYD_STEPS = 20
@@ -52,6 +52,8 @@ class Mixes:
     """(targets,)."""
     size: Floats
     """(targets,): noise over signal, which is about the best penalty over the features' variance; possibly infinite."""
+    is_clear: Flags
+    """(targets,): whether it has a signal beyond doubt."""
 
 
 def estimate_mixes(evidence: Evidence) -> Mixes:
@@ -70,7 +72,7 @@ def estimate_mixes(evidence: Evidence) -> Mixes:
     common = weights @ points + np.finfo(float).tiny ** 0.25
     common /= np.linalg.norm(common)
     apart = _is_apart(evidence, scatter[:, clear], evidence.pairs[:, clear], variances, common**2)
-    centres = np.vstack([common, *_clusters(points[apart], weights[apart], most_rays(len(common)) - 1)])
+    centres = _clusters(points[apart], weights[apart] / weights.sum(), common)
     ray = np.zeros(len(clear), int)
     ray[np.flatnonzero(clear)[apart]] = (points[apart] @ centres.T).argmax(1)
     shares = np.maximum(centres**2, _LEAST_SHARE)
@@ -80,7 +82,7 @@ def estimate_mixes(evidence: Evidence) -> Mixes:
     noise = evidence.penalty * np.sum(along * scatter, axis=0) / np.maximum(evidence.own @ along, 1e-30)
     found = np.sum(along * evidence.pairs, axis=0)
     size = np.divide(noise * expected, found, out=np.full(len(ray), np.inf), where=found > 0)
-    return Mixes(shares, ray, size)
+    return Mixes(shares, ray, size, clear)
 
 
 def _has_signal(evidence: Evidence, scatter: Floats) -> Flags:
@@ -110,7 +112,7 @@ def _is_apart(evidence: Evidence, scatter: Floats, pairs: Floats, variances: Flo
 def _variances(between: Floats, pairs: Floats) -> Floats:
     """(bands, targets): the solution of `between @ variances = pairs` among those that are not negative."""
     between = between + _RIDGE * np.diag(between.diagonal())
-    variances = np.zeros_like(pairs)
+    variances = np.maximum(np.linalg.pinv(between) @ pairs, 0)
     for _ in range(_SWEEPS):
         for band in np.flatnonzero(between.diagonal() > 0):
             step = (pairs[band] - between[band] @ variances) / between[band, band]
@@ -118,18 +120,21 @@ def _variances(between: Floats, pairs: Floats) -> Floats:
     return variances
 
 
-def _clusters(points: Floats, weights: Floats, most: int) -> Floats:
-    """Weighted k-means on the unit sphere, one centre more at a time. Neither chance nor the targets' order counts."""
+def _clusters(points: Floats, weights: Floats, common: Floats) -> Floats:
+    """Weighted k-means on the unit sphere, one centre more at a time, beside the common one.
+
+    Neither chance nor the order of the targets counts.
+    """
+    centres = common[None]
     if not len(points):
-        return points
+        return centres
     kept = np.argsort(weights, kind="stable")[:: -(-len(points) // _MOST_CLUSTERED)]
     points = points[kept]
-    weights = weights[kept] / weights[kept].sum()
+    weights = weights[kept] * weights.sum() / weights[kept].sum()
     seeds = points[:: -(-len(points) // _MOST_SEEDS)]
     to_seeds = points @ seeds.T
-    centres = points[:0]
-    nearness = np.zeros(len(points))
-    for _ in range(most):
+    nearness = points @ common
+    for _ in range(most_rays(len(common)) - 1):
         seed = seeds[(weights @ np.maximum(to_seeds, nearness[:, None])).argmax()]
         more = _lloyd(points, weights, np.vstack([centres, seed]))
         nearer = (points @ more.T).max(1)
@@ -141,8 +146,9 @@ def _clusters(points: Floats, weights: Floats, most: int) -> Floats:
 
 
 def _lloyd(points: Floats, weights: Floats, centres: Floats) -> Floats:
+    """The first centre stays where it is."""
     for _ in range(_LLOYD_STEPS):
-        members = (points @ centres.T).argmax(1) == np.arange(len(centres))[:, None]
+        members = (points @ centres.T).argmax(1) == np.arange(1, len(centres))[:, None]
         sums = (members * weights)[members.any(1)] @ points
-        centres = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        centres = np.vstack([centres[0], sums / np.linalg.norm(sums, axis=1, keepdims=True)])
     return centres

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from cortiflow.array_types import Floats
-from cortiflow.compute.cholesky import Cholesky, inverse_of
+from cortiflow.compute.cholesky import Cholesky
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import add_lower_gram, matmul
 from cortiflow.compute.recent import Recent
@@ -112,14 +112,14 @@ class PrimalSystem(System):
         parts, penalty = self._parts()
         widths = self.design.widths
         are_folds = self.partition and len(parts) == len(self.folds)
-        inverses = []
+        factors = []
         total = torch.zeros_like(self.grams[0][:-1, :-1], dtype=torch.float32)
         squares = self.grams[0].new_zeros(len(widths), len(widths))
         for number, rows in enumerate(parts):
             gram = (self._gram(1 + number) if are_folds else self.design.gram(rows))[:-1, :-1].float() / len(widths)
             gram.diagonal().add_(penalty)
-            inverses.append(inverse_of(gram))
-            transfer = inverses[-1] * (-penalty * len(widths))  # from true weights to this part's
+            factors.append(Cholesky.of(gram))
+            transfer = factors[-1].inverse(spare=gram) * (-penalty * len(widths))  # from true weights to this part's
             transfer.diagonal().add_(len(widths))
             total += transfer
             squares += _squares_by_band(transfer, widths)
@@ -127,8 +127,8 @@ class PrimalSystem(System):
         def products(y: Tensor) -> tuple[Tensor, Tensor]:
             summed = y.new_zeros(sum(widths), len(y))
             selves = torch.zeros_like(summed)
-            for rows, inverse in zip(parts, inverses, strict=True):
-                weights = matmul(inverse, self.design.products(rows, y, y.dtype)[:, :-1].T)
+            for rows, factor in zip(parts, factors, strict=True):
+                weights = factor.solve(self.design.products(rows, y, y.dtype)[:, :-1].T)
                 summed += weights
                 selves.addcmul_(weights, weights)
             return _sums_by_band(summed.square_() - selves, widths), _sums_by_band(selves, widths)

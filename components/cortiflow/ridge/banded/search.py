@@ -15,7 +15,8 @@ from cortiflow.compute.tiles import tiles
 from cortiflow.ridge.banded.system import System
 from cortiflow.ridge.grid import Grid
 
-_LEAST_STRENGTH = 0.03  # Weaker candidates differ in nothing but the scale of their predictions.
+_LEAST_STRENGTH = 0.2  # Weaker candidates differ in nothing but the scale of their predictions.
+_WEAKEST_SHARE = 0.02
 _FEW_TARGETS = 256  # take less time to screen than a candidate takes to factorise
 
 
@@ -37,6 +38,30 @@ def ladder(system: System, grids: Sequence[Grid], shares: Floats) -> Floats:
     return np.array([largest, *(rung for rung in others if system.strength(rung) >= _LEAST_STRENGTH)])
 
 
+def sizes_of(system: System, rungs: Floats) -> Floats:
+    """The ratio of noise to signal that each rung suits.
+
+    Parameters
+    ----------
+    system : System
+    rungs : array of shape (rungs, bands)
+    """
+    return np.asarray(1 / (system.variances / rungs).sum(1))
+
+
+def needed_rungs(first: Integers, n_rungs: int) -> slice:
+    """The part of a ladder on which some targets with a clear signal start. Each further rung would cost as much.
+
+    Parameters
+    ----------
+    first : array of int, shape (targets,)
+    n_rungs : int
+    """
+    start = int(np.quantile(first, _WEAKEST_SHARE, method="lower"))
+    stop = int(first.max()) + 1
+    return slice(start, stop) if stop - start > 2 else slice(max(0, start - 1), min(n_rungs, stop + 1))
+
+
 def first_rungs(system: System, rungs: Floats, sizes: Floats) -> Integers:
     """The rung that is nearest to each of some sizes.
 
@@ -47,7 +72,7 @@ def first_rungs(system: System, rungs: Floats, sizes: Floats) -> Integers:
     sizes : array of shape (targets,)
         As in `Mixes`.
     """
-    of_rungs = 1 / (system.variances / rungs).sum(1)
+    of_rungs = sizes_of(system, rungs)
     return np.asarray((sizes[:, None] < np.sqrt(of_rungs[1:] * of_rungs[:-1])).sum(1))
 
 

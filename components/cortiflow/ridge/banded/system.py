@@ -17,7 +17,7 @@ from cortiflow.compute.recent import Recent
 from cortiflow.ridge.banded.bands import Band
 from cortiflow.ridge.folds import Fold, validation_counts
 
-_MOST_FLOAT32_STRENGTH = 1000
+_MOST_FLOAT32_STRENGTH = 2500
 _SMALLEST_PENALTY = 1e-12  # of a band's norm; below it, not even float64 can solve
 _MOST_PARTS = 10
 _WHITENED_SHARE = 0.02
