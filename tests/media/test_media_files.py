@@ -120,7 +120,18 @@ def test_a_stimulus_needs_a_file_for_the_kind(tmp_path):
     study = media_study(tmp_path, files, {"mel": MEL, "motion": MOTION}, 1, 10)
     (problem,) = problems(tmp_path, study)
     assert problem.startswith("features.motion: ")
-    assert problem.endswith("gives no video for 'c'.")
+    assert problem.endswith("gives no video, or several, for 'c'.")
+    study["models"].pop("motion")
+    rows = "a\t1\ta.mp4\na\t2\tb.mp4\nb\t1\tb.mp4\nb\t2\tn/a\nc\t1\tc.wav\nunshown\t1\t\n"
+    (tmp_path / "data/stimuli.tsv").write_text("stimulus\ttime\taudio\n" + rows)
+    (problem,) = problems(tmp_path, study)
+    assert problem.endswith("gives no audio or video, or several, for 'a'.")
+
+
+def test_the_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(media, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match="need the extra 'media'"):
+        read_header(locate(tmp_path / "a.wav"))
 
 
 def test_damage_within_a_file_fails_its_task(tmp_path):

@@ -91,6 +91,13 @@ def test_real_encoders_on_real_speech(tmp_path, real_data, name):
     assert_close(found.values.read(), [first.mean(0), second[75:].mean(0)])
 
 
+def test_bfloat16_is_close(tmp_path, speech_networks, device):
+    file = float_wav(tmp_path / "a.wav", noise(2))
+    settings = {"kind": "audio", "model": speech_networks["wav2vec2"], "context": 1}
+    exact, rounded = computed_rows(tmp_path, file, 1, settings, settings | {"precision": "bfloat16"}, device=device)
+    assert 1e-4 < np.abs(exact.values.read() - rounded.values.read()).max() < 0.1
+
+
 def test_unfit_models_and_settings_are_refused(tmp_path, speech_networks, networks):
     file = float_wav(tmp_path / "a.wav", noise(1))
     whisper = {"kind": "audio", "model": speech_networks["whisper"], "context": 2}

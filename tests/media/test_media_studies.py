@@ -9,6 +9,10 @@ import pytest
 import yaml
 
 from cortiflow.data.media import read_header
+from cortiflow.data.model import Tokens
+from cortiflow.data.stimuli import StimulusSet
+from cortiflow.data.tables import read_table
+from cortiflow.datasets.bids.stimulus_files import with_stimulus_files
 from cortiflow.features.media import finding, passes
 from cortiflow.simulate.bids import Scanner, bold_response, record_run, write_table
 from cortiflow.store.locate import locate
@@ -87,12 +91,13 @@ def test_the_decoder_is_in_the_keys(tmp_path, films, monkeypatch):
     assert before.isdisjoint(keys())
 
 
-def test_a_study_on_s3(tmp_path, films, bucket):
+def test_a_study_on_s3(tmp_path, films, bucket, monkeypatch):
     local = r_by_model(run(tmp_path, films))
     for file in (tmp_path / "data").rglob("*.*"):
         (bucket / str(file.relative_to(tmp_path))).write(file.read_bytes())
     films["dataset"]["root"] = str(bucket / "data")
-    remote = r_by_model(run(tmp_path, films, "other"))
+    monkeypatch.setattr(passes, "_STORED_AT_ONCE", 500)  # in blocks of unequal lengths
+    remote = r_by_model(run(tmp_path, films, "other", workers=1))
     assert all(np.array_equal(local[model], remote[model]) for model in FEATURES)
 
 
@@ -132,6 +137,15 @@ def test_bids_events_name_the_files(tmp_path):
     assert (study["dataset"]["stimulus"], study["features"]) == ("stim_file", {"motion": {"kind": "motion_energy"}})
     study |= {"features": FEATURES, "models": {"mel": {"features": "mel"}}}
     assert np.median(r_by_model(run(tmp_path, study))["mel"]) > 0.7
+
+
+def test_events_give_files_to_stimuli_of_another_column(tmp_path):
+    rows = [["Dog", "stimuli\\dog.WAV"], ["cat", "a.mp4"], ["cat", "b.mp4"], ["cow", "cow.mp4"], ["hen", "hen.png"]]
+    write_table(tmp_path / "events.tsv", ["Item", "stim_file"], rows)
+    root = locate(tmp_path)
+    listed = StimulusSet("", Tokens.untimed(["dog", "cat", "cow", "hen"]), "", video={"cow": root / "own.mp4"})
+    found = with_stimulus_files(listed, [read_table(root / "events.tsv", [])], "item", root)
+    assert (found.audio, found.video) == ({"dog": root / "stimuli/dog.WAV"}, listed.video)
 
 
 def test_memory_does_not_grow_with_the_length(tmp_path):

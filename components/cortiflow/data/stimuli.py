@@ -111,13 +111,13 @@ def read_stimuli(location: Location) -> StimulusSet:
         return [None if is_missing(path) else locate(path, location.parent) for path in paths]
 
     def by_stimulus(name: str) -> dict[str, Location]:
-        found: dict[str, Location] = {}
-        for row, (stimulus, file) in enumerate(zip(stimuli, files(name), strict=True)):
-            if file and found.get(stimulus, file) != file and name != "transcript":
-                raise InputError(f"{table.where(row)}: '{stimulus}' already has the {name} {found[stimulus].name}.")
-            if file:
-                found[stimulus] = file
-        return found
+        return {stimulus: file for stimulus, file in zip(stimuli, files(name), strict=True) if file}
+
+    def agreed(name: str) -> dict[str, Location]:
+        """A column whose rows differ within a stimulus may mean something else, so it is no error until it is used."""
+        found = by_stimulus(name)
+        differing = {own for own, file in zip(stimuli, files(name), strict=True) if file and file != found[own]}
+        return {stimulus: file for stimulus, file in found.items() if stimulus not in differing}
 
     rows = Tokens(texts(stimuli), times, texts(table.optional("text")))
     images = files("image") if "image" in table else []
@@ -129,8 +129,8 @@ def read_stimuli(location: Location) -> StimulusSet:
         by_stimulus("transcript"),
         images=images,
         objects=objects,
-        audio=by_stimulus("audio"),
-        video=by_stimulus("video"),
+        audio=agreed("audio"),
+        video=agreed("video"),
     )
 
 

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from cortiflow.array_types import Floats
 
@@ -43,6 +42,8 @@ class StepMeans:
         ----------
         stretches : Stretches
         """
+        import scipy.sparse
+
         ends, values = stretches
         n_full = math.floor(ends[-1] / self._step + _ROUNDING) - self._n_done if self._step else 0
         borders = (self._n_done + 1 + np.arange(n_full)) * (self._step or 0)

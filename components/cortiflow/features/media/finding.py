@@ -41,12 +41,12 @@ def find_media(stimuli: StimulusSet, dataset: Dataset, track: Track, slack: floa
     if not files:
         columns = "'audio' or 'video'" if track == "sound" else "'video'"
         raise InputError(
-            f"this needs {what} files: a column {columns} in {stimuli.described_in}; or for BIDS, events with "
-            "'stim_file', and 'stimulus' set to one of their columns."
+            f"this needs one {what} file for each stimulus: a column {columns} in {stimuli.described_in}; or for "
+            "BIDS, events with 'stim_file', and 'stimulus' set to one of their columns."
         )
     names = list(_rows_by_stimulus(stimuli, dataset))
     if lacking := [name for name in names if name not in files]:
-        raise InputError(f"{stimuli.described_in} gives no {what} for {listing(map(repr, lacking))}.")
+        raise InputError(f"{stimuli.described_in} gives no {what}, or several, for {listing(map(repr, lacking))}.")
     last_samples = _last_samples(dataset)
 
     def length(name: str) -> float | InputError:
