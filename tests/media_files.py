@@ -166,7 +166,7 @@ def at_samples(features, tr, n_samples):
     """As a model gets them, before scaling: (samples, features) at the times 0, tr, ..."""
     nothing = np.zeros(n_samples, int)
     rows = Rows(texts(["clip"] * n_samples), tr * np.arange(n_samples), nothing.astype(bool), nothing)
-    return Grid(rows, tr).sampling_of(features) @ features.values.read()
+    return Grid(rows, tr).sampler([features])(slice(None))
 
 
 def stored(finished, feature):

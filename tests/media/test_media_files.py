@@ -105,12 +105,21 @@ def test_check_names_every_wrong_file(tmp_path):
     study = media_study(tmp_path, files, {"mel": MEL}, 2, 20)
     mute, brief, long, short, absent = problems(tmp_path, study)
     assert "mute.mp4 has no sound track (0 s), only 40.00 s of picture" in mute
-    assert "brief.mkv lasts 20.00 s, but the samples of 'brief' go on to 38.00 s" in brief
+    assert "brief.mkv lasts 20.00 s, but the samples of 'brief' go from 0.00 to 38.00 s" in brief
     assert "long.mp4 lasts 60.0" in long
     assert "cut.mkv is cut short" in short
     assert "absent.mp4 does not exist" in absent
     study["features"]["mel"] = MEL | {"slack": 30}
     assert problems(tmp_path, study) == (mute, short, absent)
+
+
+def test_a_clip_that_follows_another_needs_times_from_its_own_start(tmp_path):
+    files = [film(tmp_path / f"data/{name}.mp4", 10) for name in "abcd"]
+    study = media_study(tmp_path, files, {"mel": MEL}, 1, 10)
+    samples = tmp_path / "data/samples.tsv"
+    samples.write_text(samples.read_text().replace("\tb\n", "\ta\n"))
+    (problem,) = problems(tmp_path, study)
+    assert "the samples of 'b' go from 10.00 to 19.00 s" in problem
 
 
 def test_a_stimulus_needs_a_file_for_the_kind(tmp_path):

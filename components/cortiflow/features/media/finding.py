@@ -12,6 +12,7 @@ from cortiflow.store.location import Location
 _SHARD_SECONDS = 300
 _SHARD_CLIPS = 1024
 _MOST_NAMED = 5
+_ROUNDING = 0.1  # seconds
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,14 @@ def find_media(stimuli: StimulusSet, dataset: Dataset, track: Track, slack: floa
     names = list(_rows_by_stimulus(stimuli, dataset))
     if lacking := [name for name in names if name not in files]:
         raise InputError(f"{stimuli.described_in} gives no {what}, or several, for {listing(map(repr, lacking))}.")
-    last_samples = _last_samples(dataset)
+    spans = _sampled_spans(dataset)
 
     def length(name: str) -> float | InputError:
         try:
             header = header_of(files[name], dataset)
             _require_track(files[name], header, track)
-            if dataset.tr and name in last_samples:
-                _require_agreeing(files[name], header, track, name, last_samples[name], slack)
+            if dataset.tr and name in spans:
+                _require_agreeing(files[name], header.lengths[track], name, spans[name], slack)
         except InputError as error:
             return error
         return header.length
@@ -102,7 +103,7 @@ def media_shards(stimuli: StimulusSet, dataset: Dataset) -> list[StimulusSet]:
 
 def _rows_by_stimulus(stimuli: StimulusSet, dataset: Dataset) -> dict[str, list[int]]:
     """Without the stimuli that have no file and that nobody was shown."""
-    shown = _last_samples(dataset)
+    shown = _sampled_spans(dataset)
     found: dict[str, list[int]] = {}
     for row, name in enumerate(stimuli.rows.stimulus):
         if name in shown or not shown or name in stimuli.audio or name in stimuli.video:
@@ -110,17 +111,18 @@ def _rows_by_stimulus(stimuli: StimulusSet, dataset: Dataset) -> dict[str, list[
     return found
 
 
-def _last_samples(dataset: Dataset) -> dict[str, float]:
-    """By stimulus, the latest time that any subject has a sample of it; NaN for trials."""
+def _sampled_spans(dataset: Dataset) -> dict[str, tuple[float, float]]:
+    """By stimulus, the first and the last time that any subject has a sample of it; NaN for trials."""
 
-    def find() -> dict[str, float]:
-        last: dict[str, float] = {}
+    def find() -> dict[str, tuple[float, float]]:
+        spans: dict[str, tuple[float, float]] = {}
         for samples in {id(subject.samples): subject.samples for subject in dataset.subjects}.values():
             for name, time in zip(samples.stimulus, samples.time.tolist(), strict=True):
-                last[name] = max(time, last.get(name, time))
-        return last
+                first, last = spans.get(name, (time, time))
+                spans[name] = min(first, time), max(last, time)
+        return spans
 
-    return dataset.once("last samples", find)
+    return dataset.once("sampled spans", find)
 
 
 def _require_track(file: Location, header: MediaHeader, track: Track) -> None:
@@ -129,10 +131,10 @@ def _require_track(file: Location, header: MediaHeader, track: Track) -> None:
         raise InputError(f"{file} has no {track} track (0 s), only {header.length:.2f} s of {other}.")
 
 
-def _require_agreeing(file: Location, header: MediaHeader, track: Track, name: str, last: float, slack: float) -> None:
-    length = header.lengths[track]
-    if abs(last - length) > slack:
+def _require_agreeing(file: Location, length: float, name: str, span: tuple[float, float], slack: float) -> None:
+    first, last = span
+    if abs(last - length) > slack or first > length - _ROUNDING:
         raise InputError(
-            f"the {track} of {file} lasts {length:.2f} s, but the samples of '{name}' go on to {last:.2f} s. Check the "
+            f"{file} lasts {length:.2f} s, but the samples of '{name}' go from {first:.2f} to {last:.2f} s. Check the "
             f"file, the TR, and that times count from the file's start. If all are right, raise 'slack' from {slack:g}."
         )
