@@ -35,7 +35,7 @@ benchmark: install
 gpu-check: install
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "torch finds no CUDA device"'
 	$(BIN)/pytest -k 'cuda or gpu' --ignore tests/cluster
-	$(BIN)/python benchmarks/run.py --device cuda tall wide banded betas features speech dev bootstrap subject
+	$(BIN)/python benchmarks/run.py --device cuda tall wide banded bands nsd betas features speech dev bootstrap subject
 
 generated: pipelines
 	$(BIN)/python -m cortiflow_pipelines.study.reference > docs/reference.md

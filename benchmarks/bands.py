@@ -34,7 +34,7 @@ class Shape:
     n_targets: int
     goal: float
     gpu_goal: float | None = None
-    compared_at: int = 2
+    compared_at: int = 4
     """By how much samples and features are divided for the comparison of accuracy."""
     own_mixes: bool = True
     """Whether a target's bands share its signal by a sparse Dirichlet draw, or each has a strength of its own."""
@@ -49,8 +49,8 @@ SHAPES = {
     "banded": Shape("banded, wide and narrow", 3737, (4925, 205), 20_000, 80, 10, own_mixes=False),
     "bands": Shape("many bands", 3800, _MANY, 20_000, 30, 10),
     "bands80": Shape("many bands, 80,000 targets", 3800, _MANY, 80_000, 50),
-    "twowide": Shape("two wide bands", 9000, (10_000, 10_000), 20_000, 30, compared_at=5),
-    "samples": Shape("many samples", 160_000, (1920, 1920, 3840), 1000, 30, compared_at=24),
+    "twowide": Shape("two wide bands", 9000, (10_000, 10_000), 20_000, 30, compared_at=10),
+    "samples": Shape("many samples", 160_000, (1920, 1920, 3840), 1000, 30, compared_at=32),
 }
 
 

@@ -13,6 +13,8 @@ from multiprocessing import get_context
 import torch
 
 import algonauts
+import band_studies
+import bands
 import features
 import media
 import ridge
@@ -28,6 +30,10 @@ JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     "script": ridge.race_script,
     "nsd": ridge.nsd_subject,
     "peak": ridge.shares_of_peak,
+    **{job: partial(bands.race, job) for job in bands.SHAPES},
+    "bandpeak": bands.shares_of_peak,
+    "bandgrowth": band_studies.growth,
+    "moth": band_studies.real_stories,
     "betas": single_trials.race,
     "surface": lambda shrink, device: surface.race(),
     "features": features.race,

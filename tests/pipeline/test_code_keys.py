@@ -188,7 +188,7 @@ def test_only_an_edit_to_the_kind_that_is_used_changes_features_and_fits(scenes,
         ]
     )
     edit = ("features/array.py", "file.read(rows).reshape", "2 * file.read(rows).reshape")
-    assert changed([edit]) >= {"features", "design", "factorize", "fit", "stats"}
+    assert changed([edit]) >= {"features", "design", "fit", "stats"}
 
 
 def test_a_library_counts_only_for_the_tasks_that_it_defines(scenes, monkeypatch):

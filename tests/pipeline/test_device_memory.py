@@ -6,8 +6,9 @@ import torch
 
 from cortiflow.compute.device import choose_device
 from cortiflow.glmsingle import fit_single_trials, passes
-from cortiflow.ridge import RidgeCV, estimators, fitting
-from studies import run, scene_study
+from cortiflow.ridge import BandedRidgeCV, RidgeCV, estimators, fitting
+from cortiflow.ridge.banded import fitting as banded_fitting
+from studies import run, scene_study, with_one_band
 
 
 def refuse(monkeypatch, module, name, width_of, most):
@@ -54,23 +55,34 @@ def test_single_trials(monkeypatch):
     assert tried[0] > 400
 
 
+def test_several_bands(monkeypatch):
+    x, y = regression()
+    expected = BandedRidgeCV(bands=[5, 3]).fit(x, y).predict(x)
+    tried = refuse(monkeypatch, banded_fitting, "climb", lambda *arguments: arguments[-1], 100)
+    np.testing.assert_allclose(BandedRidgeCV(bands=[5, 3], memory="64MiB").fit(x, y).predict(x), expected, atol=1e-5)
+    assert tried[0] > 300
+
+
 def test_a_run(scenes, monkeypatch):
-    expected = run(scenes, scene_study(), store="roomy").scores["r"]
+    study = with_one_band(scene_study())
+    expected = run(scenes, study, store="roomy").scores["r"]
     tried = refuse(monkeypatch, fitting, "fit_tile", lambda solver, y, memory: y.shape[1], 40)
-    np.testing.assert_allclose(run(scenes, scene_study(), memory="64MiB").scores["r"], expected, atol=1e-5)
+    np.testing.assert_allclose(run(scenes, study, memory="64MiB").scores["r"], expected, atol=1e-5)
     assert tried[0] == 90
     assert all(len(list(folder.iterdir())) == 2 for folder in scenes.glob("store/artifacts/*"))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_on_a_gpu_that_is_held_to_256_mib():
+@pytest.mark.parametrize("bands", [[50], [40, 10]])
+def test_on_a_gpu_that_is_held_to_256_mib(bands):
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal((2000, 50), np.float32), rng.standard_normal((2000, 40_000), np.float32)
-    expected = RidgeCV(device="cpu").fit(x, y).cv_r2_
+    expected = BandedRidgeCV(bands=bands, device="cpu").fit(x, y).cv_r2_
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction((256 << 20) / torch.cuda.mem_get_info()[1])
     try:
-        np.testing.assert_allclose(RidgeCV(device="cuda", memory="4GiB").fit(x, y).cv_r2_, expected, atol=1e-4)
+        model = BandedRidgeCV(bands=bands, device="cuda", memory="4GiB")
+        np.testing.assert_allclose(model.fit(x, y).cv_r2_, expected, atol=1e-4)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
 

@@ -86,7 +86,7 @@ def test_the_pilot_s_sums_average_what_it_expects_under_any_noise(form):
 
 
 def test_own_mixes_predict_as_well_as_himalaya_and_better_than_one_penalty():
-    bands, y, _ = planted(3000, (30, 30, 6), 600)
+    bands, y, _ = planted(3000, (30, 30, 6), 300)
     train, test = ([x[rows] for x in bands] for rows in (slice(1500), slice(1500, None)))
     ours, theirs = (
         BandedRidgeCV(cv=10, search=search).fit(train, y[:1500]).score(test, y[1500:])

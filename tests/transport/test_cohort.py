@@ -142,7 +142,9 @@ def test_the_stages_against_plain_ridge_refits(stories, simulated, study, wide):
         part = x[held][:, own] @ weights[own] + offset / 2
         return (part * (2 * y[held] - x[held] @ weights - offset)).sum(0), np.square(y[held]).sum(0) + 1e-30
 
-    manifest = finished._store.manifest(finished.record["results"][0]["factorize"])
+    manifest = finished._store.manifest(
+        next(task["key"] for task in finished.record["tasks"] if task["stage"] == "fit")
+    )
     folds = artifact(stories, manifest["inputs"]["folds"]["key"]).table("table")["fold"].to_numpy()
     own, other, found = adjusted(0, slice(None)), adjusted(1, slice(None)), frame(finished, "transport")
     assert list(found) == ["subject", "dev", "dev_low", "dev_high", "dev_unit_trace", "dev_split_half", "verdict"]

@@ -12,7 +12,7 @@ from cortiflow.store.locate import locate
 from cortiflow_pipelines.workers import worker
 from planted import PLANTED, stored
 from services import serving
-from studies import cohort_study, contents, invoke, picture_study, run, scene_study, story_study
+from studies import cohort_study, contents, invoke, picture_study, run, scene_study, story_study, with_one_band
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +61,7 @@ def test_each_planted_fault_fails_at_its_stage(scenes, expected, plant):
 
 
 def test_a_changed_manifest_fails(scenes):
-    file = (stored(run(scenes, scene_study()), "factorize").folder.parent / "manifest.json").path
+    file = (stored(run(scenes, scene_study()), "fit").folder.parent / "manifest.json").path
     file.write_text(file.read_text().replace('"device": "cpu"', '"device": "cqu"'))
     assert "manifest.json is damaged" in audit(scenes, "--sample", 0)[1]
 
@@ -81,7 +81,7 @@ def test_changed_code_matters_only_if_results_move(scenes, monkeypatch):
 def test_factors_are_compared_by_what_they_do(scenes, monkeypatch):
     from cortiflow.ridge import components
 
-    run(scenes, scene_study())
+    run(scenes, with_one_band(scene_study()))
     eigh = components.eigh
     monkeypatch.setattr(components, "eigh", lambda matrix: (lambda values, vectors: (values, -vectors))(*eigh(matrix)))
     status, text, table = audit(scenes)

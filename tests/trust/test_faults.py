@@ -125,7 +125,7 @@ def test_an_allocation_fails(stories, store, finish, monkeypatch):
     import torch
 
     with monkeypatch.context() as patch:
-        patch.setattr("cortiflow.ridge.fitting.fit_tile", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
+        patch.setattr("cortiflow.ridge.banded.fitting.climb", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
         status, text = invoke("run", stories / "study.yaml", "--store", store, "--out", stories / "out")
     assert (status, "it ran out of memory" in text, "Traceback" in text) == (1, True, False)
     assert finish()

@@ -11,10 +11,10 @@ from cortiflow.store.damage import unsound
 from cortiflow.store.locate import locate
 from cortiflow.store.store import DAMAGE_NOTE, Store
 from cortiflow_pipelines.planning.plan import Plan
-from studies import computed, invoke, run, save, scene_study
+from studies import computed, invoke, run, save, scene_study, with_one_band
 
 STUDY = scene_study(subjects=["sim01"])
-FITTING = {"factorize": 1, "fit": 1, "stats": 1, "summarise": 1}
+FITTING = {"fit": 1, "stats": 1, "summarise": 1}
 
 
 @pytest.fixture(scope="module")
@@ -102,13 +102,14 @@ def test_damage_that_a_reader_met_makes_the_next_run_search_for_more(scenes, fir
     assert not list(scenes.glob(f"store/artifacts/*/{DAMAGE_NOTE}"))
 
 
-def test_what_followed_from_a_result_is_recomputed_if_that_comes_out_otherwise(scenes, first, monkeypatch):
+def test_what_followed_from_a_result_is_recomputed_if_that_comes_out_otherwise(scenes, monkeypatch):
     from cortiflow.ridge import components
 
+    first = run(scenes, with_one_band(STUDY))
     eigh = components.eigh
     monkeypatch.setattr(components, "eigh", lambda matrix: (lambda values, vectors: (values, -vectors))(*eigh(matrix)))
     cut(data_files(scenes, first, "factorize")[0])
-    assert computed(run(scenes, STUDY)) == FITTING
+    assert computed(run(scenes, with_one_band(STUDY))) == {"factorize": 1, **FITTING}
     assert_whole(scenes)
 
 

@@ -24,6 +24,13 @@ REFERENCES = {
     "Prince et al., 2022": "Improving the accuracy of single-trial fMRI response estimates using GLMsingle. eLife 11.",
     "Zhang et al., 2026": "The Semantic Scaffold. Research Square, doi:10.21203/rs.3.rs-8259624/v1.",
 }
+_SEARCHES = {
+    "auto": (
+        "the ratios between those penalties were estimated from the agreement of each space's weights between folds, "
+        "and clustered over targets; only their overall size was cross-validated."
+    ),
+    "himalaya": "they were found by himalaya's random search.",
+}
 
 
 def methods(record: RunRecord) -> tuple[list[str], list[str]]:
@@ -83,6 +90,10 @@ def _fitting(record: RunRecord) -> Iterator[str]:
             yield f"The model {name} used {listing(result.features)}{delays}."
     if any(len(result.features) > 1 for result in results.values()):
         yield "Feature spaces of one model had separate penalties (banded ridge; Dupré la Tour et al., 2022)."
+    for search, method in _SEARCHES.items():
+        own = [name for name, model in study["models"].items() if model.get("search") == search]
+        if banded := [name for name in own if name in results and len(results[name].features) > 1]:
+            yield f"For {listing(banded)}, {method}"
     statistics = study["statistics"]
     test = record.dataset.significance_test or (  # Runs of release 0.1 did not record it.
         f"{statistics['permutations']:,} permutations of blocks of {statistics['block']} samples"

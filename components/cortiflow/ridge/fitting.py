@@ -116,7 +116,7 @@ def solver_at(features: Matrix, penalties: Floats, device: torch.device, memory:
     memory : int
         In bytes. If no form fits, the smallest is taken.
     """
-    grid = np.unique(np.nan_to_num(penalties.astype(np.float64), nan=np.nanmax(penalties, initial=1)))
+    grid = np.unique(np.nan_to_num(penalties.astype(np.float64), nan=float(np.nanmax(penalties, initial=1))))
     n_samples, width = features.shape
     options = costs(n_samples, width, [0], len(grid))
     least_memory = min(cost.least_memory for cost in options)

@@ -32,7 +32,7 @@ def read_rows(responses: Matrix, targets: Integers, width: int, device: torch.de
     pieces = _pieces(responses, targets[order], min(width, _CHUNK) if device.type == "cpu" else width, device)
     piece = torch.empty(0, device=device)
     for tile in tiles(len(order), width):
-        taken = []
+        taken: list[Tensor] = []
         while (missing := tile.stop - tile.start - sum(map(len, taken))) > 0:
             piece = piece if len(piece) else next(pieces)
             taken.append(piece[:missing])

@@ -1,5 +1,6 @@
 """A band's features, centred and scaled to a summed variance of 1, so that float32 serves any units."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -111,7 +112,7 @@ class Band:
         coefs = coefs.to(self.mean.device)
         if self.is_wide:
             coefs = torch.cat([matmul(block.to(coefs.dtype).T, coefs) for _, block in self.blocks(train)])
-        return coefs * self.variance**-0.5
+        return coefs / math.sqrt(self.variance)
 
     def mean_axes(self, train: Matrix, n_delays: int) -> Tensor:
         """The matrix that takes coefficients to weights on the features, averaged over delays.

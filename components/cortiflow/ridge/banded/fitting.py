@@ -181,7 +181,7 @@ def _fit_ray(
     system = problem.system
     rungs = starts.ladders[ray]
     best = starts.rung[targets]
-    screened = np.empty((0, len(targets)))
+    screened: Floats = np.empty((0, len(targets)))
     if not starts.are_final:
         best, screened = climb(system, rungs, best, prepared, problem.width)
     is_split = len(screened) == len(system.bands)

@@ -106,7 +106,7 @@ class KernelSystem(System):
     def _invert(self, penalties: Floats, dtype: torch.dtype) -> _Inverse:
         relative = self._relative(penalties)
         narrow = [number for number, band in enumerate(self.bands) if not band.is_wide]
-        of_wide = tuple(np.delete(relative, narrow))
+        of_wide = tuple(np.delete(relative, narrow).tolist())
         wide_alone = partial(self._wide_alone, of_wide, dtype)
         to_weights = {}
         if narrow:  # Many candidates differ only in these bands, and they are quick to add.

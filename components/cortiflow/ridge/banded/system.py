@@ -137,7 +137,7 @@ class System(ABC):
 
     def _relative(self, penalties: Floats) -> Floats:
         """The penalties of the scaled bands."""
-        return np.maximum(penalties / self.variances, _SMALLEST_PENALTY * self.norms)
+        return np.asarray(np.maximum(penalties / self.variances, _SMALLEST_PENALTY * self.norms))
 
     def _dtype(self, penalties: Floats) -> torch.dtype:
         """Rounding errors grow with the strength, and few samples do not average them out."""

@@ -147,6 +147,8 @@ def _solvers(first: Artifact, second: Artifact) -> Iterator[Pair]:
     from cortiflow.ridge.factors import open_factors
     from cortiflow.ridge.fitting import fit_tile, refit_tile
 
+    if any(len(Factors("compared", artifact).grids.read()) > 1 for artifact in (first, second)):
+        return  # No code reads the factors of several bands any more; the fits that came of them are compared.
     opened = [open_factors(Factors("compared", artifact), torch.device("cpu")) for artifact in (first, second)]
     solvers = [factors.solver for factors in opened]
     scores = torch.cat([band.scores() for band in solvers[0].bands], 1).numpy()
