@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.signal
 import torch
 from himalaya.backend import set_backend
 from himalaya.kernel_ridge import MultipleKernelRidgeCV
@@ -191,3 +192,13 @@ def shares_of_peak(shrink: int, device: str) -> None:
     for job, shape in SHAPES.items():
         operations = count_gflop(ours, simulate(shape, shape.n_targets // shrink, shrink), device)
         print(f"  {job}: {operations:,.0f} GFLOP; the peak is {peak_gflops(shrink, device):.0f} GFLOP/s", flush=True)
+
+
+def on_noise(shrink: int, device: str) -> None:
+    """The mean `cv_r2` of noise, in thousandths, with the same 48 features as one band or as several."""
+    for correlation in (0, 0.6):
+        rng = np.random.default_rng(0)
+        x, y = (scipy.signal.lfilter([1], [1, -correlation], rng.normal(size=(400, n)), axis=0) for n in (48, 4000))
+        for n_bands, search in ((1, "auto"), (2, "auto"), (6, "auto"), (6, "himalaya")):
+            model = BandedRidgeCV(bands=[48 // n_bands] * n_bands, cv=N_FOLDS, search=search, device=device).fit(x, y)
+            print(f"  autocorrelation {correlation}, {n_bands} bands, {search}: {1000 * model.cv_r2_.mean():.2f}")

@@ -33,6 +33,7 @@ JOBS: dict[str, Callable[[int, str], Row | list[Row] | None]] = {
     **{job: partial(bands.race, job) for job in bands.SHAPES},
     "bandpeak": bands.shares_of_peak,
     "bandgrowth": band_studies.growth,
+    "bandnoise": bands.on_noise,
     "moth": band_studies.real_stories,
     "betas": single_trials.race,
     "surface": lambda shrink, device: surface.race(),
