@@ -181,3 +181,20 @@ def test_any_targets_are_read_once_each_and_by_their_penalties(seed, count, widt
     order = [place for places, _ in read for place in places]
     assert sorted(order) == list(range(count))
     assert (np.diff(([1, 3] @ penalties)[order]) >= 0).all()
+
+
+def test_scores_of_many_samples_stay_exact_in_float32():
+    """Two nearly equal bands of slow, delayed features, at the smallest penalties that float32 is given."""
+    rng = np.random.default_rng(0)
+    source = slow(graded(rng, 100_004, 12) @ rng.normal(size=(12, 12)), 0.95)
+    delayed = np.hstack([source[delay : 100_000 + delay] for delay in range(4)])
+    bands = [delayed, delayed + 0.05 * rng.normal(size=delayed.shape)]
+    y = delayed @ rng.normal(size=(48, 5))
+    y = torch.from_numpy((y - y.mean(0)) / y.std(0) + rng.normal(size=y.shape)).float()
+    system = problem_of(bands, 5, form="primal").system
+    penalties = system.variances * system.strength(system.variances) / 24_000
+    prepared = system.prepare((y - y.mean(0)).T)
+    screened = system.screen(penalties, prepared)
+    exact = torch.stack(system.solve(penalties, prepared, validate=True).explained).sum(0)
+    assert (screened.dtype, exact.dtype) == (torch.float32, torch.float64)
+    np.testing.assert_allclose(screened / y.square().sum(0), exact / y.square().sum(0), atol=1e-4)

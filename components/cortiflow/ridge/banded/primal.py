@@ -27,6 +27,7 @@ from cortiflow.ridge.folds import Fold
 _BYTES_AT_ONCE = 128 << 20
 _MOST_ROWS = 4096
 _MOST_KEPT_FOLDS = 15
+_SCORED_STRENGTH_PER_SAMPLE = 0.25
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class PrimalSystem(System):
 
     def screen(self, penalties: Floats, prepared: Tensor) -> Tensor:
         """See `System.screen`."""
-        dtype = self._dtype(penalties)
+        # Rounding errors lie in directions that predictions hardly see, so scores of many samples bear more strength.
+        is_mild = self.strength(penalties) <= _SCORED_STRENGTH_PER_SAMPLE * self.n_samples
+        dtype = torch.float32 if is_mild else self._dtype(penalties)
         by_fold = [self._without(fold, penalties, prepared, dtype)[1] for fold in range(len(self.folds))]
         return torch.stack(by_fold).sum(0)
 
