@@ -7,11 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
+import brute_force
 from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import add_lower_gram, eigh
 from cortiflow.ridge import RidgeCV
 from cortiflow.ridge.components import decompose_kernel
 from cortiflow.ridge.filters import choose_anchors
+from cortiflow.ridge.fitting import factorize, refit_tile
+from cortiflow.ridge.folds import make_folds
 
 CPU = torch.device("cpu")
 
@@ -46,8 +49,10 @@ def test_only_a_well_conditioned_kernel_is_decomposed_in_float32(floor, dtype):
     assert decompose_kernel(x @ x.T, True, CPU).vectors.dtype == dtype
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-def test_a_kernel_at_the_limit_of_float32_keeps_the_accuracy(intercept):
+@pytest.mark.parametrize(("intercept", "quick"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_kernel_at_the_limit_of_float32_keeps_the_accuracy(intercept, quick, monkeypatch):
+    for module in ("kernel", "filters"):
+        monkeypatch.setattr(f"cortiflow.ridge.{module}.quick_dtype", lambda device: quick)
     n, rng = 2000, np.random.default_rng(2)
     x = steep_features(n + 50, 0.1)
     y = x[:n, :300] @ rng.normal(size=(300, 24)) + x[:n, 300:] @ rng.normal(size=(n + 50, 24)) * rng.uniform(0, 1, 24)
@@ -85,6 +90,25 @@ def test_anchors_combine_to_every_filter(lowest, highest, count):
     np.testing.assert_allclose(anchors.weights @ filters[anchors.index], filters, rtol=1.2e-4)
     np.testing.assert_allclose(anchors.weights.sum(1), 1)
     assert len(anchors.index) <= 35
+
+
+def test_a_fold_s_refit_at_penalties_between_the_anchors():
+    rng = np.random.default_rng(3)
+    x, y, alphas = rng.normal(size=(60, 90)), rng.normal(size=(60, 40)), np.logspace(0, 5, 40)
+    splits = list(KFold(3).split(y))
+    solver = factorize(x, make_folds(splits, 60, CPU), alphas, fit_intercept=True, device=CPU, memory=1 << 30)[0]
+    assert len(solver.anchors) < 20
+    found = solver.bands[0].weights(refit_tile(solver, y, alphas[None], 1)[0], x).numpy()
+    expected = brute_force.solve_each([x[splits[1][0]]], y[splits[1][0]], alphas[None])[0]
+    assert (np.linalg.norm(found - expected, axis=0) < 1e-4 * np.linalg.norm(expected, axis=0)).all()
+
+
+def test_a_mean_near_zero_keeps_its_digits():
+    rng = np.random.default_rng(4)
+    y = rng.normal(size=(3000, 20))
+    y = (y - y.mean(0) + 1e-5).astype(np.float32)
+    model = RidgeCV([1e30], cv=2).fit(rng.normal(size=(3000, 2)), y)
+    np.testing.assert_allclose(model.intercept_, y.mean(0, dtype=float), rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -64,7 +64,7 @@ class Components:
         ----------
         dtype : torch.dtype
         """
-        return replace(self, vectors=self.vectors.to(dtype, memory_format=torch.contiguous_format))
+        return replace(self, vectors=self.vectors.to(dtype, memory_format=torch.contiguous_format).contiguous())
 
     def project(self, new: Matrix, train: Matrix) -> Tensor:
         """Put new samples on the components.

@@ -135,7 +135,9 @@ def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
         The budget in bytes.
     """
     spare = device_budget(device, memory) - cost.factor_bytes
-    return tile_width(spare, cost.target_bytes, _WIDEST_TILE[device.type])
+    width = tile_width(spare, cost.target_bytes, _WIDEST_TILE[device.type])
+    # Rows that lie a large power of two apart compete for the same places in a CPU's cache.
+    return width * 3 // 4 if device.type == "cpu" and width >= 256 else width
 
 
 def _standardised(responses: Any, solver: Solver[Any]) -> Standardised:
