@@ -87,9 +87,9 @@ def test_anchors_combine_to_every_filter(lowest, highest, count):
     anchors = choose_anchors(penalties, lowest, highest, 1.0)
     spectrum = torch.from_numpy(np.geomspace(lowest or 1e-12, highest, 1000))
     filters = penalties[:, None] / (spectrum + penalties[:, None])
-    np.testing.assert_allclose(anchors.weights @ filters[anchors.index], filters, rtol=1.2e-4)
+    np.testing.assert_allclose(anchors.weights @ filters[anchors.places], filters, rtol=1.2e-4)
     np.testing.assert_allclose(anchors.weights.sum(1), 1)
-    assert len(anchors.index) <= 35
+    assert len(anchors.places) <= 35
 
 
 def test_a_fold_s_refit_at_penalties_between_the_anchors():

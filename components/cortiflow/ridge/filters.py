@@ -253,8 +253,8 @@ def _compress(filters: Tensor, start: int) -> Segment:
 class Anchors(NamedTuple):
     """A few penalties, whose held-out residuals give those of all."""
 
-    index: list[int]
-    """Their places among the penalties, ascending."""
+    places: list[int]
+    """Among the penalties, ascending."""
     weights: Tensor
     """(penalties, anchors). Each row sums to 1."""
 
@@ -275,8 +275,8 @@ def choose_anchors(penalties: Tensor, lowest: float, highest: float, variance: f
         The mean of the kernel's diagonal.
     """
     lowest = max(lowest, _ANCHOR_TOLERANCE * float(penalties[0]))  # Below this, no filter changes.
-    ends = penalties.new_tensor([lowest, max(lowest, highest)]).log10()
-    probes = torch.logspace(*ends, _PROBES, dtype=penalties.dtype, device=penalties.device)
+    ends = penalties.new_tensor([lowest, max(lowest, highest)]).log10().tolist()
+    probes = torch.logspace(ends[0], ends[1], _PROBES, dtype=penalties.dtype, device=penalties.device)
     # A direction that is faint in training may be stronger in a held sample, by as much as this allows.
     strengths = probes.maximum((probes * variance).sqrt())
     index = sorted({0, len(penalties) - 1})

@@ -178,7 +178,7 @@ def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
         anchors = Anchors(list(range(len(grid))), torch.ones_like(penalties).diag())
     else:
         anchors = choose_anchors(penalties, 0 if thin else float(spectrum[:1].sum()), highest, band.variance)
-    bank = filter_bank(spectrum, penalties[anchors.index], thin, exact)
+    bank = filter_bank(spectrum, penalties[anchors.places], thin, exact)
 
     # Vectors in float32 are of a well-conditioned kernel, unless they come from another solver, as for exact refits.
     vectors = band.vectors.double() if exact else band.vectors
@@ -188,7 +188,7 @@ def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
         dtype = torch.float64
         inverses = _inverses(bank, vectors.double(), folds, band.centred, progress, dtype)
         assert inverses is not None
-    nearly_diagonal = [False] * len(anchors.index)
+    nearly_diagonal = [False] * len(anchors.places)
     if folds and not exact and dtype == torch.float32 and len(vectors) >= _BFLOAT16_FROM_SAMPLES:
         slight = _SLIGHT_SHARE * len(vectors) ** 0.5
         gains = torch.stack([_gains(bank, blocks, len(vectors)) for blocks in inverses]).amax(0)
@@ -198,7 +198,7 @@ def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
         [band.astype(dtype)],
         folds,
         band.spectrum.new_tensor(grid)[:, None],
-        anchors.index,
+        anchors.places,
         bank.to(vectors.device, dtype),
         inverses,
         nearly_diagonal,
