@@ -30,8 +30,9 @@ FROM base AS cuda
 RUN --mount=type=secret,id=ca,required=false \
     ./install-dependencies && python -c 'import torch; assert torch.version.cuda, "this torch has no CUDA"'
 COPY --from=package /opt/dist /opt/dist
+COPY docker/warm-up ./
 # With SOURCE_DATE_EPOCH, Python writes bytecode that holds its source's hash, the only kind that Cortiflow trusts.
-RUN SOURCE_DATE_EPOCH=0 pip install --no-cache-dir --no-deps --no-index /opt/dist/*.whl
+RUN SOURCE_DATE_EPOCH=0 pip install --no-cache-dir --no-deps --no-index /opt/dist/*.whl && ./warm-up
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001:10001
 WORKDIR /tmp
@@ -41,6 +42,7 @@ FROM base AS cpu
 ARG TORCH_CPU_WHEELS=""
 RUN --mount=type=secret,id=ca,required=false PIP_FIND_LINKS="$TORCH_CPU_WHEELS" ./install-dependencies
 COPY --from=package /opt/dist /opt/dist
-RUN SOURCE_DATE_EPOCH=0 pip install --no-cache-dir --no-deps --no-index /opt/dist/*.whl
+COPY docker/warm-up ./
+RUN SOURCE_DATE_EPOCH=0 pip install --no-cache-dir --no-deps --no-index /opt/dist/*.whl && ./warm-up
 USER 10001:10001
 WORKDIR /tmp

@@ -1,5 +1,6 @@
 """Stage `responses`: a subject's z-scored, averaged responses and noise ceilings, for all models."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -26,6 +27,7 @@ BYTES_PER_VALUE = 16
 """A tile, the one before it, the next one while it is read, and their averages."""
 MOST_RAW_TARGETS = 8 * TARGET_CHUNK
 _AVERAGED_AT_ONCE = 256  # targets whose session fits in a CPU's cache
+_MOST_CHUNK_ROWS = 4096  # Larger chunks get fresh memory at each read, which doubles its time.
 
 
 class ResponsesSettings(Settings):
@@ -61,7 +63,8 @@ def responses(settings: ResponsesSettings, inputs: ResponsesInputs, job: Job[Res
     with ExitStack() as stack:
         parts, n_columns, widest = _parts(settings.raw, inputs, stack)
         index, wanted = _selection(inputs.mapper, n_columns)
-        train = job.output.train.create((rows.n_train, len(index)), target=TARGET_CHUNK)
+        chunk_rows = math.ceil(rows.n_train / math.ceil(rows.n_train / _MOST_CHUNK_ROWS))
+        train = job.output.train.create((rows.n_train, len(index)), sample=chunk_rows, target=TARGET_CHUNK)
         test = job.output.test.create((len(rows) - rows.n_train, len(index)), target=TARGET_CHUNK)
         readers = stack.enter_context(ThreadPoolExecutor(16))
         write = stack.enter_context(writing_behind())
