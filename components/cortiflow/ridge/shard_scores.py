@@ -14,7 +14,7 @@ from cortiflow.compute.linalg import matmul
 from cortiflow.ridge.artifacts import BandScores, FitShard, ShardScores
 from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.standardised import TileFit
-from cortiflow.stats.scores import correlation, split_r2
+from cortiflow.stats.scores import correlation, finite, n_present, split_r2
 
 
 class ShardTables:
@@ -53,7 +53,7 @@ class ShardTables:
         signal = torch.stack(parts).sum(0)
         places = targets - self._targets[0]
         self._r[places] = correlation(observed, signal).cpu()
-        self._n_test[places] = observed.isfinite().sum(0).cpu()
+        self._n_test[places] = n_present(finite(observed)).cpu()
         self._r2[:, places] = split_r2(observed, parts, fit.mean).cpu()
         self._cv_r2[:, places] = fit.cv_r2.cpu()
         self._alpha[:, places] = fit.penalties.cpu()

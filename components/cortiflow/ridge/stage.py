@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cortiflow.artifacts import TARGET_CHUNK
-from cortiflow.compute.tiles import read_ahead, tiles
+from cortiflow.compute.tiles import read_ahead, tiles, writing_behind
 from cortiflow.data.settings import Settings
 from cortiflow.design.artifacts import Responses
 from cortiflow.inputs import Inputs
@@ -86,12 +86,15 @@ def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
         return train[:, targets], test[:, targets]
 
     blocks = tiles(settings.stop, max(width, TARGET_CHUNK), settings.start)
-    for block, (y_train, y_test) in read_ahead(read, blocks, job.progress):
-        targets = np.arange(block.start, block.stop)
-        predictions = [
-            tables.add(targets[tile], fit_tile(factors.solver, y_train[:, tile], job.memory), y_test[:, tile])
-            for tile in tiles(len(targets), width)
-        ]
-        if settings.keep_predictions:
-            kept[:, block.start - settings.start : block.stop - settings.start] = np.hstack(predictions)
+    with writing_behind() as write:
+        for block, (y_train, y_test) in read_ahead(read, blocks, job.progress):
+            targets = np.arange(block.start, block.stop)
+            predictions = [
+                tables.add(targets[tile], fit_tile(factors.solver, y_train[:, tile], job.memory), y_test[:, tile])
+                for tile in tiles(len(targets), width)
+            ]
+            if settings.keep_predictions:
+                write(
+                    kept, np.s_[:, block.start - settings.start : block.stop - settings.start], np.hstack(predictions)
+                )
     tables.write(factors.grids, job.output)
