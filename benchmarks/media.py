@@ -29,6 +29,7 @@ ENCODERS = {"openai/whisper-tiny": 4, "facebook/wav2vec2-base-960h": 12}
 _SHOT_SECONDS = 2
 _CONTEXT = 16
 _STRIDE = 4
+_PYMOTEN_BATCHES = [(128, None), (128, 500), (512, None)]  # of filters and frames
 _PEER_SHARE = 5  # The peers do a fifth of the long jobs, or less.
 
 
@@ -65,7 +66,7 @@ def pymoten_energy(frames: Any, backend: str, n_filters: int, n_frames: int | No
 
 def quickest_pymoten(frames: Any, device: str) -> tuple[str, int, int | None]:
     backends = ("numpy", "torch") if device == "cpu" else ("torch_cuda",)
-    options = [(backend, *sizes) for backend in backends for sizes in ((128, None), (128, 500), (512, None))]
+    options = [(backend, n_filters, n_frames) for backend in backends for n_filters, n_frames in _PYMOTEN_BATCHES]
     best = min(options, key=lambda option: timed(pymoten_energy, frames, *option)[0])
     print(f"  pymoten is quickest with the back end, and the filters and frames at once, of {best}")
     return best

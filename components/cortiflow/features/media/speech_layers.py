@@ -167,8 +167,8 @@ class _LongConvolution(nn.Module):
         )
         by_group = torch.fft.rfft(blocks).unflatten(1, (self._spectra.shape[1], -1))
         mixed = torch.einsum("ngibf,fgio->ngobf", by_group, self._spectra).flatten(1, 2)
-        found: Tensor = torch.fft.irfft(mixed)[..., :width].flatten(2)[..., :n_places]
-        return found.to(states.dtype) + self._bias
+        found: Tensor = torch.fft.irfft(mixed)[..., :width].flatten(2)[..., :n_places] + self._bias
+        return found.to(states.dtype)
 
 
 def _patches(states: Tensor, convolution: nn.Conv1d) -> Tensor:
