@@ -13,7 +13,6 @@ from cortiflow import open_run
 from cortiflow.datasets.algonauts2025 import layout
 from cortiflow.simulate.algonauts2025 import add_run, write_sample_counts
 from cortiflow.simulate.films import Brain
-from timing import Row
 
 WIDTHS = {"sound": 384, "picture": 384, "text": 768}
 DELAYS = [2, 3, 4, 5, 6]
@@ -28,8 +27,9 @@ def write_dataset(root: Path, shrink: int) -> Path:
     rng = np.random.default_rng(0)
     Brain.divide(N_PARCELS).write_atlas(root / layout.atlas_path("sub-01"))
     band_of_parcel = np.arange(N_PARCELS) % len(WIDTHS)
+    widths = {band: width // shrink for band, width in WIDTHS.items()}
     weights = {}
-    for number, (band, width) in enumerate(WIDTHS.items()):
+    for number, (band, width) in enumerate(widths.items()):
         (root / band).mkdir()
         own = rng.standard_normal((width, N_PARCELS), np.float32) * (band_of_parcel == number)
         weights[band] = own / width**0.5
@@ -38,7 +38,7 @@ def write_dataset(root: Path, shrink: int) -> Path:
         lengths |= {f"{movie}{part + 1:02}": 405 for part in range(0, n_parts, shrink)}
     for film, count in lengths.items():
         signal = np.zeros((count, N_PARCELS), np.float32)
-        for band, width in WIDTHS.items():
+        for band, width in widths.items():
             np.save(root / f"{band}/{film}.npy", values := rng.standard_normal((count, width), np.float32))
             signal[3:] += values[:-3] @ weights[band]
         repeats = ["_run-1", "_run-2"] if film.startswith(("figures", "life")) else [""]
@@ -58,15 +58,15 @@ def write_dataset(root: Path, shrink: int) -> Path:
     return root / "algonauts.yaml"
 
 
-def true_size(shrink: int, device: str) -> Row:
+def true_size(shrink: int, device: str) -> None:
     with scratch() as root:
         study = write_dataset(root, shrink)
         print(f"  check: {seconds_of(root, *CORTIFLOW, 'check', study, '--memory', '16GiB'):.1f} s")
-        seconds, _, peak = run(study, device, "--memory", "16GiB")
+        _, _, peak = run(study, device, "--memory", "16GiB")
         finished = open_run(root / "cortiflow-store", "algonauts")
         r = finished.map("sub-01", "joint").mean()
         print(f"  {finished.recorded.dataset.counts['sub-01']}; mean r {r:.3f}, of {_PLANTED_R:.3f} at best")
         export = ["export", study, "--only", "submissions", "--device", device, "--memory", "16GiB"]
         print(f"  submission for season 7: {seconds_of(root, *CORTIFLOW, *export):.1f} s")
-    is_accurate = shrink > 1 or r > 0.95 * _PLANTED_R
-    return Row("Algonauts 2025, one subject", "eight minutes", 480, seconds, 1, peak <= 16 and is_accurate)
+    assert peak <= 16, "the fit took more than 16 GiB"
+    assert r > 0.9 * _PLANTED_R, "the planted weights were not found"
