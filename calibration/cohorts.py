@@ -124,19 +124,17 @@ class Stimuli:
         self._design = regressors.reshape(len(regressors), -1)
         labels = np.arange(len(regressors)) * N_FOLDS // len(regressors)
         folds = make_folds(((labels != label, labels == label) for label in range(N_FOLDS)), len(labels), _CPU)
-        self._solver, self._grids, self._cost = factorize(
-            self._design, folds, None, fit_intercept=True, device=_CPU, memory=_MEMORY
-        )
+        self._solver, self._cost = factorize(self._design, folds, None, fit_intercept=True, device=_CPU, memory=_MEMORY)
         gains = np.outer(delay_profile(delays, _TR), basis.gains())
         self._signal_fit = SignalFit(regressors @ basis.axes.T, np.zeros((len(labels), 0)), gains, labels, _CPU)
 
     @cached_property
     def _refits(self) -> list[Any]:
-        refitting = Refitting(self._cost.form, self._grids, [self._design], 0, self._n_delays, _MEMORY)
-        return with_halves(refitting, self._solver.bands, self._solver.folds, _CPU)
+        refitting = Refitting(self._cost.form, self._solver.penalties.numpy(), self._design, self._n_delays, _MEMORY)
+        return with_halves(refitting, self._solver.band, self._solver.folds, _CPU)
 
     def fit(self, responses: Floats, refits: bool, seed: int) -> Person:
-        fitted = fit_tile(self._solver, responses, _MEMORY)
+        fitted = fit_tile(self._solver, responses)
         if refits:
             adjusted = adjusted_refits(self._refits, responses, fitted.penalties, fitted.cv_r2[0], 0.5)
         else:

@@ -61,8 +61,8 @@ class StoredFit:
         design = self.designs[0].train.open()
         weights = np.empty((len(targets), design.shape[1]), np.float32)
         for part in tiles(len(targets), 4 * TARGET_CHUNK):
-            (coefs,) = refit_tile(self.solver, responses.oindex[:, targets[part]], self.penalties[:, targets[part]])
-            weights[part] = self.solver.bands[0].weights(coefs, design).T.cpu()
+            coefs = refit_tile(self.solver, responses.oindex[:, targets[part]], self.penalties[0, targets[part]])
+            weights[part] = self.solver.band.weights(coefs, design).T.cpu()
         return [weights]
 
     def predict(
@@ -85,7 +85,7 @@ class StoredFit:
         array of shape (rows, targets)
             In z units.
         """
-        bands: Sequence[Any] = self.solver.system.bands if isinstance(self.solver, Problem) else self.solver.bands
+        bands: Sequence[Any] = self.solver.system.bands if isinstance(self.solver, Problem) else [self.solver.band]
         projected = [
             band.project(_regressors(values, design, delays, runs), design.train.open())
             for band, values, design in zip(bands, features, self.designs, strict=True)
@@ -107,7 +107,7 @@ class StoredFit:
             if len(found) < samples.shape[1]:
                 signal = _few_rows(bands[0], samples, y - y.mean(0), self.penalties[0, part], mixtures)
             else:
-                signal = matmul(samples, refit_tile(self.solver, y, self.penalties[:, part])[0])
+                signal = matmul(samples, refit_tile(self.solver, y, self.penalties[0, part]))
             found[:, part] = (signal + y.mean(0)).cpu()
         return found
 

@@ -34,7 +34,7 @@ def regression():
 def test_ridge(monkeypatch):
     x, y = regression()
     expected = RidgeCV().fit(x, y).predict(x)
-    tried = refuse(monkeypatch, estimators, "fit_tile", lambda solver, y, memory: y.shape[1], 100)
+    tried = refuse(monkeypatch, estimators, "fit_tile", lambda solver, y: y.shape[1], 100)
     np.testing.assert_allclose(RidgeCV(memory="64MiB").fit(x, y).predict(x), expected, atol=1e-5)
     assert tried[0] == 300
 
@@ -66,7 +66,7 @@ def test_several_bands(monkeypatch):
 def test_a_run(scenes, monkeypatch):
     study = with_one_band(scene_study())
     expected = run(scenes, study, store="roomy").scores["r"]
-    tried = refuse(monkeypatch, fitting, "fit_tile", lambda solver, y, memory: y.shape[1], 40)
+    tried = refuse(monkeypatch, fitting, "fit_tile", lambda solver, y: y.shape[1], 40)
     np.testing.assert_allclose(run(scenes, study, memory="64MiB").scores["r"], expected, atol=1e-5)
     assert tried[0] == 90
     assert all(len(list(folder.iterdir())) == 2 for folder in scenes.glob("store/artifacts/*"))

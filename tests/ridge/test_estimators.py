@@ -250,11 +250,11 @@ def test_a_stored_solver_fits_as_the_original(tmp_path, widths, form):
     folds = make_folds(KFold(3, shuffle=True, random_state=0).split(y), 60, cpu)
     solver = factorize(bands[0], folds, None, fit_intercept=True, device=cpu, memory=1 << 30, form=form)[0]
     save_solver(solver, artifact)
-    original, stored = (fit_tile(own, y, 1 << 30) for own in (solver, load_solver(artifact, cpu)))
+    original, stored = (fit_tile(own, y) for own in (solver, load_solver(artifact, cpu)))
     torch.testing.assert_close(vars(stored), vars(original))
     gc.disable()
     try:  # A run loads one for every shard, so none may wait for the garbage collector.
-        bundle = weakref.ref(load_solver(artifact, cpu).candidates.untyped_storage())
+        bundle = weakref.ref(load_solver(artifact, cpu).penalties.untyped_storage())
         assert bundle() is None
     finally:
         gc.enable()

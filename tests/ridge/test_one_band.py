@@ -98,7 +98,7 @@ def test_a_fold_s_refit_at_penalties_between_the_anchors():
     splits = list(KFold(3).split(y))
     solver = factorize(x, make_folds(splits, 60, CPU), alphas, fit_intercept=True, device=CPU, memory=1 << 30)[0]
     assert len(solver.anchors) < 20
-    found = solver.bands[0].weights(refit_tile(solver, y, alphas[None], 1)[0], x).numpy()
+    found = solver.band.weights(refit_tile(solver, y, alphas, 1), x).numpy()
     expected = brute_force.solve_each([x[splits[1][0]]], y[splits[1][0]], alphas[None])[0]
     assert (np.linalg.norm(found - expected, axis=0) < 1e-4 * np.linalg.norm(expected, axis=0)).all()
 

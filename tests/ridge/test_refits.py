@@ -34,7 +34,7 @@ def test_against_direct_solves(form, n_samples, widths, band, device):
     penalties = rng.choice(grids[0], (len(widths), 9))
     folds = make_folds(splits, n_samples, on)
     if len(bands) == 1:
-        refits = Refitting(form, grids, bands, band, 2).on_components([decompose(bands[0], True, on)], folds)
+        refits = Refitting(form, grids[0], bands[0], 2).on_components(decompose(bands[0], True, on), folds)
     else:
         system = banded_problem(bands, folds, device=on, memory=1 << 30, form=form).system
         refits = BandRefits(system, Reader(band, system.bands[band].mean_axes(bands[band], 2)), slice(None))

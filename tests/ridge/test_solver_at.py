@@ -14,7 +14,7 @@ CPU = torch.device("cpu")
 def weights_at(bands, y, penalties):
     if len(bands) == 1:
         solver = solver_at(bands[0], penalties[0], CPU, 1 << 30)
-        return solver.bands[0].weights(refit_tile(solver, y, penalties)[0], bands[0]).numpy()
+        return solver.band.weights(refit_tile(solver, y, penalties[0]), bands[0]).numpy()
     problem = banded_problem(bands, [], device=CPU, memory=1 << 30, only_refits=True)
     return np.hstack(refitted_weights(problem, y, np.arange(y.shape[1]), penalties)).T
 

@@ -100,7 +100,7 @@ class TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: igno
         return self
 
     def _fit_split(self, features: list[Array], responses: Array, *, device: torch.device, memory: int) -> None:
-        solver, self._grids, cost = factorize(
+        solver, cost = factorize(
             features[0],
             self._folds,
             self.alphas,
@@ -111,10 +111,10 @@ class TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: igno
             precomputed=self._precomputed,
         )
         self.form_: str = cost.form
-        self.candidates_ = solver.candidates.cpu().numpy()
-        self._bands: Sequence[Any] = solver.bands
+        self.candidates_ = solver.penalties.cpu().numpy()[:, None]
+        self._bands: Sequence[Any] = [solver.band]
         # A wide band's weights are combinations of its training samples.
-        is_wide = solver.bands[0].axes is None and not self._precomputed
+        is_wide = solver.band.axes is None and not self._precomputed
         self._train = [(features[0] if is_wide else features[0][:0]).copy()]
         self._fit_tiles(solver, cost, responses, device=device, memory=memory)
 
@@ -123,7 +123,7 @@ class TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: igno
         self._tiles = tiles(responses.shape[1], self.n_targets_batch or targets_per_tile(cost, device, memory))
         self._coefs: list[list[Tensor]] = []
         for part in track(self._tiles, "Fitting targets") if self.verbose else self._tiles:
-            fit = fit_tile(solver, responses[:, part], memory)
+            fit = fit_tile(solver, responses[:, part])
             self._note(part, fit)
             self._coefs.append([band.cpu() for band in fit.coefs])
 
@@ -201,8 +201,8 @@ class TunedRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: igno
             yield self._by_target(self._weights_without(fold, responses).T).T
 
     def _weights_without(self, fold: Fold, responses: Array) -> Array:
-        solver = build_solver(cast(Form, self.form_), self._bands, [fold], self._grids, exact=True)
-        return self._to_weights(refit_tile(solver, responses[:, t], self._penalties[:, t], 0) for t in self._tiles)
+        solver = build_solver(cast(Form, self.form_), self._bands[0], [fold], self.candidates_[:, 0], exact=True)
+        return self._to_weights([refit_tile(solver, responses[:, t], self._penalties[0, t], 0)] for t in self._tiles)
 
     def _by_target(self, values: Array) -> Array:
         return values[..., 0] if self._single_target else values

@@ -4,7 +4,6 @@ They are stamped with the code that wrote them, and no other code reads them. Wh
 that or because `gc` has freed them, they are built again from the regressors and folds that they were made from.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -33,17 +32,20 @@ class Factorised:
 
     solver: Solver[Any]
     form: Form
-    grids: list[Grid]
-    """Per band, the (penalties,) that are searched."""
-    test_samples: list[Tensor]
-    """Per band, (test samples, components), in the basis of this `solver`."""
+    test_samples: Tensor
+    """(test samples, components), in the basis of this `solver`."""
+
+    @property
+    def grid(self) -> Grid:
+        """The penalties that are searched."""
+        return self.solver.penalties.cpu().numpy()
 
     @property
     def cost(self) -> Cost:
         """The work and memory of its form."""
-        (band,) = self.solver.bands
+        band = self.solver.band
         held = [len(fold.held) for fold in self.solver.folds]
-        options = costs(len(band.vectors), len(band.mean), held, len(self.grids[0]))
+        options = costs(len(band.vectors), len(band.mean), held, len(self.grid))
         return next(cost for cost in options if cost.form == self.form)
 
 
@@ -61,20 +63,15 @@ def open_factors(factors: Factors, device: torch.device) -> Factorised:
         If their files are damaged, so that the run computes them again for all their readers.
     """
     form = factors.form.read()
-    grids = [np.array(grid) for grid in factors.grids.read()]
     if solver := cached_solver(factors, device):
         with factors.files.unless_freed():
-            test_samples = [to_tensor(samples[:], device) for samples in factors.test_samples.open()]
-            return Factorised(solver, form, grids, test_samples)
+            return Factorised(solver, form, to_tensor(factors.test_samples[0].read(), device))
     made_from = {name: Output(key, files) for name, (key, files) in factors.files.inputs().items()}
     inputs = FactorizeInputs.from_flat(made_from, {})
-    solver = build_solver(
-        form,
-        [decompose(inputs.band.train.open(), True, device)],
-        folds_from_labels(inputs.folds.read().fold, device),
-        grids,
-    )
-    return Factorised(solver, form, grids, _test_samples(solver, inputs.band))
+    band = decompose(inputs.band.train.open(), True, device)
+    folds = folds_from_labels(inputs.folds.read().fold, device)
+    solver = build_solver(form, band, folds, np.array(factors.grids.read()[0]))
+    return Factorised(solver, form, _test_samples(solver, inputs.band))
 
 
 def cached_solver(factors: Factors, device: torch.device) -> Solver[Any] | None:
@@ -91,25 +88,22 @@ def cached_solver(factors: Factors, device: torch.device) -> Solver[Any] | None:
     return None
 
 
-def write_factors(solver: Solver[Any], form: Form, grids: Sequence[Grid], design: Design, output: Factors) -> None:
+def write_factors(solver: Solver[Any], form: Form, design: Design, output: Factors) -> None:
     """Store a solver with the test samples in its basis, and stamp both.
 
     Parameters
     ----------
     solver : Solver
     form : Form
-    grids : sequence of array of shape (penalties,)
-        One per band.
     design : Design
     output : Factors
     """
     save_solver(solver, cast(ArtifactWriter, output.files))
-    for number, samples in enumerate(_test_samples(solver, design)):
-        output.test_samples[number].write(samples.cpu().numpy())
+    output.test_samples[0].write(_test_samples(solver, design).cpu().numpy())
     output.form.write(form)
-    output.grids.write([grid.tolist() for grid in grids])
+    output.grids.write([solver.penalties.tolist()])
     output.stamp.write(code_digest(__name__))
 
 
-def _test_samples(solver: Solver[Any], design: Design) -> list[Tensor]:
-    return [solver.bands[0].project(design.test.open(), design.train.open())]
+def _test_samples(solver: Solver[Any], design: Design) -> Tensor:
+    return solver.band.project(design.test.open(), design.train.open())

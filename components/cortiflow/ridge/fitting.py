@@ -35,7 +35,7 @@ def factorize(
     form: str = "auto",
     precomputed: bool = False,
     progress: Progress = no_progress,
-) -> tuple[Solver[Any], list[Grid], Cost]:
+) -> tuple[Solver[Any], Cost]:
     """Choose the solver's form, and do all the work that does not depend on the responses.
 
     Parameters
@@ -56,8 +56,6 @@ def factorize(
     Returns
     -------
     solver : Solver
-    grids : list of array of shape (penalties,)
-        What each band searches.
     cost : Cost
         Of the form that was chosen.
 
@@ -71,15 +69,15 @@ def factorize(
     cost = choose_form(options, device_budget(device, memory), form)
     band = (decompose_kernel if precomputed else decompose)(features, fit_intercept, device)
     progress(0.5)
-    grids = penalty_grids(alphas, [band.variance])
-    return build_solver(cost.form, [band], folds, grids, lambda done: progress(0.5 + done / 2)), grids, cost
+    (grid,) = penalty_grids(alphas, [band.variance])
+    return build_solver(cost.form, band, folds, grid, lambda done: progress(0.5 + done / 2)), cost
 
 
 def build_solver(
     form: Form,
-    bands: Sequence[Components],
+    band: Components,
     folds: list[Fold],
-    grids: Sequence[Grid],
+    grid: Grid,
     progress: Progress = no_progress,
     exact: bool = False,
 ) -> Solver[Any]:
@@ -88,18 +86,17 @@ def build_solver(
     Parameters
     ----------
     form : Form
-    bands : sequence of Components
+    band : Components
     folds : list of Fold
         With none, it can only refit on all samples.
-    grids : sequence of array of shape (penalties,)
-        One per band.
+    grid : array of shape (penalties,)
     progress : Progress, optional
     exact : bool, default=False
         As for `kernel_solver`. Use it for refits without a fold.
     """
     if form == "primal":
-        return primal_solver(bands[0], folds, grids[0], progress)
-    return kernel_solver(bands[0], folds, grids[0], progress, exact)
+        return primal_solver(band, folds, grid, progress)
+    return kernel_solver(band, folds, grid, progress, exact)
 
 
 def solver_at(features: Matrix, penalties: Floats, device: torch.device, memory: int) -> Solver[Any]:
@@ -121,7 +118,7 @@ def solver_at(features: Matrix, penalties: Floats, device: torch.device, memory:
     options = costs(n_samples, width, [0], len(grid))
     least_memory = min(cost.least_memory for cost in options)
     form = choose_form(options, max(least_memory, device_budget(device, memory))).form
-    return build_solver(form, [decompose(features, True, device)], [], [grid], exact=True)
+    return build_solver(form, decompose(features, True, device), [], grid, exact=True)
 
 
 def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
@@ -141,85 +138,77 @@ def targets_per_tile(cost: Cost, device: torch.device, memory: int) -> int:
 
 
 def _standardised(responses: Any, solver: Solver[Any]) -> Standardised:
-    band = solver.bands[0]
+    band = solver.band
     data = Standardised(responses, band.centred, band.vectors.device, band.vectors.dtype)
     data.y = data.y.contiguous()
     return data
 
 
-def fit_tile(solver: Solver[Any], responses: Any, memory: int) -> TileFit:
-    """Choose each target's penalties by cross-validation, and refit it on all samples.
+def fit_tile(solver: Solver[Any], responses: Any) -> TileFit:
+    """Choose each target's penalty by cross-validation, and refit it on all samples.
 
     Parameters
     ----------
     solver : Solver
     responses : array of shape (samples, targets)
         In any units. A target that is constant or not finite has no data.
-    memory : int
-        The budget in bytes.
     """
     data = _standardised(responses, solver)
     if not len(data.scale):
         nothing = data.spread(data.scale[None])
-        return TileFit(nothing, nothing, [data.spread(data.y[: len(solver.bands[0].spectrum)])], nothing[0])
+        return TileFit(nothing, nothing, [data.spread(data.y[: len(solver.band.spectrum)])], nothing[0])
     tile = solver.prepare(data.y)
-    loss, choice = solver.search(tile, memory)
+    loss, choice = solver.search(tile)
     total = data.squares_by_fold(solver.folds).sum(0)
-    ((_, _, (coefs,)),) = solver.refit(tile, choice, [None])
+    coefs = next(solver.refit(tile, choice, [None])).coefs
     return TileFit(
-        data.spread(solver.candidates[choice].T),
+        data.spread(solver.penalties[choice][None]),
         data.spread(torch.where(total > 0, (total - loss) / total, torch.nan)[None]),
         [data.spread(coefs.mul_(data.scale.to(coefs.dtype)))],
         data.spread(data.mean),
     )
 
 
-def _centre(solver: Solver[Any], y: Tensor) -> Tensor:
-    return torch.zeros_like(y[0]) if solver.bands[0].centred else y.mean(0)
-
-
-def _explained_by_fold(solver: Solver[Any], tile: Any, choice: Tensor, y: Tensor) -> Tensor:
-    """(folds, bands, targets): the numerators of the cross-validated R²."""
-    explained = solver.candidates.new_zeros(len(solver.folds), len(solver.bands), y.shape[1])
-    centre = _centre(solver, y)
-    numbers = {id(fold): number for number, fold in enumerate(solver.folds)}
-    for fold, targets, parts in solver.predict_held(tile, choice):
+def _explained_by_fold(solver: Solver[Any], choice: Tensor, y: Tensor) -> Tensor:
+    """(folds, targets): the numerators of the cross-validated R²."""
+    explained = solver.penalties.new_zeros(len(solver.folds), y.shape[1])
+    centre = torch.zeros_like(y[0]) if solver.band.centred else y.mean(0)
+    for number, targets, predicted in solver.predict_held(solver.prepare(y), choice):
+        fold = solver.folds[number]
         held = y[fold.rows][:, targets]
         test = slice(fold.n_test)
-        # A fold's intercept follows from its training residuals, y and each part all summing to zero.
-        offset = (held - sum(parts)).sum(0) / (len(held) - len(y)) if solver.bands[0].centred else -centre[targets]
-        explained[numbers[id(fold)]][:, targets] += explained_by_band(
-            held[test] - centre[targets], [part[test] for part in parts], offset
-        )
+        # A fold's intercept follows from its training residuals, y and the predictions all summing to zero.
+        offset = (held - predicted).sum(0) / (len(held) - len(y)) if solver.band.centred else -centre[targets]
+        explained[number, targets] += explained_by_band(held[test] - centre[targets], [predicted[test]], offset)[0]
     return explained
 
 
 def _choice(solver: Solver[Any], penalties: Any, data: Standardised) -> Tensor:
-    chosen = to_tensor(penalties, data.y.device, torch.float64)[:, data.valid]
-    distance, choice = torch.cdist(chosen.T.log(), solver.candidates.log()).min(1)
+    chosen = to_tensor(penalties, data.y.device, torch.float64)[data.valid]
+    distance, choice = (chosen[:, None] / solver.penalties).log().abs().min(1)
     if not (distance < 1e-3).all():
         raise InputError("these responses or penalties are not those that the model was fitted with.")
     return choice
 
 
 def cv_r2_without_folds(solver: Solver[Any], responses: Any, penalties: Any) -> Tensor:
-    """The cross-validated split R² again and again, each time with one fold not scored.
+    """The cross-validated R² again and again, each time with one fold not scored.
 
     Parameters
     ----------
     solver : Solver
     responses : array of shape (samples, targets)
-    penalties : array of shape (bands, targets)
-        Each target's must be among the solver's candidates.
+    penalties : array of shape (targets,)
+        Each must be among the solver's.
 
     Returns
     -------
-    tensor of shape (folds, bands, targets)
+    tensor of shape (folds, targets)
         NaN for targets without data.
     """
     data = _standardised(responses, solver)
-    explained = _explained_by_fold(solver, solver.prepare(data.y), _choice(solver, penalties, data), data.y)
-    squares = data.squares_by_fold(solver.folds)[:, None]
+    explained = _explained_by_fold(solver, _choice(solver, penalties, data), data.y)
+    squares = data.squares_by_fold(solver.folds)
     return data.spread((explained.sum(0) - explained) / (squares.sum(0) - squares))
 
 
@@ -230,8 +219,8 @@ def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Seq
     ----------
     solver : Solver
     responses : array of shape (samples, targets)
-    penalties : array of shape (bands, targets)
-        Each target's must be among the solver's candidates.
+    penalties : array of shape (targets,)
+        Each must be among the solver's.
     folds : sequence of int or None
         The fold that each refit leaves out. None leaves out nothing.
 
@@ -247,28 +236,27 @@ def refit_pieces(solver: Solver[Any], responses: Any, penalties: Any, folds: Seq
     (index,) = data.valid.nonzero(as_tuple=True)
     scale = data.scale.to(data.y.dtype)
     for fold, targets, coefs in solver.refit(solver.prepare(data.y), choice, folds):
-        yield Refit(fold, index[targets], [values * scale[targets] for values in coefs])
+        yield Refit(fold, index[targets], coefs * scale[targets])
 
 
-def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> list[Tensor]:
+def refit_tile(solver: Solver[Any], responses: Any, penalties: Any, fold: int | None = None) -> Tensor:
     """Refit once at chosen penalties.
 
     Parameters
     ----------
     solver : Solver
     responses : array of shape (samples, targets)
-    penalties : array of shape (bands, targets)
-        Each target's must be among the solver's candidates.
+    penalties : array of shape (targets,)
+        Each must be among the solver's.
     fold : int, optional
         The fold to leave out. By default all samples are used.
 
     Returns
     -------
-    list of tensor of shape (components, targets)
-        Each band's weights in the responses' units; NaN for targets without data.
+    tensor of shape (components, targets)
+        The weights in the responses' units; NaN for targets without data.
     """
-    coefs = [band.vectors.new_full((len(band.spectrum), responses.shape[1]), torch.nan) for band in solver.bands]
+    coefs = solver.band.vectors.new_full((len(solver.band.spectrum), responses.shape[1]), torch.nan)
     for _, targets, piece in refit_pieces(solver, responses, penalties, [fold]):
-        for band, values in zip(coefs, piece, strict=True):
-            band[:, targets] = values
+        coefs[:, targets] = piece
     return coefs

@@ -72,12 +72,13 @@ def folds_from_labels(labels: Integers, device: torch.device) -> list[Fold]:
     return make_folds(((labels != label, labels == label) for label in np.unique(labels)), len(labels), device)
 
 
-def validation_counts(folds: list[Fold], n_samples: int) -> Tensor:
-    """How many folds validate on each sample, as (samples,).
+def folds_partition(folds: list[Fold], n_samples: int) -> bool:
+    """Whether every sample is validated on by exactly one fold, and trained on by all others.
 
     Parameters
     ----------
     folds : list of Fold
     n_samples : int
     """
-    return torch.cat([fold.held[: fold.n_test] for fold in folds]).bincount(minlength=n_samples)
+    nothing_unused = bool(folds) and all(fold.n_test == len(fold.held) for fold in folds)
+    return nothing_unused and bool((torch.cat([fold.held for fold in folds]).bincount(minlength=n_samples) == 1).all())

@@ -44,7 +44,7 @@ class KernelSolver(Solver[KernelTile]):
     """The kernel form. It finds held-out residuals at the anchor penalties, and combines those for the others."""
 
     anchors: list[int]
-    """Their rows of `candidates`."""
+    """Their places in `penalties`."""
     bank: FilterBank
     """The anchors' filters."""
     inverses: list[Tensor]
@@ -54,20 +54,15 @@ class KernelSolver(Solver[KernelTile]):
     anchor_weights: Tensor
     """(penalties, anchors)."""
 
-    @property
-    def band(self) -> Components:
-        """Its only band."""
-        return self.bands[0]
-
     def prepare(self, y: Tensor) -> KernelTile:
         """See `Solver.prepare`."""
         return KernelTile(y, matmul(self.band.vectors.T, y))
 
-    def search(self, tile: KernelTile, memory: int) -> tuple[Tensor, Tensor]:
+    def search(self, tile: KernelTile) -> tuple[Tensor, Tensor]:
         """See `Solver.search`."""
-        others = [index for index in range(len(self.candidates)) if index not in self.anchors]
+        others = [index for index in range(len(self.penalties)) if index not in self.anchors]
         weights = self.anchor_weights[others]
-        losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        losses = self.penalties.new_zeros(len(self.penalties), tile.y.shape[1])
         of_anchors, of_others = losses.tensor_split([len(self.anchors)])
         scratch = Scratch()
         for fold, at_anchors in zip(self.folds, self._anchor_residuals(tile, range(len(self.folds))), strict=True):
@@ -83,23 +78,22 @@ class KernelSolver(Solver[KernelTile]):
         """See `Solver.refit`."""
         shrinkage = self.shrinkage().to(tile.y.dtype).index_select(1, choice)
         if None in folds:
-            yield Refit(None, slice(None), [tile.coordinates * shrinkage])
+            yield Refit(None, slice(None), tile.coordinates * shrinkage)
         # With a fold's responses replaced by their predictions, a fit to all samples is the fit without it.
         for number, residual in self.held_residuals(tile, choice, folds):
             vectors = self.band.vectors[self.folds[number].rows]
-            yield Refit(number, slice(None), [(tile.coordinates - matmul(vectors.T, residual)).mul_(shrinkage)])
+            yield Refit(number, slice(None), (tile.coordinates - matmul(vectors.T, residual)).mul_(shrinkage))
 
-    def predict_held(self, tile: KernelTile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+    def predict_held(self, tile: KernelTile, choice: Tensor) -> Iterator[tuple[int, Tensor | slice, Tensor]]:
         """See `Solver.predict_held`."""
         for number, residual in self.held_residuals(tile, choice, range(len(self.folds))):
-            fold = self.folds[number]
             intercept = residual.sum(0) * (-self.band.centred / len(tile.y))
-            yield fold, slice(None), [tile.y[fold.rows] - residual - intercept]
+            yield number, slice(None), tile.y[self.folds[number].rows] - residual - intercept
 
     def shrinkage(self) -> Tensor:
         """√S / (S + α), which turns coordinates into weights: (components, penalties)."""
         spectrum = self.band.spectrum[:, None]
-        return spectrum.sqrt() / (spectrum + self.candidates.T)
+        return spectrum.sqrt() / (spectrum + self.penalties)
 
     def held_residuals(
         self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]
@@ -114,7 +108,7 @@ class KernelSolver(Solver[KernelTile]):
         numbers = [number for number in folds if number is not None]
         if not numbers:
             return
-        if len(self.anchors) < len(self.candidates):
+        if len(self.anchors) < len(self.penalties):
             weights = self.anchor_weights[choice].T[:, None]
             for number, at_anchors in zip(numbers, self._anchor_residuals(tile, numbers), strict=True):
                 yield number, at_anchors.mul_(weights).sum(0)
@@ -195,9 +189,9 @@ def kernel_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
         bank = bank.with_slight_shapes(slight / gains)
         nearly_diagonal = (torch.stack([_off_diagonal(blocks) for blocks in inverses]).amax(0) <= slight).tolist()
     return KernelSolver(
-        [band.astype(dtype)],
+        band.astype(dtype),
         folds,
-        band.spectrum.new_tensor(grid)[:, None],
+        band.spectrum.new_tensor(grid),
         anchors.places,
         bank.to(vectors.device, dtype),
         inverses,

@@ -37,19 +37,19 @@ class KernelJackknife(KernelSolver):
         """
         if not (isinstance(solver, KernelSolver) and solver.folds):
             return None
-        size = len(solver.candidates) * len(solver.band.vectors) * len(to_features) * to_features.element_size()
+        size = len(solver.penalties) * len(solver.band.vectors) * len(to_features) * to_features.element_size()
         return cls(**vars(solver), to_features=to_features) if size <= most_bytes else None
 
     def refit(self, tile: KernelTile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
         """See `Solver.refit`."""
-        whole = matmul(self.to_features, next(super().refit(tile, choice, [None])).coefs[0])
+        whole = matmul(self.to_features, next(super().refit(tile, choice, [None])).coefs)
         groups = by_penalty(choice)
         if None in folds:
-            yield Refit(None, slice(None), [whole])
+            yield Refit(None, slice(None), whole)
         for number, residual in self.held_residuals(tile, choice, folds):
             for index, targets in groups:
                 change = matmul(self._maps_at(index)[number], residual[:, targets])
-                yield Refit(number, targets, [whole[:, targets] - change])
+                yield Refit(number, targets, whole[:, targets] - change)
 
     def _maps_at(self, index: int) -> list[Tensor]:
         if index not in self._maps:

@@ -17,7 +17,7 @@ from torch import Tensor
 from cortiflow.compute.linalg import add_lower_gram, matmul
 from cortiflow.compute.tiles import Progress
 from cortiflow.ridge.components import Components
-from cortiflow.ridge.folds import Fold, validation_counts
+from cortiflow.ridge.folds import Fold, folds_partition
 from cortiflow.ridge.grid import Grid
 from cortiflow.ridge.path import RidgePath, ridge_path
 from cortiflow.ridge.solver import Refit, Solver
@@ -73,18 +73,18 @@ class PrimalSolver(Solver[PrimalTile]):
         for fold, factors in zip(self.folds, self.fold_factors, strict=True):
             held = y[fold.rows]
             held_products.append(matmul(factors.held_features, held))
-            train_means.append(held.sum(0) * (self.bands[0].centred / (len(held) - len(y))))
+            train_means.append(held.sum(0) * (self.band.centred / (len(held) - len(y))))
         if self.folds_partition:
             products = held_products[0].clone()
             for more in held_products[1:]:
                 products += more
         else:
-            products = matmul(self.bands[0].scores().T, y)
+            products = matmul(self.band.scores().T, y)
         return PrimalTile(y, products, held_products, train_means)
 
-    def search(self, tile: PrimalTile, memory: int) -> tuple[Tensor, Tensor]:
+    def search(self, tile: PrimalTile) -> tuple[Tensor, Tensor]:
         """See `Solver.search`."""
-        losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        losses = self.penalties.new_zeros(len(self.penalties), tile.y.shape[1])
         energy = torch.zeros_like(losses[0])
         for number, (fold, factors) in enumerate(zip(self.folds, self.fold_factors, strict=True)):
             y_test = self._test_responses(tile, number)
@@ -106,14 +106,14 @@ class PrimalSolver(Solver[PrimalTile]):
         """See `Solver.refit`."""
         for number in folds:
             if number is None:
-                gains = (self.bands[0].spectrum[:, None] + self.candidates.T).reciprocal().to(tile.y.dtype)
+                gains = (self.band.spectrum[:, None] + self.penalties).reciprocal().to(tile.y.dtype)
                 coefs = gains.index_select(1, choice).mul_(tile.products)
             else:
                 coefs = self.fold_factors[number].path.weights(self._train_products(tile, number), choice)
-            yield Refit(number, slice(None), [coefs])
+            yield Refit(number, slice(None), coefs)
 
     def _direct_losses(self, tile: PrimalTile) -> Tensor:
-        losses = self.candidates.new_zeros(len(self.candidates), tile.y.shape[1])
+        losses = self.penalties.new_zeros(len(self.penalties), tile.y.shape[1])
         for number, (fold, factors) in enumerate(zip(self.folds, self.fold_factors, strict=True)):
             x_test = factors.centred(fold.n_test).T
             y_test = self._test_responses(tile, number)
@@ -158,11 +158,10 @@ def primal_solver(band: Components, folds: list[Fold], grid: Grid, progress: Pro
         path = ridge_path(train_gram, centred[: fold.n_test], penalties, band.spectrum)
         fold_factors.append(PrimalFold(held.float().T.contiguous(), train_mean.float(), path))
         progress(len(fold_factors) / len(folds))
-    nothing_unused = bool(folds) and all(fold.n_test == len(fold.held) for fold in folds)
     return PrimalSolver(
-        [band.astype(torch.float32)],
+        band.astype(torch.float32),
         folds,
-        penalties[:, None],
+        penalties,
         fold_factors,
-        nothing_unused and bool((validation_counts(folds, n_samples) == 1).all()),
+        folds_partition(folds, n_samples),
     )

@@ -1,7 +1,7 @@
-"""What every form of the solver provides.
+"""What both forms of the solver for one band provide.
 
-For each target, banded ridge minimises ‖y − Σ X_j w_j − b‖² + Σ α_j ‖w_j‖². A candidate is one α_j for each band j.
-`search` finds the candidate with the least validation error, and `refit` solves at it.
+For each target, ridge minimises ‖y − Xw − b‖² + α‖w‖². `search` finds the penalty α with the least validation error,
+and `refit` solves at it.
 """
 
 from abc import ABC, abstractmethod
@@ -23,18 +23,18 @@ class Refit(NamedTuple):
 
     fold: int | None
     targets: Tensor | slice
-    coefs: list[Tensor]
-    """Per band, (components, targets)."""
+    coefs: Tensor
+    """(components, targets)."""
 
 
 @dataclass(frozen=True)
 class Solver(ABC, Generic[Tile]):
     """Everything that depends on features and folds alone, ready for any number of targets."""
 
-    bands: list[Components]
+    band: Components
     folds: list[Fold]
-    candidates: Tensor
-    """(candidates, bands) penalties."""
+    penalties: Tensor
+    """(penalties,), ascending."""
 
     @abstractmethod
     def prepare(self, y: Tensor) -> Tile:
@@ -43,38 +43,36 @@ class Solver(ABC, Generic[Tile]):
         Parameters
         ----------
         y : tensor of shape (samples, targets)
-            Centred if the bands are.
+            Centred if the band is.
         """
 
     @abstractmethod
-    def search(self, tile: Tile, memory: int) -> tuple[Tensor, Tensor]:
-        """Find each target's best candidate.
+    def search(self, tile: Tile) -> tuple[Tensor, Tensor]:
+        """Find each target's best penalty.
 
         Parameters
         ----------
         tile : Tile
             As `prepare` gives it.
-        memory : int
-            The budget in bytes.
 
         Returns
         -------
         loss : tensor of shape (targets,)
             Its squared validation error, summed over folds.
         choice : tensor of int, shape (targets,)
-            Its row of `candidates`.
+            Its place in `penalties`.
         """
 
     @abstractmethod
     def refit(self, tile: Tile, choice: Tensor, folds: Sequence[int | None]) -> Iterator[Refit]:
-        """Solve for the weights at the chosen candidates.
+        """Solve for the weights at the chosen penalties.
 
         Parameters
         ----------
         tile : Tile
             As `prepare` gives it.
         choice : tensor of int, shape (targets,)
-            Each target's row of `candidates`.
+            Each target's place in `penalties`.
         folds : sequence of int or None
             The fold that each refit leaves out. None leaves out nothing.
 
@@ -84,7 +82,7 @@ class Solver(ABC, Generic[Tile]):
             In pieces of any order.
         """
 
-    def predict_held(self, tile: Tile, choice: Tensor) -> Iterator[tuple[Fold, Tensor | slice, list[Tensor]]]:
+    def predict_held(self, tile: Tile, choice: Tensor) -> Iterator[tuple[int, Tensor | slice, Tensor]]:
         """Predict each fold's held rows from its training rows, without the intercept.
 
         Parameters
@@ -92,17 +90,14 @@ class Solver(ABC, Generic[Tile]):
         tile : Tile
             As `prepare` gives it.
         choice : tensor of int, shape (targets,)
-            Each target's row of `candidates`.
+            Each target's place in `penalties`.
 
         Yields
         ------
-        fold : Fold
+        fold : int
         targets : tensor of int, or slice
-        parts : list of tensor of shape (held rows, targets)
-            Each band's part of the prediction.
+        predictions : tensor of shape (held rows, targets)
         """
         for number, targets, coefs in self.refit(tile, choice, range(len(self.folds))):
             assert number is not None
-            fold = self.folds[number]
-            pairs = zip(self.bands, coefs, strict=True)
-            yield fold, targets, [matmul(band.scores(fold.rows), coef) for band, coef in pairs]
+            yield number, targets, matmul(self.band.scores(self.folds[number].rows), coefs)

@@ -47,7 +47,7 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
     from cortiflow.ridge.folds import folds_from_labels
 
     device = choose_device(job.device)
-    solver, grids, cost = fitting.factorize(
+    solver, cost = fitting.factorize(
         inputs.band.train.open(),
         folds_from_labels(inputs.folds.read().fold, device),
         settings.alphas,
@@ -56,7 +56,7 @@ def factorize(settings: FactorizeSettings, inputs: FactorizeInputs, job: Job[Fac
         memory=job.memory,
         progress=job.progress,
     )
-    write_factors(solver, cost.form, grids, inputs.band, job.output)
+    write_factors(solver, cost.form, inputs.band, job.output)
 
 
 @stage(
@@ -78,7 +78,7 @@ def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
     train = inputs.responses.train.open()
     test = inputs.responses.test.open()
     width = targets_per_tile(factors.cost, device, job.memory)
-    tables = ShardTables(slice(settings.start, settings.stop), factors.test_samples)
+    tables = ShardTables(slice(settings.start, settings.stop), [factors.test_samples])
     if settings.keep_predictions:
         kept = job.output.predictions.create((test.shape[0], settings.stop - settings.start), target=TARGET_CHUNK)
 
@@ -90,11 +90,11 @@ def fit(settings: FitSettings, inputs: FitInputs, job: Job[FitShard]) -> None:
         for block, (y_train, y_test) in read_ahead(read, blocks, job.progress):
             targets = np.arange(block.start, block.stop)
             predictions = [
-                tables.add(targets[tile], fit_tile(factors.solver, y_train[:, tile], job.memory), y_test[:, tile])
+                tables.add(targets[tile], fit_tile(factors.solver, y_train[:, tile]), y_test[:, tile])
                 for tile in tiles(len(targets), width)
             ]
             if settings.keep_predictions:
                 write(
                     kept, np.s_[:, block.start - settings.start : block.stop - settings.start], np.hstack(predictions)
                 )
-    tables.write(factors.grids, job.output)
+    tables.write([factors.grid], job.output)

@@ -18,14 +18,14 @@ from cortiflow.ridge.folds import Fold
 from cortiflow.ridge.refits import Refits, Refitting
 
 
-def with_halves(refitting: Refitting, bands: list[Components], folds: list[Fold], device: torch.device) -> list[Refits]:
-    """Prepare the solvers for all refits of one model.
+def with_halves(refitting: Refitting, band: Components, folds: list[Fold], device: torch.device) -> list[Refits]:
+    """Prepare the solvers for all refits of a model of one band.
 
     Parameters
     ----------
     refitting : Refitting
-    bands : list of Components
-        Of all training rows, for each feature space.
+    band : Components
+        Of all training rows.
     folds : list of Fold
     device : torch.device
 
@@ -35,7 +35,7 @@ def with_halves(refitting: Refitting, bands: list[Components], folds: list[Fold]
         On all rows, with a jackknife if there are enough folds; on the odd folds; and on the even folds.
     """
     on_halves = [refitting.on_rows(rows, device) for rows in _halves(folds)]  # first, while there is most room
-    return [refitting.on_components(bands, _left_out(folds)), *on_halves]
+    return [refitting.on_components(band, _left_out(folds)), *on_halves]
 
 
 def banded_refits(

@@ -117,10 +117,10 @@ def _refits(
         folds = [] if settings.exponent is None else folds_from_labels(inputs.folds.read().fold, device)
         return banded_refits(designs, folds, settings.band, settings.n_delays, memory, device)
     factors = open_factors(inputs.factors, device)
-    refitting = Refitting(factors.form, factors.grids, designs, settings.band, settings.n_delays, memory)
-    bands = factors.solver.bands
+    refitting = Refitting(factors.form, factors.grid, designs[0], settings.n_delays, memory)
+    band = factors.solver.band
     folds = factors.solver.folds
     del factors  # The refits have factors of their own.
     if settings.exponent is None:
-        return [refitting.on_components(bands, [])]
-    return with_halves(refitting, bands, folds, device)
+        return [refitting.on_components(band, [])]
+    return with_halves(refitting, band, folds, device)

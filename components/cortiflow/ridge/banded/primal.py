@@ -21,8 +21,8 @@ from cortiflow.compute.recent import Recent
 from cortiflow.compute.tiles import Matrix, tile_width
 from cortiflow.ridge.banded.bands import Band
 from cortiflow.ridge.banded.costs import keeps_gram
-from cortiflow.ridge.banded.system import Pilot, Reader, Solution, System, folds_partition
-from cortiflow.ridge.folds import Fold
+from cortiflow.ridge.banded.system import Pilot, Reader, Solution, System
+from cortiflow.ridge.folds import Fold, folds_partition
 
 _BYTES_AT_ONCE = 128 << 20
 _MOST_ROWS = 4096

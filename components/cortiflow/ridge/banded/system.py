@@ -15,7 +15,7 @@ from torch import Tensor
 from cortiflow.array_types import Floats
 from cortiflow.compute.recent import Recent
 from cortiflow.ridge.banded.bands import Band
-from cortiflow.ridge.folds import Fold, validation_counts
+from cortiflow.ridge.folds import Fold, folds_partition
 
 _MOST_FLOAT32_STRENGTH = 2500
 _SMALLEST_PENALTY = 1e-12  # of a band's norm; below it, not even float64 can solve
@@ -157,15 +157,3 @@ class System(ABC):
             rows = torch.arange(self.n_samples, device=self.device)
             parts = list(rows.tensor_split(min(_MOST_PARTS, self.n_samples)))
         return parts, max(1.0, _WHITENED_SHARE * self.n_samples / len(parts))
-
-
-def folds_partition(folds: list[Fold], n_samples: int) -> bool:
-    """Whether every sample is validated on by exactly one fold, and trained on by all others.
-
-    Parameters
-    ----------
-    folds : list of Fold
-    n_samples : int
-    """
-    nothing_unused = bool(folds) and all(fold.n_test == len(fold.held) for fold in folds)
-    return nothing_unused and bool((validation_counts(folds, n_samples) == 1).all())

@@ -151,24 +151,20 @@ def _solvers(first: Artifact, second: Artifact) -> Iterator[Pair]:
         return  # No code reads the factors of several bands any more; the fits that came of them are compared.
     opened = [open_factors(Factors("compared", artifact), torch.device("cpu")) for artifact in (first, second)]
     solvers = [factors.solver for factors in opened]
-    scores = torch.cat([band.scores() for band in solvers[0].bands], 1).numpy()
+    scores = solvers[0].band.scores().numpy()
     rng = np.random.default_rng(0)
-    if any(
-        len(solver.bands[0].vectors) != len(scores) or len(solver.bands) != len(solvers[0].bands) for solver in solvers
-    ):
+    if len(solvers[1].band.vectors) != len(scores):
         yield "the shape of the factors", np.zeros(0), np.zeros(1)
         return
     signal = scores @ rng.normal(size=(scores.shape[1], _PROBE_TARGETS))
     probe = (signal / signal.std(0) + rng.normal(size=signal.shape)).astype(np.float32)
-    fits = [fit_tile(solver, probe, 1 << 30) for solver in solvers]
+    fits = [fit_tile(solver, probe) for solver in solvers]
     own, other = (np.append(fit.cv_r2.sum(0).numpy(), 1) for fit in fits)
     yield "a probe's cross-validated R²", own, other
     predictions = []
     for factors, solver in zip(opened, solvers, strict=True):
-        nearest = torch.cdist(fits[0].penalties.T.log(), solver.candidates.log()).argmin(1)
-        coefs = refit_tile(solver, probe, solver.candidates[nearest].T)
-        parts = [samples @ band for samples, band in zip(factors.test_samples, coefs, strict=True)]
-        predictions.append(torch.stack(parts).sum(0).numpy())
+        nearest = (fits[0].penalties.T / solver.penalties).log().abs().argmin(1)
+        predictions.append((factors.test_samples @ refit_tile(solver, probe, solver.penalties[nearest])).numpy())
     yield "a probe's predictions", predictions[0], predictions[1]
 
 
