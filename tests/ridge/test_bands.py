@@ -16,7 +16,6 @@ from cortiflow.ridge.banded.problem import banded_problem
 from cortiflow.ridge.banded.search import climb
 from cortiflow.ridge.folds import make_folds
 from cortiflow.ridge.gathering import by_penalties
-from cortiflow.ridge.grid import penalty_grids
 
 CPU = torch.device("cpu")
 
@@ -100,7 +99,7 @@ def test_own_mixes_predict_as_well_as_himalaya_and_better_than_one_penalty():
 def test_the_climb_ends_where_no_neighbour_is_better_from_wherever_it_starts(form):
     bands, y, _ = planted(80, (40, 5), 300)
     problem = problem_of(bands, 4, form=form)
-    rungs = estimated_starts(problem, penalty_grids(None, problem.system.variances), y).ladders[0]
+    rungs = estimated_starts(problem, None, y).ladders[0]
     losses = brute_force.losses(bands, y, rungs, list(KFold(4).split(y)))
     prepared = problem.system.prepare(torch.from_numpy((y - y.mean(0)).T).float().contiguous())
     best, _ = climb(problem.system, rungs, np.arange(300) % len(rungs), prepared, 64)

@@ -18,7 +18,6 @@ from cortiflow.ridge.banded.problem import Problem, banded_problem
 from cortiflow.ridge.banded.refits import refitted_weights
 from cortiflow.ridge.estimators import Array, TunedRidge, as_array
 from cortiflow.ridge.folds import Fold
-from cortiflow.ridge.grid import penalty_grids
 
 
 class BandedRidgeCV(TunedRidge):
@@ -30,7 +29,7 @@ class BandedRidgeCV(TunedRidge):
     Parameters
     ----------
     alphas : array, or list with an array per band, default=None
-        The penalties that each band may get. By default 20 values that follow its scale.
+        The penalties that each band may get. By default they follow its scale.
     bands : list of int, default=None
         The number of columns in each band, when X is one array.
     search : {"auto", "himalaya"}, default="auto"
@@ -106,7 +105,7 @@ class BandedRidgeCV(TunedRidge):
         system = problem.system
         self._bands = system.bands
         self.form_ = "himalaya" if search == "himalaya" else problem.form
-        starts = SEARCHES[search](problem, penalty_grids(self.alphas, list(system.variances)), responses)
+        starts = SEARCHES[search](problem, self.alphas, responses)
         self.candidates_ = np.unique(np.vstack(starts.ladders), axis=0)
         n_targets = responses.shape[1]
         coefs = [torch.full((n_targets, size), torch.nan, device="cpu") for size in system.n_coefs]

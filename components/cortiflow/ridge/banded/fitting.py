@@ -1,7 +1,8 @@
 """Fitting any number of targets to several bands: one pass for their mixes, and then ray by ray."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.stats
@@ -15,7 +16,7 @@ from cortiflow.ridge.banded.problem import Problem
 from cortiflow.ridge.banded.random_search import random_search, sampled_candidates
 from cortiflow.ridge.banded.search import climb, first_rungs, ladder, needed_rungs, sizes_of
 from cortiflow.ridge.gathering import Rows, assembled, read_rows
-from cortiflow.ridge.grid import Grid
+from cortiflow.ridge.grid import penalty_grids
 from cortiflow.ridge.standardised import Standardised, TileFit
 
 _NO_DATA = -1
@@ -37,16 +38,14 @@ class Starts:
     """Whether there is nothing left to search."""
 
 
-def estimated_starts(
-    problem: Problem, grids: Sequence[Grid], responses: Matrix, progress: Progress = no_progress
-) -> Starts:
+def estimated_starts(problem: Problem, alphas: Any, responses: Matrix, progress: Progress = no_progress) -> Starts:
     """Estimate each target's mix of bands and strength of signal.
 
     Parameters
     ----------
     problem : Problem
-    grids : sequence of array of shape (penalties,)
-        One per band.
+    alphas : None, array, or an array per band
+        As for `penalty_grids`.
     responses : array of shape (samples, targets)
         In any units, and possibly lazy. A target that is constant or not finite has no data.
     progress : Progress, optional
@@ -63,7 +62,7 @@ def estimated_starts(
     mixes = estimate_mixes(Evidence(pairs[:, valid], selves[:, valid], *expected, pilot.penalty, pilot.n_parts))
 
     del pilot
-    ladders = [ladder(system, grids, shares) for shares in mixes.shares]
+    ladders = [ladder(system, alphas, shares) for shares in mixes.shares]
     sizes = mixes.size * _size_correction(problem, ladders[0], mixes, responses, np.flatnonzero(valid))
     first = np.empty(len(sizes), int)
     for number in np.unique(mixes.ray):
@@ -96,17 +95,15 @@ def _size_correction(problem: Problem, rungs: Floats, mixes: Mixes, responses: M
     return float(np.exp(scipy.stats.trim_mean(ratios, 0.2)))
 
 
-def randomly_searched(
-    problem: Problem, grids: Sequence[Grid], responses: Matrix, progress: Progress = no_progress
-) -> Starts:
+def randomly_searched(problem: Problem, alphas: Any, responses: Matrix, progress: Progress = no_progress) -> Starts:
     """Let himalaya choose each target's penalties.
 
     Parameters
     ----------
-    problem, grids, responses, progress
+    problem, alphas, responses, progress
         As for `estimated_starts`.
     """
-    candidates = sampled_candidates(grids)
+    candidates = sampled_candidates(penalty_grids(alphas, list(problem.system.variances)))
     width = max(1, int(problem.spare / (48 * problem.system.n_samples)))  # It repeats its eigenproblems for each tile.
     chosen = []
     for data in _standardised_tiles(problem, responses, width, progress):

@@ -19,7 +19,7 @@ from cortiflow.stats.significance import false_discovery_rate
 
 _NOISE_RATE = 0.02  # nominally, of noise targets that pass for signal; simulations give under half of that
 _FALSE_DISCOVERIES = 0.2  # among the targets that are taken to have a mix of their own
-_RIDGE = 0.003  # Bands that are copies of each other get equal shares.
+_RIDGE = 0.1  # How a signal divides between similar bands is hard to tell, and an even split predicts best.
 _SWEEPS = 100
 _LEAST_SHARE = 1e-4
 _LEAST_GAIN = 0.005  # in mean squared distance, that is worth another ray

@@ -4,7 +4,7 @@ A ray's candidates are the rungs of a ladder. Each target starts at its estimate
 neighbours until neither is better.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,26 +13,36 @@ from torch import Tensor
 from cortiflow.array_types import Floats, Integers
 from cortiflow.compute.tiles import tiles
 from cortiflow.ridge.banded.system import System
-from cortiflow.ridge.grid import Grid
+from cortiflow.ridge.grid import penalty_grids
 
 _LEAST_STRENGTH = 0.2  # Weaker candidates differ in nothing but the scale of their predictions.
+_LEADING_SHARE = 0.01  # of the largest
+_REFINEMENT = 4
 _WEAKEST_SHARE = 0.02
 _FEW_TARGETS = 256  # take less time to screen than a candidate takes to factorise
 
 
-def ladder(system: System, grids: Sequence[Grid], shares: Floats) -> Floats:
-    """A ray's candidates from the largest down, as (rungs, bands). Each penalty is the nearest on its band's grid.
+def ladder(system: System, alphas: Any, shares: Floats) -> Floats:
+    """A ray's candidates from the largest down, as (rungs, bands).
+
+    One band goes through its grid, and the others keep their ratios to it as nearly as their own grids allow.
 
     Parameters
     ----------
     system : System
-    grids : sequence of array of shape (penalties,)
-        One per band.
+    alphas : None, array, or an array per band
+        As for `penalty_grids`. The default grids are refined for the others: a ratio that is off costs accuracy.
     shares : array of shape (bands,)
     """
+    grids = penalty_grids(alphas, list(system.variances))
+    can_lead = shares * [len(grid) > 1 for grid in grids]
+    # Rays that are led by one band share its penalties, and so the widest band's factors.
+    widths = [len(band.mean) for band in system.bands]
+    leader = int(np.argmax((can_lead >= _LEADING_SHARE * can_lead.max()) * np.array(widths)))
     direction = system.variances / shares
-    leader = int(np.argmax(shares * [len(grid) > 1 for grid in grids]))
     ideal = np.outer(grids[leader][::-1], direction / direction[leader])
+    if alphas is None:
+        grids = [np.geomspace(grid[0], grid[-1], _REFINEMENT * (len(grid) - 1) + 1) for grid in grids]
     nearest = [grid[np.abs(np.log(own[:, None] / grid)).argmin(1)] for own, grid in zip(ideal.T, grids, strict=True)]
     largest, *others = np.column_stack(nearest)
     return np.array([largest, *(rung for rung in others if system.strength(rung) >= _LEAST_STRENGTH)])

@@ -58,7 +58,7 @@ def fit_bands(settings: BandedFitSettings, inputs: BandedFitInputs, job: Job[Fit
     bands = problem.system.bands
     grids = penalty_grids(settings.alphas, [band.variance for band in bands])
     train = inputs.responses.train.open()
-    starts = SEARCHES[settings.search](problem, grids, train, lambda done: job.progress(_FIRST_PASS * done))
+    starts = SEARCHES[settings.search](problem, settings.alphas, train, lambda done: job.progress(_FIRST_PASS * done))
 
     test = inputs.responses.test.open()
     n_test, n_targets = test.shape

@@ -20,7 +20,7 @@ from cortiflow.ridge.folds import Fold, folds_partition
 _MOST_FLOAT32_STRENGTH = 2500
 _SMALLEST_PENALTY = 1e-12  # of a band's norm; below it, not even float64 can solve
 _MOST_PARTS = 10
-_WHITENED_SHARE = 0.02
+_WHITENED_SHARE = 0.01
 
 
 class Reader(NamedTuple):
