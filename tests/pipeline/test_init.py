@@ -31,6 +31,8 @@ def test_simulated_datasets(tmp_path, simulated):
     simulate_trials(tmp_path / "a: #1", Scanner())
     assert started(tmp_path / "1", tmp_path / "a: #1") == ("bids", ["features", "truth"])
     assert started(tmp_path / "2", simulated / "stories") == ("lebel", ["semantic", "speech"])
+    (model,) = yaml.safe_load((tmp_path / "2/my study.yaml").read_text())["models"].values()
+    assert "delays" not in model  # Fixed ones would miss the response at a short TR.
     assert started(tmp_path / "3", simulated / "scenes") == ("arrays", ["semantic", "visual"])
     with pytest.raises(InputError, match="exists"):
         started(tmp_path / "3", simulated / "stories")

@@ -68,7 +68,8 @@ def starter_study(root: Location, file: Location) -> str:
     features = draft.features or {"mine": ({"kind": "array", "path": "features.npy"}, "CHANGE: a row per stimulus")}
     models: Entries = {name: ({"features": name}, "") for name in features}
     if draft.continuous:
-        models = {"joint": ({"features": list(features), "delays": draft.delays}, "a penalty per feature space")}
+        delays = {"delays": draft.delays} if draft.delays else {}
+        models = {"joint": ({"features": list(features), **delays}, "a penalty per feature space")}
     kind = {"kind": draft.dataset.pop("kind"), "root": (path.to(root), "relative paths start at this file")}
     first = next(iter(features))
     model = next(iter(models))

@@ -36,7 +36,8 @@ class Draft:
     continuous: bool = False
     stimuli: list[dict[str, str]] = field(default_factory=list)
     """The rows of a table of stimuli to write, for a dataset that has none."""
-    delays: list[int] = field(default_factory=lambda: [1, 2, 3, 4, 5])
+    delays: list[int] | None = None
+    """By default those that suit the TR."""
 
 
 @dataclass(frozen=True)
