@@ -19,14 +19,15 @@ from cortiflow.ridge.standardised import Standardised
 
 def _solutions(
     system: System, data: Standardised, penalties: Any, reader: Reader | None
-) -> Iterator[tuple[Tensor, Solution]]:
+) -> Iterator[tuple[Tensor | slice, Solution]]:
     """For each candidate among the penalties: its targets, among those that have data, and their solution."""
     chosen = to_tensor(penalties, data.valid.device, torch.float64)[:, data.valid].cpu().numpy()
     prepared = system.prepare(data.y.T)
     order = np.lexsort(chosen[np.argsort([len(band.mean) for band in system.bands])])
     changes = np.flatnonzero(np.diff(chosen[:, order]).any(0)) + 1
     for members in np.split(order, changes) if len(order) else []:
-        index = torch.as_tensor(members, device=system.device)
+        is_stretch = members[-1] - members[0] < len(members)
+        index = slice(members[0], members[-1] + 1) if is_stretch else torch.as_tensor(members, device=system.device)
         yield index, system.solve(chosen[:, members[0]], prepared[index], bool(system.folds), reader)
 
 
@@ -91,17 +92,20 @@ class BandRefits:
     def refit(self, responses: Any, penalties: Any) -> tuple[list[Any], list[Any]]:
         """See `cortiflow.ridge.refits.Refits.refit`."""
         system = self.system
-        data = Standardised(to_tensor(responses, system.device).T[:, self.rows].T, True, system.device)
+        y = to_tensor(responses, system.device)
+        if not isinstance(self.rows, slice):
+            y = y.T.index_select(1, torch.as_tensor(self.rows, device=y.device)).T
+        data = Standardised(y, True, system.device)
         n_targets = len(data.scale)
-        weights = data.y.new_empty(1 + len(system.folds), n_targets, len(self.reader.matrix))
+        weights = data.y.new_empty(1 + len(system.folds), len(self.reader.matrix), n_targets)
         explained = data.scale.new_empty(len(system.folds), n_targets)
         for index, solution in _solutions(system, data, penalties, self.reader):
             for found, own in zip(weights, solution.weights, strict=True):
-                found[index] = own.T.to(found.dtype, memory_format=torch.contiguous_format)
+                found[:, index] = own.float()
             if system.folds:
                 explained[:, index] = torch.stack(solution.explained)[:, self.reader.band].double()
-        weights *= data.scale.float()[:, None]
+        weights *= data.scale.float()
         if system.folds:
             squares = data.squares_by_fold(system.folds)
             explained = (explained.sum(0) - explained) / (squares.sum(0) - squares)
-        return list(data.spread(weights.mT).mT.cpu().numpy()), list(data.spread(explained).cpu().numpy())
+        return list(data.spread(weights).mT.cpu().numpy()), list(data.spread(explained).cpu().numpy())
