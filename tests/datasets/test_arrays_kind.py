@@ -67,7 +67,7 @@ def test_test_stimuli_touch_neither_scaling_nor_penalties(scenes):
     write_table(data / "samples/sim01.tsv", "stimulus split", [row[:2] for row in rows])
     before = run(scenes, scene_study(subjects=["sim01"]))
     features, responses = np.load(data / "visual.npy"), np.load(data / "responses/sim01.npy")
-    features[:80] = 50 * features[:80] ** 2
+    features[:80] = features[:80] * np.linspace(1, 50, features.shape[1]) + 20
     responses[[row[1] == "test" for row in rows]] *= -2
     np.save(data / "visual.npy", features)
     np.save(data / "responses/sim01.npy", responses)
