@@ -59,7 +59,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     folder = stories / "moved/derivatives"
     with h5py.File(folder / "preprocessed_data/SIM02/harbour.hf5", "r+") as file:
         file["data"][0, 0] += 1
-    one_subject = {"ingest": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
+    one_subject = {"responses": 1, "fit": 1, "stats": 1, "summarise": 1}
     assert computed(run(stories, study)) == one_subject
     with h5py.File(folder / "english1000sm.hf5", "r+") as file:
         file["data"][0, 0] += 1
@@ -68,7 +68,7 @@ def test_only_what_depends_on_a_change_is_recomputed(stories):
     simulate_stories(stories / "larger", n_subjects=3, n_voxels=90, n_volumes=150)
     shutil.copytree(stories / "larger/derivatives/preprocessed_data/SIM03", folder / "preprocessed_data/SIM03")
     grown = run(stories, study)
-    assert computed(grown) == one_subject
+    assert computed(grown) == {"ingest": 1, **one_subject}
     assert {task.get("subject") for task in grown.record["tasks"] if task["status"] == "computed"} == {"SIM03", None}
 
     assert cortiflow.open_run(stories / "store", "stories").subjects == ["SIM01", "SIM02", "SIM03"]

@@ -61,7 +61,7 @@ def test_the_resolved_study_is_a_study_file(tmp_path):
         ("name: ../../up", "study.name: must be up to 64"),
         ("name: x", "dataset is missing"),
         ("dataset: {kind: label}", "Did you mean 'lebel'?"),
-        ("dataset: {root: x}", "'kind' must be given, as one of: lebel, nsd, algonauts, bids, arrays"),
+        ("dataset: {root: x}", "'kind' must be given, as one of: lebel, nsd, algonauts, algonauts2025, bids, arrays"),
         ("dataset: {kind: arrays}", "dataset.root is missing"),
         ("dataset: {kind: arrays, root: x, tr: 2 s}", "dataset.tr: Input should be a valid number"),
         ("models: {m: {features: [a, a]}}", "'a' is listed twice"),

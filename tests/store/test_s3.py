@@ -83,7 +83,7 @@ def test_a_study_on_s3_gives_the_scores_of_one_on_disk(stories, bucket):
     with h5py.File(stories / "data/derivatives/preprocessed_data/SIM01/harbour.hf5", "r+") as file:
         file["data"][0, 0] += 1
     upload(stories / "data/derivatives/preprocessed_data/SIM01", folder / "SIM01")
-    assert computed(run_study(*arguments)) == {"ingest": 1, "responses": 1, "fit": 1, "stats": 1, "summarise": 1}
+    assert computed(run_study(*arguments)) == {"responses": 1, "fit": 1, "stats": 1, "summarise": 1}
 
 
 def test_dataset_and_store_on_different_endpoints_keep_their_secrets(scenes, bucket):
