@@ -11,7 +11,7 @@ from cortiflow.store.store import Store
 from cortiflow_pipelines.engines.local import run_study
 from cortiflow_pipelines.engines.running import freeze, plan_study
 from cortiflow_pipelines.runs import collecting
-from studies import computed, contents, invoke, save, scene_study
+from studies import computed, contents, invoke, save, scene_study, with_one_band
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -21,7 +21,7 @@ def store(request, scenes, monkeypatch):
 
 
 def run(scenes, store, seed):
-    return run_study(save(scenes, scene_study() | {"seed": seed}), str(store.root), str(scenes / "out"))
+    return run_study(save(scenes, with_one_band(scene_study()) | {"seed": seed}), str(store.root), str(scenes / "out"))
 
 
 def test_only_what_no_kept_run_needs_goes_and_only_when_told(scenes, store):
@@ -57,19 +57,19 @@ def test_only_what_no_kept_run_needs_goes_and_only_when_told(scenes, store):
 
 
 def test_freed_factors_are_no_damage(scenes, store):
-    weights = run(scenes, store, 1).weights("sim01", "joint", 0)["visual"]
+    weights = run(scenes, store, 1).weights("sim01", "joint", 0)["semantic"]
     before = store.root.total_size()
     assert "Freed 1 set(s)" in invoke("gc", "--store", store.root, "--factors", "--delete")[1]
     assert store.root.total_size() < before
     assert "factors" not in invoke("gc", "--store", store.root)[1]
     again = run(scenes, store, 1)
     assert not computed(again)
-    assert again.weights("sim01", "joint", 0)["visual"] == pytest.approx(weights, abs=1e-5)
+    assert again.weights("sim01", "joint", 0)["semantic"] == pytest.approx(weights, abs=1e-5)
 
 
 def test_a_running_run_keeps_what_it_needs_even_if_it_starts_meanwhile(scenes, store, monkeypatch):
     old, _ = run(scenes, store, 1), run(scenes, store, 2)
-    plan, tables = plan_study(save(scenes, scene_study() | {"seed": 1}), 1 << 30)
+    plan, tables = plan_study(save(scenes, with_one_band(scene_study()) | {"seed": 1}), 1 << 30)
     lease = collecting._lease
     monkeypatch.setattr(collecting, "_lease", lambda store: [freeze(plan, tables, store), lease(store)][1])
     assert "Removed 1 run(s), 0 artifact(s)" in invoke("gc", "--store", store.root, "--keep", 1, "--delete")[1]

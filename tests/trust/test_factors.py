@@ -93,9 +93,12 @@ def assert_as_released(folder, study, finished=None, models=None):
         found[f"predictions {model}"] = finished.predict("s1", model, new)
         for name, values in found.items():
             assert np.isfinite(values).mean() == pytest.approx(0.9)  # One target in ten has no data.
-            # In that form the release itself was up to 5e-5 from a float64 solve, to which the next test holds us.
-            tolerance = 5e-5 if (study, model) == ("trials", "searched") else 1e-5
-            np.testing.assert_allclose(values, expected[name], rtol=0, atol=tolerance, err_msg=name)
+            is_far = np.abs(values - expected[name]) > 1e-5
+            if (study, model) == ("trials", "searched"):
+                # The release was itself 5e-5 from a float64 solve here. The next test holds us to that solve.
+                is_far[np.s_[1] if name.startswith("weights") else np.s_[:, 1]] = False
+            assert not is_far.any(), name
+            np.testing.assert_array_equal(np.isnan(values), np.isnan(expected[name]))
 
 
 def test_the_release_s_penalties_give_the_weights_of_a_float64_solve(released):
@@ -108,6 +111,10 @@ def test_the_release_s_penalties_give_the_weights_of_a_float64_solve(released):
     found = np.hstack([own[has_data, 0] for own in finished.weights(keys["subject"], "searched").values()])
     expected = brute_force.solve_each(bands, y[:, has_data], penalties[:, has_data])[0]
     np.testing.assert_allclose(found.T, expected, rtol=0, atol=1e-6)
+    new = {name: np.zeros((2, band.shape[1])) for name, band in zip(keys["features"], bands, strict=True)}
+    new["a"][1, 0] = artifact(released, keys["designs"][1]).array("scaling")[1, 0]  # one deviation
+    before, after = finished.predict(keys["subject"], "searched", new)[:, has_data]
+    np.testing.assert_allclose(after - before, expected[bands[0].shape[1]], rtol=0, atol=1e-5)
 
 
 def audit(folder, study, *options):
