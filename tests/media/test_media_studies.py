@@ -1,6 +1,7 @@
 """Whole studies of sounds and films, with responses that follow their loudness and their flicker."""
 
 import json
+import re
 import tracemalloc
 from collections import Counter
 
@@ -14,7 +15,7 @@ from cortiflow.data.stimuli import StimulusSet
 from cortiflow.data.tables import read_table
 from cortiflow.datasets.bids.stimulus_files import with_stimulus_files
 from cortiflow.features.media import finding, passes
-from cortiflow.simulate.bids import Scanner, bold_response, record_run, write_table
+from cortiflow.simulate.bids import Scanner, bold_response, record_run, simulate_trials, write_table
 from cortiflow.store.locate import locate
 from media_files import computed_rows, media_study, regular, stored, write_media
 from studies import computed, frame, invoke, run
@@ -137,6 +138,25 @@ def test_bids_events_name_the_files(tmp_path):
     assert (study["dataset"]["stimulus"], study["features"]) == ("stim_file", {"motion": {"kind": "motion_energy"}})
     study |= {"features": FEATURES, "models": {"mel": {"features": "mel"}}}
     assert np.median(r_by_model(run(tmp_path, study))["mel"]) > 0.7
+
+
+def test_bids_trials_are_clips(tmp_path):
+    """Each clip has a tone for each simulated feature, whose level in decibels follows it."""
+    root = tmp_path / "data"
+    simulate_trials(root, Scanner(), n_sessions=1)
+    features = np.load(root / "features.npy")
+    tones = np.sin(2 * np.pi * np.geomspace(300, 3500, features.shape[1])[:, None] * np.arange(4000) / 8000)
+    for number, own in enumerate(features):
+        write_media(root / f"stimuli/picture{number}.wav", 0.02 * np.exp(0.4 * own) @ tones, rate=8000)
+    (root / "stimuli.tsv").unlink()
+    for file in root.rglob("*_events.tsv"):
+        file.write_text(re.sub(r"(picture\d+)", r"\1.wav", file.read_text()).replace("picture\t", "stim_file\t"))
+    dataset = {"kind": "bids", "root": "data", "stimulus": "stim_file", "test_column": "split", "mask": "none"}
+    study = {"dataset": dataset, "features": {"mel": {"kind": "spectrogram"}}, "models": {"mel": {"features": "mel"}}}
+    r = r_by_model(run(tmp_path, study))["mel"]
+    tuned = np.load(root / "truth.npz")["tuned"]
+    assert np.median(r[tuned]) > 0.6
+    assert abs(np.nanmedian(r[~tuned])) < 0.1
 
 
 def test_events_give_files_to_stimuli_of_another_column(tmp_path):
