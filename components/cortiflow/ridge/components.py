@@ -82,13 +82,13 @@ class Components:
         """
         device = self.vectors.device
         if self.axes is not None:
-            return ((_finite(new[:, :], device) - self.mean) @ self.axes).to(self.vectors.dtype)
+            return ((finite_features(new[:, :], device) - self.mean) @ self.axes).to(self.vectors.dtype)
         if self.precomputed:
-            kernel = _finite(new[:, :], device) - self.mean
+            kernel = finite_features(new[:, :], device) - self.mean
         else:
             kernel = self.mean.new_zeros(new.shape[0], len(self.vectors))
             for columns, block in self._centred_blocks(train):
-                kernel.addmm_(_finite(new[:, columns], device) - self.mean[columns], block.T)
+                kernel.addmm_(finite_features(new[:, columns], device) - self.mean[columns], block.T)
         if self.centred:
             kernel -= kernel.mean(1, keepdim=True)
         parts = tiles(len(self.spectrum), _COLUMNS_AT_ONCE)
@@ -173,11 +173,11 @@ def decompose(features: Matrix, centre: bool, device: torch.device) -> Component
         kernel = torch.zeros(n_samples, n_samples, dtype=torch.float64, device=device)
         means = []
         for columns in tiles(n_features, _COLUMNS_AT_ONCE):
-            block, mean = _centred(_finite(features[:, columns], device), centre)
+            block, mean = _centred(finite_features(features[:, columns], device), centre)
             add_lower_gram(kernel, block)
             means.append(mean)
         return Components(*_kernel_eigenvectors(kernel, centre), torch.cat(means), None, centre)
-    block, mean = _centred(_finite(features[:, :], device), centre)
+    block, mean = _centred(finite_features(features[:, :], device), centre)
     spectrum, axes = eigh(add_lower_gram(block.new_zeros(n_features, n_features), block.T))
     kept = spectrum > _NEGLIGIBLE * spectrum[-1]
     spectrum = spectrum[kept]
@@ -197,7 +197,7 @@ def decompose_kernel(kernel: Matrix, centre: bool, device: torch.device) -> Comp
     """
     if kernel.shape[0] != kernel.shape[1]:
         raise InputError(f"a precomputed kernel must be square, not {tuple(kernel.shape)}.")
-    block, mean = _centred(_finite(kernel[:, :], device), centre)
+    block, mean = _centred(finite_features(kernel[:, :], device), centre)
     if centre:
         block -= block.mean(1, keepdim=True)
     return Components(*_kernel_eigenvectors(block, centre), mean, None, centre, precomputed=True)
@@ -235,7 +235,14 @@ def _worth_float32(n_samples: int, typical_eigenvalue: float) -> bool:
     return n_samples >= _FLOAT32_FROM_SAMPLES and 1e-12 < typical_eigenvalue < 1e12
 
 
-def _finite(values: Matrix, device: torch.device) -> Tensor:
+def finite_features(values: Matrix, device: torch.device) -> Tensor:
+    """Features in float64, unless any is NaN or infinite. It may share their memory: never write to it.
+
+    Parameters
+    ----------
+    values : array of shape (rows, features)
+    device : torch.device
+    """
     tensor = to_tensor(values, device, torch.float64)
     if not tensor.sum().isfinite():
         raise InputError("the features hold NaN or infinite values.")

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from cortiflow.compute.device import to_tensor
 from cortiflow.compute.linalg import matmul
 from cortiflow.compute.tiles import Matrix, tile_width, tiles
-from cortiflow.errors import InputError
+from cortiflow.ridge.components import finite_features
 
 _BYTES_AT_ONCE = 64 << 20
 _MOST_COLUMNS = 1024
@@ -48,7 +47,7 @@ class Band:
         means = []
         squares = 0.0
         for columns in _column_blocks(features):
-            block = _finite(features[:, columns], device)
+            block = finite_features(features[:, columns], device)
             # Counted from the first row, a constant column's mean is exact.
             mean = block[0] + (block - block[0]).mean(0) if centre else torch.zeros_like(block[0])
             squares += float((block - mean).square_().sum())
@@ -64,7 +63,7 @@ class Band:
         columns : slice, optional
             Which features these are. By default all.
         """
-        return (_finite(values, self.mean.device) - self.mean[columns]).mul_(self.variance**-0.5)
+        return (finite_features(values, self.mean.device) - self.mean[columns]).mul_(self.variance**-0.5)
 
     def blocks(self, features: Matrix) -> Iterator[tuple[slice, Tensor]]:
         """The training samples as `scaled` gives them, some columns at a time.
@@ -142,10 +141,3 @@ class Band:
 def _column_blocks(features: Matrix) -> list[slice]:
     n_samples, n_features = features.shape
     return tiles(n_features, tile_width(_BYTES_AT_ONCE, 8 * n_samples, _MOST_COLUMNS))
-
-
-def _finite(values: Matrix, device: torch.device) -> Tensor:
-    tensor = to_tensor(values, device)
-    if not tensor.sum(dtype=torch.float64).isfinite():
-        raise InputError("the features hold NaN or infinite values.")
-    return tensor.double()
